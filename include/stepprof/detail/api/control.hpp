@@ -1,0 +1,116 @@
+// Steps, start() and stop() on their way to the process's one back end.
+#pragma once
+
+#include <stepprof/detail/api/options.hpp>
+#include <stepprof/detail/record/record.hpp>
+
+#if !defined(STEPPROF_DISABLE)
+#include <stepprof/detail/record/hub.hpp>
+#endif
+
+namespace stepprof::detail {
+
+#if defined(STEPPROF_DISABLE)
+inline namespace disabled {
+
+struct StepGuard {
+  constexpr StepGuard() noexcept = default;
+  constexpr StepGuard(const Site*, std::int64_t) noexcept {}
+  constexpr void open_for_element(const Site*) noexcept {}
+  constexpr void confirm_element() noexcept {}
+  constexpr void abandon() noexcept {}
+  constexpr void close() noexcept {}
+};
+
+constexpr void begin_callback_step(std::int64_t) noexcept {}
+constexpr void end_callback_step() noexcept {}
+inline Result start_recorder(const Options&) { return {}; }
+inline Result stop_recorder() { return {}; }
+
+}  // namespace disabled
+#else
+
+// Defined by <stepprof/implementation.hpp>.
+#if defined(STEPPROF_COMPILED)
+#define STEPPROF_DETAIL_ENTRY __attribute__((visibility("default")))
+#else
+#define STEPPROF_DETAIL_ENTRY STEPPROF_DETAIL_LOCAL inline
+#endif
+STEPPROF_DETAIL_ENTRY const Backend& install_backend() noexcept;
+
+STEPPROF_DETAIL_HOT const Backend& backend() noexcept {
+  const Backend* installed = hub().backend.load(std::memory_order_acquire);
+  return installed != nullptr ? *installed : install_backend();
+}
+
+class StepGuard {
+ public:
+  StepGuard() noexcept = default;
+  STEPPROF_DETAIL_HOT StepGuard(const Site* site, std::int64_t label) noexcept {
+    backend().open_step(thread_link, &frame_, *site, label);
+  }
+  StepGuard(const StepGuard&) = delete;
+  StepGuard& operator=(const StepGuard&) = delete;
+  STEPPROF_DETAIL_HOT ~StepGuard() { close(); }
+
+  // For steps(): the step opens before it is known whether the range has another element.
+  STEPPROF_DETAIL_HOT void open_for_element(const Site* site) noexcept {
+    backend().open_step(thread_link, &frame_, *site, hub().next_range_label.load(std::memory_order_relaxed));
+  }
+
+  // Only a real step uses up its number, so a validation loop in an aside leaves no gap.
+  STEPPROF_DETAIL_HOT void confirm_element() const noexcept {
+    if (frame_.thread != nullptr && frame_.serial != 0) {
+      hub().next_range_label.store(frame_.label + 1, std::memory_order_relaxed);
+    }
+  }
+
+  STEPPROF_DETAIL_HOT void abandon() noexcept { end(StepOutcome::kAbandoned); }
+  STEPPROF_DETAIL_HOT void close() noexcept { end(StepOutcome::kFinished); }
+
+ private:
+  STEPPROF_DETAIL_HOT void end(StepOutcome outcome) noexcept {
+    if (frame_.thread != nullptr) backend().close_step(thread_link, &frame_, outcome);
+  }
+
+  StepFrame frame_;
+};
+
+STEPPROF_DETAIL_HOT void begin_callback_step(std::int64_t label) noexcept {
+  static constexpr Site kSite{"step", 4, "", 0, Kind::kCompute, true};
+  backend().open_step(thread_link, nullptr, kSite, label);
+}
+
+STEPPROF_DETAIL_HOT void end_callback_step() noexcept {
+  if (const Backend* installed = hub().backend.load(std::memory_order_acquire)) {
+    installed->close_step(thread_link, nullptr, StepOutcome::kFinished);
+  }
+}
+
+inline ResultSink sink_for(Result& result) noexcept {
+  return {&result, [](void* to, TextView error) { static_cast<Result*>(to)->error.assign(error.data, error.size); },
+          [](void* to, TextView path) { static_cast<Result*>(to)->files.emplace_back(path.data, path.size); }};
+}
+
+inline Result start_recorder(const Options& options) {
+  const std::vector<std::string> texts = setting_texts(options);
+  TextView views[kSettingCount];
+  for (std::size_t i = 0; i < kSettingCount; ++i) views[i] = {texts[i].data(), texts[i].size()};
+  Result result;
+  backend().start(views, sink_for(result));
+  return result;
+}
+
+inline Result stop_recorder() {
+  Result result;
+  backend().stop(sink_for(result));
+  return result;
+}
+#endif
+
+template <class Number>
+constexpr std::int64_t to_label(const Number& number) noexcept {
+  return static_cast<std::int64_t>(number);
+}
+
+}  // namespace stepprof::detail

@@ -1,0 +1,43 @@
+// The private macros that the public ones are made of.
+#pragma once
+
+#define STEPPROF_DETAIL_JOIN_NOW(a, b) a##b
+#define STEPPROF_DETAIL_JOIN(a, b) STEPPROF_DETAIL_JOIN_NOW(a, b)
+#define STEPPROF_DETAIL_FIRST(first, ...) first
+
+// Starts a declaration with a name of its own, so that macros can share a line and never shadow each other.
+#define STEPPROF_DETAIL_DECLARE(type) [[maybe_unused]] const type STEPPROF_DETAIL_JOIN(stepprof_detail_, __COUNTER__)
+
+#define STEPPROF_DETAIL_REQUIRE_LITERAL(name) \
+  static_assert(#name[0] == '"',              \
+                "stepprof: this name must be a string literal; use stepprof::Scope for a run-time name")
+
+#define STEPPROF_DETAIL_SITE(name, kind, is_step)                                                       \
+  [] {                                                                                                  \
+    STEPPROF_DETAIL_REQUIRE_LITERAL(name);                                                              \
+    static constexpr ::stepprof::detail::Site kStepprofSite{"" name,  sizeof("" name) - 1,    __FILE__, \
+                                                            __LINE__, ::stepprof::Kind::kind, is_step}; \
+    return &kStepprofSite;                                                                              \
+  }()
+
+// A statement expression, because inside a lambda __func__ names the lambda.
+#define STEPPROF_DETAIL_FUNCTION_SITE                                                                       \
+  __extension__({                                                                                           \
+    static constexpr ::stepprof::detail::Site kStepprofSite{__func__, sizeof(__func__) - 1,       __FILE__, \
+                                                            __LINE__, ::stepprof::Kind::kCompute, false};   \
+    &kStepprofSite;                                                                                         \
+  })
+
+// A conditional rather than a lambda, which in C++17 could not use a structured binding as an argument.
+#define STEPPROF_DETAIL_SCOPE_AT(site, kind, ...)                                                                 \
+  STEPPROF_DETAIL_DECLARE(auto) = ::stepprof::detail::is_recording()                                              \
+                                      ? ::stepprof::detail::open_scope<::stepprof::Kind::kind>(site, __VA_ARGS__) \
+                                      : ::stepprof::detail::NotRecording {}
+
+#define STEPPROF_DETAIL_SCOPE(kind, ...) \
+  STEPPROF_DETAIL_SCOPE_AT(STEPPROF_DETAIL_SITE(STEPPROF_DETAIL_FIRST(__VA_ARGS__, ~), kind, false), kind, __VA_ARGS__)
+
+#define STEPPROF_DETAIL_NUMBER(wanted, add, name, ...) \
+  STEPPROF_DETAIL_DECLARE(bool) =                      \
+      ::stepprof::detail::wanted() &&                  \
+      ::stepprof::detail::add(STEPPROF_DETAIL_SITE(name, kCompute, false), ::stepprof::detail::to_double(__VA_ARGS__))

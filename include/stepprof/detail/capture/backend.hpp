@@ -1,0 +1,95 @@
+// The recorder as a table of plain functions, and its ties to the process: loading, forking and exit.
+//
+// Every module that includes the implementation has a table, but only the first to be installed is ever called.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <stepprof/detail/capture/recorder.hpp>
+#include <stepprof/detail/os/pinning.hpp>
+#include <string>
+
+namespace stepprof::detail {
+
+struct STEPPROF_DETAIL_LOCAL ModuleBackend {
+  // Set once, and only in the module whose table was installed.
+  static inline std::atomic<Recorder*> recorder{nullptr};
+  static inline std::once_flag made;
+
+  // Null if memory has run out.
+  static Recorder* get() noexcept {
+    if (Recorder* existing = recorder.load(std::memory_order_acquire)) return existing;
+    survives([] { std::call_once(made, make); });
+    return recorder.load(std::memory_order_acquire);
+  }
+
+  static void make() {
+    recorder = new Recorder(hub(), [](void* thread) { get()->thread_ended(*static_cast<RecordedThread*>(thread)); });
+    os::in_forked_child([] { get()->forked(); });
+  }
+
+  static void pin_modules() noexcept { survives(os::pin_instrumented_libraries); }
+
+  static ThreadState* attach_thread(ThreadLink& link) noexcept {
+    Recorder* existing = recorder.load(std::memory_order_acquire);
+    return existing != nullptr ? existing->attach_thread(link) : nullptr;
+  }
+
+  static void add_count(const Site& site, double amount) noexcept {
+    if (Recorder* existing = recorder.load(std::memory_order_acquire)) existing->counts().add(site, amount);
+  }
+
+  static void open_step(ThreadLink& link, StepFrame* frame, const Site& site, std::int64_t label) noexcept {
+    if (Recorder* existing = get()) existing->open_step(link, frame, site, label);
+  }
+
+  static void close_step(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
+    if (Recorder* existing = recorder.load(std::memory_order_acquire)) existing->close_step(link, frame, outcome);
+  }
+
+  template <class Call>
+  static void answer(const ResultSink& sink, Call call) noexcept {
+    Recorder* existing = get();
+    const bool answered = existing != nullptr && survives([&] {
+                            const Result result = call(*existing);
+                            sink.set_error(sink.result, {result.error.data(), result.error.size()});
+                            for (const std::string& file : result.files)
+                              sink.add_file(sink.result, {file.data(), file.size()});
+                          });
+    // Short enough to need no memory.
+    constexpr std::string_view kNoMemory = "out of memory";
+    if (!answered) sink.set_error(sink.result, {kNoMemory.data(), kNoMemory.size()});
+  }
+
+  static void start(const TextView* settings, const ResultSink& sink) noexcept {
+    answer(sink, [settings](Recorder& existing) {
+      SettingTexts texts;
+      for (std::size_t i = 0; i < kSettingCount; ++i) texts[i].assign(settings[i].data, settings[i].size);
+      return existing.start(std::move(texts));
+    });
+  }
+
+  static void stop(const ResultSink& sink) noexcept {
+    answer(sink, [](Recorder& existing) { return existing.stop(); });
+  }
+
+  static const Backend& install() noexcept {
+    static constexpr Backend kTable{pin_modules, attach_thread, add_count, open_step, close_step, start, stop};
+    // A step in a constructor of higher priority than ours.
+    bind_module();
+    const Backend* installed = nullptr;
+    if (!hub().backend.compare_exchange_strong(installed, &kTable)) return *installed;
+    // After the exchange: a library that is loading now either is seen here, or sees the table and calls this itself.
+    pin_modules();
+    return kTable;
+  }
+};
+
+// As late as possible, so that scopes in the destructors of static objects are still in the profile.
+STEPPROF_DETAIL_LOCAL __attribute__((destructor(101), used)) inline void stop_at_exit() noexcept {
+  static bool is_arranged = false;
+  if (ModuleBackend::recorder.load() == nullptr || std::exchange(is_arranged, true)) return;
+  os::after_all_destructors([](void*) { survives([] { ModuleBackend::get()->stop(); }); });
+}
+
+}  // namespace stepprof::detail

@@ -1,0 +1,219 @@
+// From a snapshot's records to a trace: ticks become nanoseconds, pointers become indices, and bytes become text.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <stepprof/detail/capture/context.hpp>
+#include <stepprof/detail/capture/name_tables.hpp>
+#include <stepprof/detail/trace/host_timeline.hpp>
+#include <stepprof/detail/trace/nesting.hpp>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace stepprof::detail {
+
+class Decoder {
+ public:
+  Decoder(const Snapshot& snapshot, const Context& context)
+      : snapshot_(snapshot),
+        context_(context),
+        ns_per_tick_(context.sources.timebase.ns_per_tick()),
+        names_(trace_, context.settings.limits.distinct_names()) {}
+
+  Trace decode() && {
+    const Settings& settings = context_.settings;
+    trace_.host = settings.host;
+    trace_.rank = settings.rank;
+    trace_.world_size = std::max(settings.world_size, settings.rank + 1);
+    trace_.end_ns = time_of(snapshot_.range.to);
+    trace_.in_progress = !snapshot_.is_final;
+    trace_.dropped = snapshot_.dropped;
+    trace_.dropped_steps = snapshot_.dropped_steps;
+    trace_.notices = context_.notices.reported();
+
+    for_each_record(snapshot_.steps, [this](const auto&, RecordView record) { add_step(record); });
+    for (Count& count : trace_.counts) count.per_step.resize(trace_.steps.size());
+    reserve();
+    for_each_event([this](std::uint32_t thread, RecordView record) { add_event(thread, record); });
+    add_open_spans();
+    for (Thread& thread : trace_.threads) {
+      put_parents_first(thread.events);
+      if (thread.name.empty()) thread.name = printable(os::name_of_thread(thread.os_id));
+      if (thread.name.empty()) thread.name = "thread";
+    }
+    for (Curve& curve : trace_.curves) {
+      std::stable_sort(curve.points.begin(), curve.points.end(), [](auto a, auto b) { return a.at_ns < b.at_ns; });
+    }
+    if (trace_.steps.empty()) make_up_step(trace_);
+    if (names_.overflowed()) {
+      trace_.notices.push_back(
+          "Past " + std::to_string(settings.limits.distinct_names()) +
+          " distinct run-time names, the rest are shown as \"(other names)\". Put what varies into "
+          "an argument, or raise STEPPROF_MAX_MB.");
+    }
+    return std::move(trace_);
+  }
+
+ private:
+  Nanos nanos(Ticks duration) const noexcept {
+    return static_cast<Nanos>(static_cast<double>(static_cast<std::int64_t>(duration)) * ns_per_tick_);
+  }
+
+  // The trace starts at 0, and nothing in it lies outside it.
+  Nanos time_of(Ticks ticks) const noexcept {
+    return nanos(std::max(std::min(ticks, snapshot_.range.to), snapshot_.range.from) - snapshot_.range.from);
+  }
+
+  std::uint32_t thread_index(std::uint64_t serial, std::uint32_t os_id) {
+    const auto [entry, is_new] = threads_.try_emplace(serial, static_cast<std::uint32_t>(trace_.threads.size()));
+    if (is_new) trace_.threads.push_back({"", os_id, {}});
+    return entry->second;
+  }
+
+  std::uint32_t thread_index(const ThreadIdentity& identity) {
+    const std::uint32_t index = thread_index(identity.serial, identity.os_id);
+    std::string& name = trace_.threads[index].name;
+    if (name.empty()) name = printable(identity.name());
+    return index;
+  }
+
+  template <class Visit>
+  void for_each_event(Visit visit) {
+    const ThreadIdentity* current = nullptr;
+    std::uint32_t index = 0;
+    for_each_record(snapshot_.events, [&](const std::shared_ptr<ThreadIdentity>& thread, RecordView record) {
+      if (!snapshot_.range.meets(record.begin(), record.end())) return;
+      if (std::exchange(current, thread.get()) != thread.get()) index = thread_index(*thread);
+      visit(index, record);
+    });
+  }
+
+  // Exact sizes, because vectors that grow by doubling would break the memory cap.
+  void reserve() {
+    constexpr std::size_t kOpenSpansOfThread = OpenSpans::kNone;
+    std::vector<std::size_t> scopes;
+    std::size_t arguments = snapshot_.open_spans.size();
+    std::size_t text = 0;
+    for_each_event([&](std::uint32_t thread, RecordView record) {
+      if (record.type() != RecordType::kScope) return;
+      if (thread >= scopes.size()) scopes.resize(thread + 1);
+      ++scopes[thread];
+      for (const Word* at = record.payload(); at < record.payload_end();) {
+        const Field field = take_field(at);
+        arguments += field.type != FieldType::kName ? 1 : 0;
+        text += field.type == FieldType::kText ? field.value.size() : 0;
+      }
+    });
+    for (std::size_t i = 0; i < scopes.size(); ++i) {
+      trace_.threads[i].events.reserve(scopes[i] + std::min(scopes[i], kOpenSpansOfThread));
+    }
+    trace_.arguments.reserve(arguments);
+    trace_.argument_text.reserve(text);
+  }
+
+  void add_step(RecordView record) {
+    const StepRecord step = step_in(record);
+    if (step.begin < snapshot_.range.from || step.end > snapshot_.range.to || step.index < snapshot_.first_index)
+      return;
+    for (std::size_t i = 0; kStepRecordWords + i < record.size(); ++i) {
+      if (i == trace_.counts.size()) trace_.counts.push_back({context_.sources.counts.name(i), {}});
+      trace_.counts[i].per_step.resize(trace_.steps.size());
+      trace_.counts[i].per_step.push_back(bit_copy<double>(record.words()[kStepRecordWords + i]));
+    }
+    trace_.steps.push_back({step.label, step.index, time_of(step.begin), time_of(step.block_begin), time_of(step.end),
+                            nanos(step.input), nanos(step.wait), nanos(step.aside), nanos(step.aside_before),
+                            thread_index(step.thread_serial, static_cast<std::uint32_t>(step.thread_os_id))});
+  }
+
+  Event event_between(Ticks begin, Ticks end) const noexcept {
+    Event event;
+    event.begin_ns = time_of(begin);
+    event.end_ns = time_of(std::max(begin, end));
+    event.first_argument = static_cast<std::uint32_t>(trace_.arguments.size());
+    event.began_earlier = begin < snapshot_.range.from;
+    event.unfinished = end > snapshot_.range.to;
+    return event;
+  }
+
+  void add_event(std::uint32_t thread, RecordView record) {
+    ++trace_.kept;
+    if (record.type() == RecordType::kValue) return add_value(record);
+    Event event = event_between(record.begin(), record.end());
+    const Word* at = record.payload();
+    event.site = record.site() != nullptr ? names_.site(record.site()) : names_.site(take_field(at).key, record.kind());
+    for (; at < record.payload_end(); ++event.argument_count) add_argument(take_field(at));
+    trace_.threads[thread].events.push_back(event);
+  }
+
+  void add_argument(const Field& field) {
+    static_assert(index_of(FieldType::kText) - 1 == index_of(Argument::Type::kText));
+    Argument argument;
+    argument.key = names_.key(field.key);
+    argument.type = static_cast<Argument::Type>(index_of(field.type) - 1);
+    if (field.type == FieldType::kText) {
+      const std::string text = recorded_text(field.value);
+      argument.bits = trace_.argument_text.size();
+      argument.text_size = static_cast<std::uint16_t>(text.size());
+      trace_.argument_text += text;
+    } else {
+      argument.bits = field.bits();
+    }
+    trace_.arguments.push_back(argument);
+  }
+
+  void add_value(RecordView record) {
+    const std::string_view name(record.site()->name, record.site()->name_size);
+    const auto [entry, is_new] = curves_.try_emplace(name, trace_.curves.size());
+    if (is_new) trace_.curves.push_back({recorded_text(name), {}});
+    trace_.curves[entry->second].points.push_back({time_of(record.begin()), bit_copy<double>(*record.payload())});
+  }
+
+  // Innermost first, as if they had just ended.
+  void add_open_spans() {
+    for (auto open = snapshot_.open_spans.rbegin(); open != snapshot_.open_spans.rend(); ++open) {
+      const OpenSpan& span = open->span;
+      if (!snapshot_.range.meets(span.begin, ~Ticks{0})) continue;
+      const std::uint32_t thread = thread_index(*open->thread);
+      Event event = event_between(span.begin, ~Ticks{0});
+      event.site = span.site != nullptr
+                       ? names_.site(span.site)
+                       : names_.site({reinterpret_cast<const char*>(span.name), static_cast<std::size_t>(span.label)},
+                                     span.kind);
+      if (has_ended_meanwhile(thread, event)) continue;
+      if (trace_.sites[event.site].is_step) {
+        trace_.arguments.push_back({static_cast<std::uint64_t>(span.label), names_.key("n")});
+        event.argument_count = 1;
+      }
+      trace_.threads[thread].events.push_back(event);
+    }
+  }
+
+  bool has_ended_meanwhile(std::uint32_t thread, const Event& open) const {
+    const ScopeSite& site = trace_.sites[open.site];
+    if (site.is_step && !open.began_earlier) {
+      const auto step = first_ending_after(trace_.steps, open.begin_ns);
+      if (step != trace_.steps.end() && step->block_begin_ns == open.begin_ns && step->thread == thread) return true;
+    }
+    const std::vector<Event>& events = trace_.threads[thread].events;
+    for (auto event = events.rbegin(); event != events.rend() && event->end_ns >= open.begin_ns; ++event) {
+      const ScopeSite& other = trace_.sites[event->site];
+      // An open span's run-time name may have been cut shorter.
+      if (event->begin_ns == open.begin_ns && other.kind == site.kind && other.source == site.source &&
+          starts_with(other.name, site.name.substr(0, site.name.find(kReplacementCharacter)))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  const Snapshot& snapshot_;
+  const Context& context_;
+  double ns_per_tick_;
+  Trace trace_;
+  NameTables names_;
+  std::unordered_map<std::uint64_t, std::uint32_t> threads_;
+  std::map<std::string_view, std::size_t> curves_;
+};
+
+}  // namespace stepprof::detail

@@ -1,0 +1,87 @@
+// The log folder, and this job's name in it.
+//
+//   plugins/profile/<run>/<host>.xplane.pb   what the viewer reads
+//   <job>.summary.json                       every step's statistics
+//   .stepprof/<job>/                         how the ranks of a job find each other: see claim()
+#pragma once
+
+#include <stepprof/detail/capture/settings.hpp>
+#include <stepprof/detail/os/thread.hpp>
+#include <stepprof/detail/xplane/names.hpp>
+#include <string>
+
+namespace stepprof::detail {
+
+class LogFolder {
+ public:
+  explicit LogFolder(const Settings& settings) : settings_(settings) {}
+
+  // Makes whatever is missing, so a folder deleted in mid-run comes back. Returns an errno value.
+  int ensure() {
+    if (const int error = os::make_folders(settings_.logdir)) return error;
+    const int error = os::create_file(path(xplane::kEventFile));
+    if (error != 0 && error != EEXIST) return error;
+    if (job_.empty()) return choose_job_name();
+    if (os::exists(job_file(rank_claim()))) return 0;
+    const int claim_error = claim(job_);
+    return claim_error == EEXIST ? 0 : claim_error;
+  }
+
+  // These need a successful ensure().
+  const std::string& job() const noexcept { return job_; }
+  std::string job_file(const std::string& name) const { return job_folder(job_) + '/' + name; }
+  // Made when the first rank of the job started.
+  std::string job_marker() const { return job_file("job"); }
+
+  std::string path(std::string_view name) const { return settings_.logdir + '/' + std::string(name); }
+  std::string run_folder(const std::string& run) const { return path(xplane::kRunsFolder) + '/' + run; }
+
+  std::string failure_text(int error) const {
+    const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+    return "cannot write to the log folder " + in_quotes(settings_.logdir, 400) + ": " + os::error_text(error) + ". " +
+           (is_full ? "Free some space, or set" : "Set") + " STEPPROF_LOGDIR to a folder that this user can write to.";
+  }
+
+ private:
+  std::string job_folder(const std::string& job) const { return path(".stepprof/" + job); }
+  std::string rank_claim() const { return "rank" + std::to_string(settings_.rank); }
+
+  // Every rank tries the same names in the same order, so all end up with the same one, without talking.
+  int choose_job_name() {
+    for (int attempt = 1;; ++attempt) {
+      const std::string job = settings_.job_name + (attempt > 1 ? '_' + std::to_string(attempt) : "");
+      const int error = claim(job);
+      if (error == 0) job_ = job;
+      if (error != EEXIST) return error;
+    }
+  }
+
+  // EEXIST if the name is another job's: its marker holds another token, or this rank's place is taken.
+  int claim(const std::string& job) const {
+    const std::string folder = job_folder(job);
+    if (const int error = os::make_folders(folder)) return error;
+    const std::string token = settings_.job_token.substr(0, 4000) + '\n';
+    const int error = os::create_file(folder + "/job", token);
+    if (error == EEXIST && !marker_holds(folder + "/job", token)) return EEXIST;
+    if (error != 0 && error != EEXIST) {
+      os::remove_file(folder + "/job");
+      return error;
+    }
+    return os::create_file(folder + '/' + rank_claim());
+  }
+
+  // Its maker may not have written it yet.
+  bool marker_holds(const std::string& marker, const std::string& token) const {
+    for (int attempt = 0; settings_.has_peers && attempt < 100; ++attempt) {
+      const std::string content = os::read_small_file(marker).value_or("");
+      if (!content.empty() && content.back() == '\n') return content == token;
+      os::sleep_for(20 * kMillisecond);
+    }
+    return false;
+  }
+
+  const Settings& settings_;
+  std::string job_;
+};
+
+}  // namespace stepprof::detail

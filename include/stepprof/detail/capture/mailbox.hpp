@@ -1,0 +1,90 @@
+// Where stepprof's threads wait for each other, always with a limit.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <stepprof/detail/capture/snapshot.hpp>
+#include <utility>
+
+namespace stepprof::detail {
+
+// Set once.
+class Flag {
+ public:
+  void set() {
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      is_set_ = true;
+    }
+    changed_.notify_all();
+  }
+
+  // Whether it is set.
+  bool wait(Nanos limit_ns) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    return changed_.wait_for(lock, std::chrono::nanoseconds(limit_ns), [this] { return is_set_; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool is_set_ = false;
+};
+
+// Snapshots on their way to the saver. However slow the disk, one of each key waits.
+class Mailbox {
+ public:
+  void post(Snapshot snapshot) {
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      const auto same = std::find_if(waiting_.begin(), waiting_.end(),
+                                     [&snapshot](const Snapshot& other) { return other.key == snapshot.key; });
+      if (same == waiting_.end()) {
+        waiting_.push_back(std::move(snapshot));
+      } else {
+        snapshot.stalled_for = std::max(snapshot.stalled_for, snapshot.is_final ? 0 : same->stalled_for);
+        *same = std::move(snapshot);
+      }
+    }
+    changed_.notify_one();
+  }
+
+  void close() {
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      is_closed_ = true;
+    }
+    changed_.notify_one();
+  }
+
+  std::size_t backlog() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return waiting_.size();
+  }
+
+  bool is_finished() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return is_closed_ && waiting_.empty();
+  }
+
+  std::optional<Snapshot> take(Nanos limit_ns) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    changed_.wait_for(lock, std::chrono::nanoseconds(limit_ns), [this] { return is_closed_ || !waiting_.empty(); });
+    if (waiting_.empty()) return std::nullopt;
+    Snapshot snapshot = std::move(waiting_.front());
+    waiting_.pop_front();
+    return snapshot;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Snapshot> waiting_;
+  bool is_closed_ = false;
+};
+
+}  // namespace stepprof::detail

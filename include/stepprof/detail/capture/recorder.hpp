@@ -1,0 +1,176 @@
+// The process's one recorder: it starts and stops sessions. It is never destroyed, so no scope is too late for it.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <stepprof/detail/capture/session.hpp>
+#include <string>
+#include <utility>
+
+namespace stepprof::detail {
+
+class Recorder {
+ public:
+  Recorder(Hub& hub, void (*on_thread_exit)(void*)) : sources_(hub), tracker_(sources_), thread_key_(on_thread_exit) {}
+
+  Counts& counts() noexcept { return sources_.counts; }
+
+  // Null if memory has run out.
+  RecordedThread* attach_thread(ThreadLink& link) noexcept {
+    // The program's allocator may have scopes of its own.
+    static thread_local bool is_attaching = false;
+    if (std::exchange(is_attaching, true)) return nullptr;
+    auto* thread = static_cast<RecordedThread*>(thread_key_.get());
+    if (thread == nullptr && survives([&] { thread = sources_.threads.add(); })) thread_key_.set(thread);
+    if (thread != nullptr) {
+      link.state = thread;
+      link.next = std::exchange(thread->links, &link);
+    }
+    is_attaching = false;
+    return thread;
+  }
+
+  void thread_ended(RecordedThread& thread) noexcept {
+    tracker_.thread_ended(thread);
+    Threads::retire(thread);
+  }
+
+  void open_step(ThreadLink& link, StepFrame* frame, const Site& site, std::int64_t label) noexcept {
+    const bool in_aside = link.untracked_asides > 0;
+    if (STEPPROF_DETAIL_UNLIKELY(state_.load(std::memory_order_acquire) != State::kRunning)) {
+      if (state_.load(std::memory_order_relaxed) != State::kUnused || in_aside) return;
+      survives([this] { start_at_first_step(); });
+      if (state_.load(std::memory_order_acquire) != State::kRunning) return;
+    }
+    RecordedThread* thread = thread_of(link);
+    if (thread == nullptr) return;
+    if (frame == nullptr) frame = &thread->callback_step;
+    if (frame->thread != nullptr) tracker_.close(*thread, *frame, StepOutcome::kFinished);
+    tracker_.open(*thread, *frame, site, label, in_aside);
+  }
+
+  void close_step(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
+    if (link.state == nullptr && thread_key_.get() == nullptr) return;
+    RecordedThread* thread = thread_of(link);
+    if (thread == nullptr) return;
+    if (frame == nullptr) frame = &thread->callback_step;
+    // A step that moved to another thread, in a coroutine say, cannot be measured.
+    if (frame->thread == thread) tracker_.close(*thread, *frame, outcome);
+  }
+
+  Result start(SettingTexts options) {
+    const Deadline deadline(kLongestWait);
+    const auto lock = lock_control(deadline);
+    if (!lock) return {refusal(), {}};
+    Settings settings = SettingsReader(std::move(options), os::environment).read(true);
+    if (!settings.errors.empty() && !settings.plan.off) {
+      std::string errors;
+      for (const std::string& error : settings.errors) add_item(errors, error, " ");
+      say(errors + " start() did nothing.");
+      if (session_ == nullptr) state_ = State::kStopped;
+      return {errors, {}};
+    }
+    finish_session(deadline);
+    if (settings.plan.off) return {"profiling is off. Unset STEPPROF_STEPS, or Options::steps, to record.", {}};
+    return {begin_session(std::move(settings), true, deadline), {}};
+  }
+
+  Result stop() {
+    const Deadline deadline(kLongestWait);
+    const auto lock = lock_control(deadline);
+    return lock ? finish_session(deadline) : Result{refusal(), {}};
+  }
+
+  // The child has none of our threads, and the files are the parent's.
+  void forked() noexcept {
+    state_ = State::kForked;
+    sources_.hub.gate.store(sources_.timebase.clock_bit(), std::memory_order_relaxed);
+  }
+
+ private:
+  enum class State : std::uint8_t { kUnused, kRunning, kStopped, kForked };
+
+  static constexpr Nanos kLongestWait = 9900 * kMillisecond;
+
+  RecordedThread* thread_of(ThreadLink& link) noexcept {
+    return link.state != nullptr ? static_cast<RecordedThread*>(link.state) : attach_thread(link);
+  }
+
+  // Polls rather than blocks: exit() from a signal handler may have interrupted the holder.
+  std::unique_lock<std::mutex> lock_control(const Deadline& deadline) {
+    std::unique_lock<std::mutex> lock(control_, std::defer_lock);
+    while (state_ != State::kForked && !lock.try_lock() && deadline.left_ns() > 0) os::sleep_for(100 * kMicrosecond);
+    return lock;
+  }
+
+  std::string refusal() const {
+    return state_ == State::kForked ? "a forked child records nothing. Fork before the first step or start()."
+                                    : "another thread has been in start() or stop() for 10 s. Try again later.";
+  }
+
+  void start_at_first_step() {
+    // Long enough for a local disk, so that a failure is named before the loop prints anything.
+    const Deadline deadline(kMillisecond);
+    const auto lock = lock_control(deadline);
+    if (!lock || state_ != State::kUnused) return;
+    state_ = State::kStopped;
+    Settings settings = SettingsReader({}, os::environment).read(false);
+    if (!settings.plan.off) begin_session(std::move(settings), false, deadline);
+  }
+
+  // With no caller to tell, a failure is reported and recording goes on as far as it can.
+  std::string begin_session(Settings settings, bool by_start, const Deadline& deadline) {
+    if (abandoned_ != nullptr && !abandoned_->has_stopped_collecting()) {
+      return "the previous capture is still being collected. Try again later.";
+    }
+    abandoned_.reset();
+    const auto session = std::make_shared<Session>(sources_, tracker_, std::move(settings));
+    introduce(*session);
+    std::string failure = session->start_threads();
+    if (!failure.empty()) {
+      session->notices().tell(failure);
+      return failure;
+    }
+    session_ = session;
+    failure = session->await_folder(deadline.left_ns());
+    if (by_start && !failure.empty()) {
+      finish_session(deadline);
+      return failure;
+    }
+    session->begin_recording();
+    state_ = State::kRunning;
+    return {};
+  }
+
+  static void introduce(Session& session) {
+    const Settings& settings = session.settings();
+    for (const std::string& error : settings.errors) session.notices().report(error + " Using the default.");
+    if (settings.rank != 0) return;
+    for (const std::string& note : settings.overrides) say(note);
+    const std::vector<Window>& windows = settings.plan.windows;
+    if (std::any_of(windows.begin(), windows.end(), [](const Window& window) { return window.is_auto; })) {
+      say("profiling the first steps into " + in_quotes(settings.logdir, 400) + "; STEPPROF_STEPS=off turns this off.");
+    }
+  }
+
+  Result finish_session(const Deadline& deadline) {
+    state_ = State::kStopped;
+    if (session_ == nullptr) return {};
+    const std::shared_ptr<Session> session = std::exchange(session_, nullptr);
+    Result result = session->finish(deadline);
+    if (!session->has_stopped_collecting()) abandoned_ = session;
+    return result;
+  }
+
+  Sources sources_;
+  StepTracker tracker_;
+  os::ThreadKey thread_key_;
+  std::atomic<State> state_{State::kUnused};
+
+  std::mutex control_;  // Guards the two below.
+  std::shared_ptr<Session> session_;
+  std::shared_ptr<Session> abandoned_;
+};
+
+}  // namespace stepprof::detail

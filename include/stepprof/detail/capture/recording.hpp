@@ -1,0 +1,128 @@
+// The steps and events of a stretch of time, kept within the caps, with a count of all that was not.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <stepprof/detail/capture/settings.hpp>
+#include <stepprof/detail/capture/snapshot.hpp>
+
+namespace stepprof::detail {
+
+class Recording {
+ public:
+  enum class WhenFull : std::uint8_t { kDropNewest, kDropOldest };
+
+  Recording(ChunkMeter& meter, const Limits& limits, Ticks from, WhenFull when_full)
+      : max_events_(limits.events),
+        when_full_(when_full),
+        range_{from},
+        // Steps may use memory that events may not. Old events go a chunk at a time, so those chunks stay small.
+        steps_(meter, limits.capture_bytes() * 5 / 4),
+        events_(meter, limits.capture_bytes(),
+                when_full == WhenFull::kDropOldest ? limits.events / 4 + 1 : kChunkWords) {}
+
+  TickRange range() const noexcept { return range_; }
+  std::uint64_t step_count() const noexcept { return steps_.size(); }
+  bool has_step_before(Ticks time) const noexcept { return first_step_end_ <= time; }
+  bool has_hit_a_cap() const noexcept { return has_hit_a_cap_; }
+  // Differs whenever something has been added.
+  std::uint64_t additions() const noexcept { return additions_; }
+
+  void end_at(Ticks time) noexcept { range_.to = time; }
+
+  void forget_before(Ticks time) noexcept {
+    range_.from = std::max(range_.from, time);
+    steps_.forget_before(time);
+    events_.forget_before(time);
+    while (!losses_.empty() && losses_.front().when.to < time) losses_.pop_front();
+  }
+
+  void add_step(RecordView step) {
+    ++additions_;
+    first_step_end_ = std::min(first_step_end_, step.end());
+    if (!steps_.append(nullptr, step)) loss_during({step.begin(), step.end()}).steps += 1;
+  }
+
+  void add_events(const std::shared_ptr<ThreadIdentity>& thread, const Word* begin, const Word* end) {
+    Loss loss{{~Ticks{0}, 0}, {}, 0};
+    for_each_record(begin, end, [&](RecordView record) {
+      if (!range_.meets(record.begin(), record.end())) return;
+      ++additions_;
+      const bool under_cap = events_.size() < max_events_ || drop_oldest(&Dropped::past_event_cap);
+      if (under_cap && (events_.append(thread, record) ||
+                        (drop_oldest(&Dropped::past_memory_cap) && events_.append(thread, record)))) {
+        return;
+      }
+      ++(under_cap ? loss.events.past_memory_cap : loss.events.past_event_cap);
+      loss.when = {std::min(loss.when.from, record.begin()), std::max(loss.when.to, record.end())};
+    });
+    if (loss.events.total() == 0) return;
+    has_hit_a_cap_ = true;
+    add(loss_during(loss.when), loss);
+  }
+
+  // What the threads themselves found no room for. Only roughly is it known when.
+  void add_queue_losses(std::uint64_t events, std::uint64_t steps, TickRange when) {
+    if (events + steps == 0 || !range_.meets(when.from, when.to)) return;
+    add(loss_during(when), {when, {0, 0, events}, steps});
+  }
+
+  Snapshot snapshot(TickRange range) const {
+    Snapshot snapshot;
+    snapshot.range = range;
+    snapshot.steps = steps_.chunks_between(range.from, range.to);
+    snapshot.events = events_.chunks_between(range.from, range.to);
+    Loss total{range, {}, 0};
+    for (const Loss& loss : losses_) {
+      if (range.meets(loss.when.from, loss.when.to)) add(total, loss);
+    }
+    snapshot.dropped = total.events;
+    snapshot.dropped_steps = total.steps;
+    return snapshot;
+  }
+
+ private:
+  struct Loss {
+    TickRange when;
+    Dropped events;
+    std::uint64_t steps;
+  };
+
+  static void add(Loss& sum, const Loss& loss) noexcept {
+    sum.when = {std::min(sum.when.from, loss.when.from), std::max(sum.when.to, loss.when.to)};
+    sum.events.past_event_cap += loss.events.past_event_cap;
+    sum.events.past_memory_cap += loss.events.past_memory_cap;
+    sum.events.queue_full += loss.events.queue_full;
+    sum.steps += loss.steps;
+  }
+
+  // Losses are dated so that they expire with the steps that they belong to.
+  Loss& loss_during(TickRange when) {
+    constexpr std::size_t kMaxLosses = 4096;
+    if (losses_.size() == kMaxLosses) {
+      add(losses_[1], losses_[0]);
+      losses_.pop_front();
+    }
+    return losses_.emplace_back(Loss{when, {}, 0});
+  }
+
+  bool drop_oldest(std::uint64_t Dropped::*cause) {
+    const Chunk* oldest = events_.oldest();
+    if (when_full_ != WhenFull::kDropOldest || oldest == nullptr) return false;
+    loss_during({oldest->first_begin, oldest->last_end}).events.*cause += oldest->records;
+    events_.forget_oldest();
+    return true;
+  }
+
+  std::uint64_t max_events_;
+  WhenFull when_full_;
+  TickRange range_;
+  RecordLog steps_;
+  RecordLog events_;
+  std::deque<Loss> losses_;
+  Ticks first_step_end_ = ~Ticks{0};
+  std::uint64_t additions_ = 0;
+  bool has_hit_a_cap_ = false;
+};
+
+}  // namespace stepprof::detail

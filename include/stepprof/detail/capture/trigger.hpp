@@ -1,0 +1,130 @@
+// Captures a live job when the file `capture` appears in its log folder.
+//
+// One rank takes the file, by a rename that only one can win, and publishes the steps to capture as the job's next
+// numbered order. Every rank, itself included, follows the orders in turn.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <stepprof/detail/capture/context.hpp>
+#include <stepprof/detail/capture/log_folder.hpp>
+#include <stepprof/detail/trace/figures.hpp>
+#include <string>
+
+namespace stepprof::detail {
+
+class Trigger {
+ public:
+  static constexpr Nanos kPollInterval = 250 * kMillisecond;
+
+  Trigger(Context& context, const LogFolder& folder) : context_(context), folder_(folder) {}
+
+  // Call it once the folder exists. Both times are the file system's, so no host's clock matters.
+  void discard_stale_request() {
+    const auto made = os::modified_ns(request_path());
+    if (!made || *made > os::modified_ns(folder_.job_marker()).value_or(0)) return;
+    stale_ns_ = made;
+    os::remove_file(request_path());
+    context_.notices.tell("ignored " + in_quotes(request_path(), 400) +
+                          ", which is older than this job. Create it again to capture.");
+  }
+
+  void poll() {
+    const std::int64_t seen = context_.signals.seen.load(std::memory_order_relaxed);
+    note_pace(seen);
+    if (seen < busy_until_) return;
+    if (!follow_next_order(seen) && take_request(seen)) follow_next_order(seen);
+  }
+
+ private:
+  static constexpr std::int64_t kDefaultSteps = 50;
+  // Time for every rank to poll, and for a network file system to show the order.
+  static constexpr double kLeadSeconds = 3;
+
+  struct Progress {
+    std::int64_t seen = 0;
+    Ticks at = 0;
+  };
+
+  std::string request_path() const { return folder_.path("capture"); }
+  std::string order_path() const { return folder_.job_file("order" + std::to_string(orders_followed_) + ".txt"); }
+
+  // The pace between the last two polls that saw progress, so a pause does not make the job look slow for long.
+  void note_pace(std::int64_t seen) {
+    if (seen == progress_.seen) return;
+    const Progress latest{seen, context_.signals.last_end.load(std::memory_order_relaxed)};
+    if (progress_.seen > 0) {
+      const double pace =
+          ratio(seen - progress_.seen, ratio(context_.sources.timebase.to_nanos(latest.at - progress_.at), kSecond));
+      steps_per_second_ = std::max(pace, 0.9 * steps_per_second_);
+    }
+    progress_ = latest;
+  }
+
+  bool take_request(std::int64_t seen) {
+    const auto made = os::modified_ns(request_path());
+    const bool has_peers = context_.settings.has_peers;
+    // With peers the lead is counted in steps, so it has to wait until their pace is known.
+    if (!made || made == stale_ns_ || (has_peers && steps_per_second_ == 0)) return false;
+    const std::string taken = folder_.job_file("request" + std::to_string(context_.settings.rank));
+    if (os::rename_file(request_path(), taken) != 0) return false;
+    // `echo 20 > capture` makes the file first and writes it second.
+    os::sleep_for(20 * kMillisecond);
+    const std::int64_t steps = requested_steps(os::read_small_file(taken).value_or(""));
+    os::remove_file(taken);
+    seen = std::max(seen, context_.signals.seen.load(std::memory_order_relaxed));
+    const std::int64_t first =
+        has_peers ? seen + 2 + static_cast<std::int64_t>(kLeadSeconds * steps_per_second_) : kAtOnce;
+    return os::replace_small_file(order_path(), std::to_string(first) + ' ' + std::to_string(steps)) == 0;
+  }
+
+  // 0 asks only for the recent steps.
+  std::int64_t requested_steps(std::string_view content) {
+    const std::int64_t otherwise = context_.settings.plan.last > 0 ? 0 : kDefaultSteps;
+    constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+    content = trimmed(content.substr(starts_with(content, kByteOrderMark) ? kByteOrderMark.size() : 0));
+    const auto steps = parse_whole_number(content);
+    if (steps && *steps >= 1 && *steps <= kMaxCaptureSteps) return *steps;
+    if (!content.empty()) {
+      context_.notices.tell("the file \"capture\" holds " + in_quotes(content) +
+                            ", and is taken as empty. It may hold a number of steps from 1 to 100000, such as 20.");
+    }
+    return otherwise;
+  }
+
+  bool follow_next_order(std::int64_t seen) {
+    const std::string order = os::read_small_file(order_path()).value_or("");
+    std::string_view rest = order;
+    const auto first = parse_whole_number(take_until(rest, ' '));
+    const auto steps = parse_whole_number(rest);
+    if (!first || !steps) return false;
+    ++orders_followed_;
+    StepSignals& signals = context_.signals;
+    if (context_.settings.plan.last > 0) signals.save_recent_at.store(*first, std::memory_order_relaxed);
+    if (*steps == 0) return true;
+    if (*first != kAtOnce && seen >= *first) {
+      context_.notices.report(
+          "saw a trigger too late, and missed some of its steps. The log folder's file system took seconds to show it; "
+          "try again with more steps.");
+    }
+    busy_until_ = std::max(*first, seen + 1) + *steps;
+    signals.trigger_first.store(*first, std::memory_order_relaxed);
+    signals.trigger_steps.store(*steps, std::memory_order_release);
+    signals.announce();
+    if (context_.settings.rank == 0) {
+      context_.notices.tell("triggered: capturing " + counted(*steps, "step") +
+                            (*first == kAtOnce ? "." : " from step " + std::to_string(*first) + " on every rank."));
+    }
+    return true;
+  }
+
+  Context& context_;
+  const LogFolder& folder_;
+  std::optional<Nanos> stale_ns_;  // Of a stale request that could not be removed.
+  int orders_followed_ = 0;
+  std::int64_t busy_until_ = 0;
+  Progress progress_;
+  double steps_per_second_ = 0;
+};
+
+}  // namespace stepprof::detail

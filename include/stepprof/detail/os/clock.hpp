@@ -1,0 +1,24 @@
+// The two clocks. Every time that stepprof records or acts on comes from here.
+#pragma once
+
+#include <ctime>
+#include <stepprof/detail/base.hpp>
+
+namespace stepprof::detail::os {
+
+inline Nanos monotonic_ns() noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * kSecond + now.tv_nsec;
+}
+
+// Builtins, because <x86intrin.h> adds most of a second to every file that includes it.
+STEPPROF_DETAIL_HOT Ticks cycle_counter() noexcept {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#else
+  return static_cast<Ticks>(monotonic_ns());
+#endif
+}
+
+}  // namespace stepprof::detail::os

@@ -1,0 +1,30 @@
+// Whether the cycle counter runs at one rate, in step on every core.
+#pragma once
+
+#include <stepprof/detail/os/files.hpp>
+#include <string>
+
+namespace stepprof::detail::os {
+
+#if defined(__x86_64__)
+inline bool cpu_promises_invariant_counter() noexcept {
+  constexpr unsigned kPowerManagementLeaf = 0x80000007;
+  constexpr unsigned kInvariantBit = 1U << 8U;
+  unsigned eax = kPowerManagementLeaf;
+  unsigned edx = 0;
+  __asm__("cpuid" : "+a"(eax), "=d"(edx) : : "rbx", "rcx");
+  return (edx & kInvariantBit) != 0;
+}
+
+// Linux knows best: hypervisors hide the CPU's flag, and the kernel withdraws a counter that it has seen drift.
+inline bool cycle_counter_is_invariant() {
+  const std::string folder = "/sys/devices/system/clocksource/clocksource0/";
+  if (read_small_file(folder + "current_clocksource") == "tsc\n") return true;
+  const auto available = read_small_file(folder + "available_clocksource");
+  return cpu_promises_invariant_counter() && (!available || available->find("tsc") != std::string::npos);
+}
+#else
+inline bool cycle_counter_is_invariant() { return true; }
+#endif
+
+}  // namespace stepprof::detail::os

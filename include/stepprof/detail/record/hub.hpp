@@ -1,0 +1,102 @@
+// The one object that all modules of a process share, and each module's way to it.
+#pragma once
+
+#include <atomic>
+#include <cstdlib>
+#include <new>
+#include <stepprof/detail/os/clock.hpp>
+#include <stepprof/detail/os/modules.hpp>
+#include <stepprof/detail/record/thread_state.hpp>
+
+namespace stepprof::detail {
+
+// Bits of Hub::gate.
+using Gate = std::uint8_t;
+inline constexpr Gate kTracking = 1;        // Steps are being counted, so input, waits, asides and counts matter.
+inline constexpr Gate kRecording = 2;       // A capture is open.
+inline constexpr Gate kMonotonicClock = 4;  // Ticks are nanoseconds, because the cycle counter is unfit.
+
+// A module's copy of Options or Result may come from another standard library, so only plain types cross over.
+struct TextView {
+  const char* data;
+  std::size_t size;
+};
+
+struct ResultSink {
+  void* result;
+  void (*set_error)(void* result, TextView error);
+  void (*add_file)(void* result, TextView path);
+};
+
+// The recorder, as offered by the first module to mark a step or call start(). Modules with only scopes have none.
+struct Backend {
+  void (*pin_modules)() noexcept;
+  ThreadState* (*attach_thread)(ThreadLink& link) noexcept;
+  void (*add_count)(const Site& site, double amount) noexcept;
+  // A null frame means the thread's callback step.
+  void (*open_step)(ThreadLink& link, StepFrame* frame, const Site& site, std::int64_t label) noexcept;
+  void (*close_step)(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept;
+  void (*start)(const TextView* settings, const ResultSink& sink) noexcept;
+  void (*stop)(const ResultSink& sink) noexcept;
+};
+
+struct Hub {
+  bool shared = false;
+  std::atomic<Gate> gate{0};
+  std::atomic<Ticks> input_join_gap{0};
+  std::atomic<const Backend*> backend{nullptr};
+  std::atomic<std::int64_t> next_range_label{0};
+};
+
+// Stands in until the module has been bound, so that the hot path needs no test for null.
+STEPPROF_DETAIL_LOCAL inline Hub unbound_hub;
+
+// NOLINTNEXTLINE(misc-definitions-in-headers): it is inline; the check is misled by the assembler name.
+STEPPROF_DETAIL_LOCAL
+    __attribute__((used)) inline os::ModuleSlot module_slot __asm__(STEPPROF_DETAIL_SLOT_SYMBOL){&unbound_hub};
+
+// The default TLS model: initial-exec is barely faster, and can make dlopen fail.
+STEPPROF_DETAIL_LOCAL inline thread_local ThreadLink thread_link{};
+
+STEPPROF_DETAIL_HOT Hub& hub() noexcept { return *static_cast<Hub*>(module_slot.load(std::memory_order_relaxed)); }
+
+STEPPROF_DETAIL_HOT Gate gate() noexcept { return hub().gate.load(std::memory_order_relaxed); }
+
+STEPPROF_DETAIL_HOT Ticks read_ticks(Gate bits) noexcept {
+  if (STEPPROF_DETAIL_UNLIKELY((bits & kMonotonicClock) != 0)) return static_cast<Ticks>(os::monotonic_ns());
+  return os::cycle_counter();
+}
+
+// Joins the hub of the modules loaded earlier, or makes it. Doing so at load, ahead of the module's static objects,
+// leaves no race, since the loader runs one module's constructors at a time, and no walk for a forked child to hang in.
+STEPPROF_DETAIL_LOCAL __attribute__((constructor(101), used, noinline)) inline void bind_module() noexcept {
+  os::emit_slot_note();
+  if (&hub() != &unbound_hub) return;
+  void* found = nullptr;
+  os::for_each_module([&found](os::ModuleSlot& slot, const char*) {
+    void* candidate = slot.load(std::memory_order_acquire);
+    // A module that is loaded but not yet bound still points at its own stand-in, which is not marked as shared.
+    if (found == nullptr && static_cast<Hub*>(candidate)->shared) found = candidate;
+  });
+  // On the heap, because the module that makes it may be unloaded.
+  if (found == nullptr) {
+    void* memory = std::malloc(sizeof(Hub));
+    if (memory == nullptr) return;
+    found = new (memory) Hub{true};
+  }
+  module_slot.store(found, std::memory_order_release);
+  if (const Backend* backend = hub().backend.load()) backend->pin_modules();
+}
+
+STEPPROF_DETAIL_COLD ThreadState* attach_this_thread() noexcept {
+  const Backend* backend = hub().backend.load(std::memory_order_acquire);
+  return backend != nullptr ? backend->attach_thread(thread_link) : nullptr;
+}
+
+// Null only if the thread's state could not be allocated.
+STEPPROF_DETAIL_HOT ThreadState* this_thread() noexcept {
+  ThreadState* state = thread_link.state;
+  return STEPPROF_DETAIL_UNLIKELY(state == nullptr) ? attach_this_thread() : state;
+}
+
+}  // namespace stepprof::detail

@@ -1,0 +1,93 @@
+// A thread's running totals of input, wait and aside time. A step's breakdown is the difference of two readings, so
+// it stays true however many scopes are dropped.
+#pragma once
+
+#include <stepprof/detail/base.hpp>
+
+namespace stepprof::detail {
+
+// How many scopes of each kind are open, and so what this moment counts as.
+class KindDepths {
+ public:
+  STEPPROF_DETAIL_HOT void enter(Kind kind) noexcept { ++depths_[index_of(kind)]; }
+  STEPPROF_DETAIL_HOT void leave(Kind kind) noexcept {
+    if (depths_[index_of(kind)] > 0) --depths_[index_of(kind)];
+  }
+  STEPPROF_DETAIL_HOT Kind phase() const noexcept {
+    if (depths_[index_of(Kind::kAside)] > 0) return Kind::kAside;
+    if (depths_[index_of(Kind::kInput)] > 0) return Kind::kInput;
+    return depths_[index_of(Kind::kWait)] > 0 ? Kind::kWait : Kind::kCompute;
+  }
+
+ private:
+  std::uint32_t depths_[kKindCount] = {};
+};
+
+struct PhaseReading {
+  Ticks at;
+  Ticks spent[kKindCount];
+};
+
+// Used by its own thread only. `join_gap` is the pause, in ticks, across which any input joins the step after it.
+class PhaseClock {
+ public:
+  STEPPROF_DETAIL_HOT void enter(Kind kind, Ticks now, Ticks join_gap) noexcept {
+    depths_.enter(kind);
+    change_phase(now, join_gap);
+  }
+
+  STEPPROF_DETAIL_HOT void leave(Kind kind, Ticks now, Ticks join_gap) noexcept {
+    depths_.leave(kind);
+    change_phase(now, join_gap);
+  }
+
+  Kind phase() const noexcept { return phase_; }
+
+  // Where a step whose block opens at `now` begins: with the input that runs up to it, but not before `earliest`.
+  PhaseReading begin_step(Ticks now, Ticks earliest, Ticks join_gap) noexcept {
+    const bool joins = lead_in_reaches(now, join_gap) && lead_in_.at >= earliest;
+    const PhaseReading start = lead_in_;
+    const PhaseReading block = cut(now);
+    return joins ? start : block;
+  }
+
+  // Reads the totals at a step's edge, which no input may join across.
+  PhaseReading cut(Ticks now) noexcept {
+    advance(now);
+    lead_in_ = reading_;
+    lead_in_end_ = 0;
+    return reading_;
+  }
+
+ private:
+  STEPPROF_DETAIL_HOT void advance(Ticks now) noexcept {
+    reading_.spent[index_of(phase_)] += now - reading_.at;
+    reading_.at = now;
+  }
+
+  STEPPROF_DETAIL_HOT void change_phase(Ticks now, Ticks join_gap) noexcept {
+    const Kind next = depths_.phase();
+    if (next == phase_) return;
+    if (phase_ == Kind::kInput) {
+      last_input_length_ = now - reading_.at;
+      lead_in_end_ = now;
+    }
+    advance(now);
+    if (next == Kind::kInput && !lead_in_reaches(now, join_gap)) lead_in_ = reading_;
+    phase_ = next;
+  }
+
+  STEPPROF_DETAIL_HOT bool lead_in_reaches(Ticks now, Ticks join_gap) const noexcept {
+    const Ticks gap = now - lead_in_end_;
+    return lead_in_end_ != 0 && (gap < join_gap || gap < last_input_length_ / 10);
+  }
+
+  KindDepths depths_;
+  Kind phase_ = Kind::kCompute;
+  PhaseReading reading_{};
+  PhaseReading lead_in_{};  // The start of the latest unbroken run of input,
+  Ticks lead_in_end_ = 0;   // and its end: 0 if there has been none since the last cut.
+  Ticks last_input_length_ = 0;
+};
+
+}  // namespace stepprof::detail

@@ -1,0 +1,74 @@
+// The layout of a record: what a recording thread writes and the collector reads.
+//
+//   plain scope   site   begin  end
+//   all others    header begin  end  body...
+//
+// A site's address is even and a header is odd. The body of a scope or value starts with its site, which is null for
+// a run-time name; a scope's fields (payload.hpp) or a value's bits follow.
+#pragma once
+
+#include <stepprof/detail/base.hpp>
+
+namespace stepprof::detail {
+
+using Word = std::uint64_t;
+
+// One use of a macro. It is a constant in the module that holds the macro.
+struct Site {
+  const char* name;
+  std::size_t name_size;
+  const char* file;
+  int line;
+  Kind kind;
+  bool is_step;
+};
+
+enum class RecordType : std::uint8_t { kScope, kValue, kStep };
+
+inline constexpr std::size_t kPlainScopeWords = 3;
+inline constexpr std::size_t kScopeHeadWords = 4;
+inline constexpr std::size_t kValueWords = 5;
+
+constexpr Word record_header(RecordType type, Kind kind, std::size_t words) noexcept {
+  return Word{1} | index_of(type) << 8U | index_of(kind) << 16U | Word{words} << 32U;
+}
+
+STEPPROF_DETAIL_HOT Word site_word(const Site* site) noexcept { return reinterpret_cast<std::uintptr_t>(site); }
+
+inline const Site* site_from_word(Word word) noexcept {
+  return reinterpret_cast<const Site*>(static_cast<std::uintptr_t>(word));
+}
+
+class RecordView {
+ public:
+  explicit RecordView(const Word* words) noexcept : words_(words) {}
+
+  bool is_plain() const noexcept { return (words_[0] & 1U) == 0; }
+  std::size_t size() const noexcept { return is_plain() ? kPlainScopeWords : words_[0] >> 32U; }
+  RecordType type() const noexcept {
+    return is_plain() ? RecordType::kScope : static_cast<RecordType>(words_[0] >> 8U & 0xffU);
+  }
+  Ticks begin() const noexcept { return words_[1]; }
+  Ticks end() const noexcept { return words_[2]; }
+  const Word* words() const noexcept { return words_; }
+
+  // Scopes and values only.
+  const Site* site() const noexcept { return site_from_word(words_[is_plain() ? 0 : 3]); }
+  Kind kind() const noexcept { return is_plain() ? site()->kind : static_cast<Kind>(words_[0] >> 16U & 0xffU); }
+  const Word* payload() const noexcept { return words_ + (is_plain() ? kPlainScopeWords : kScopeHeadWords); }
+  const Word* payload_end() const noexcept { return words_ + size(); }
+
+ private:
+  const Word* words_;
+};
+
+template <class Visit>
+void for_each_record(const Word* at, const Word* end, Visit&& visit) {
+  while (at < end) {
+    const RecordView record(at);
+    at += record.size();
+    visit(record);
+  }
+}
+
+}  // namespace stepprof::detail

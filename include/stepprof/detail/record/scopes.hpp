@@ -1,0 +1,144 @@
+// The hot path: what the scope, count and value macros expand to.
+#pragma once
+
+#include <stepprof/detail/record/hub.hpp>
+
+namespace stepprof::detail {
+
+STEPPROF_DETAIL_HOT bool is_recording() noexcept { return (gate() & kRecording) != 0; }
+STEPPROF_DETAIL_HOT bool is_tracking() noexcept { return (gate() & kTracking) != 0; }
+
+// The clock readings of one scope and, unless it is compute, its part in the step's breakdown. The latter goes on
+// between captures too, for the statistics of the whole job. Invariant: begin() and end() run on one thread.
+class Span {
+ public:
+  // `record` is whether a capture was open. publish(open_spans, begin) returns the slot that it took.
+  template <class Publish>
+  STEPPROF_DETAIL_HOT void begin(Kind kind, bool record, Publish publish) noexcept {
+    if (kind == Kind::kCompute) {
+      if (!record) return;
+      state_ = (gate() & kMonotonicClock) | kRecording;
+      begin_ = read_ticks(state_);
+      return;
+    }
+    const Gate bits = gate();
+    ThreadState* thread = (bits & kTracking) != 0 ? this_thread() : nullptr;
+    if (thread == nullptr) {
+      if (kind == Kind::kAside) ++thread_link.untracked_asides;
+      return;
+    }
+    state_ = (bits & kMonotonicClock) | kTracking | (record ? kRecording : 0);
+    begin_ = read_ticks(bits);
+    thread->phases.enter(kind, begin_, hub().input_join_gap.load(std::memory_order_relaxed));
+    if (record) open_slot_ = publish(thread->open_spans, begin_);
+  }
+
+  // push(thread, begin, end) writes the record.
+  template <class Push>
+  STEPPROF_DETAIL_HOT void end(Kind kind, Push push) const noexcept {
+    if (state_ == 0) {
+      if (kind == Kind::kAside && thread_link.untracked_asides > 0) --thread_link.untracked_asides;
+      return;
+    }
+    const Ticks now = read_ticks(state_);
+    ThreadState* thread = this_thread();
+    if (STEPPROF_DETAIL_UNLIKELY(thread == nullptr)) return;
+    if (kind == Kind::kCompute || (state_ & kRecording) != 0) push(*thread, begin_, now);
+    if (kind == Kind::kCompute) return;
+    // After the push, so that a save finds the scope either open or finished.
+    thread->open_spans.withdraw(open_slot_);
+    thread->phases.leave(kind, now, hub().input_join_gap.load(std::memory_order_relaxed));
+  }
+
+ private:
+  Ticks begin_ = 0;
+  Gate state_ = 0;
+  std::uint8_t open_slot_ = OpenSpans::kNone;
+};
+
+// What a macro builds its scope from when no capture is open, leaving its arguments unevaluated.
+struct NotRecording {};
+
+template <Kind kKind, std::size_t kPayloadWords>
+class MacroScope {
+ public:
+  // NOLINTNEXTLINE(google-explicit-constructor): the macro's conditional expression converts.
+  STEPPROF_DETAIL_HOT MacroScope(NotRecording) noexcept { begin(false); }
+
+  template <class... Pairs>
+  STEPPROF_DETAIL_HOT explicit MacroScope(const Site* site, const Pairs&... pairs) noexcept : site_(site) {
+    payload_.add_pairs(pairs...);
+    begin(true);
+  }
+
+  MacroScope(const MacroScope&) = delete;
+  MacroScope& operator=(const MacroScope&) = delete;
+
+  STEPPROF_DETAIL_HOT ~MacroScope() {
+    span_.end(kKind, [this](ThreadState& thread, Ticks from, Ticks to) {
+      if constexpr (kPayloadWords == 0) {
+        thread.push_scope(site_, from, to);
+      } else {
+        thread.push_scope(site_, kKind, from, to, payload_);
+      }
+    });
+  }
+
+ private:
+  STEPPROF_DETAIL_HOT void begin(bool record) noexcept {
+    span_.begin(kKind, record, [this](OpenSpans& spans, Ticks from) { return spans.publish(from, site_); });
+  }
+
+  const Site* site_ = nullptr;
+  Span span_;
+  Payload<kPayloadWords> payload_;
+};
+
+// The name is in the site already. It is passed again because C++17 macros cannot drop their first argument.
+template <Kind kKind, class Name, class... Pairs>
+STEPPROF_DETAIL_HOT auto open_scope(const Site* site, const Name&, const Pairs&... pairs) noexcept {
+  return MacroScope<kKind, payload_capacity<Pairs...>()>(site, pairs...);
+}
+
+// A scope whose name and kind are known only at run time.
+class NamedScope {
+ public:
+  template <class Name>
+  STEPPROF_DETAIL_HOT NamedScope(const Name& name, Kind kind) noexcept
+      : kind_(index_of(kind) < kKindCount ? kind : Kind::kCompute) {
+    const bool record = is_recording();
+    std::string_view text;
+    if (record) {
+      text = cut_text(name);
+      payload_.add_name(text);
+    }
+    span_.begin(kind_, record, [this, text](OpenSpans& spans, Ticks from) { return spans.publish(from, kind_, text); });
+  }
+
+  NamedScope(const NamedScope&) = delete;
+  NamedScope& operator=(const NamedScope&) = delete;
+
+  STEPPROF_DETAIL_HOT ~NamedScope() {
+    span_.end(kind_, [this](ThreadState& thread, Ticks from, Ticks to) {
+      thread.push_scope(nullptr, kind_, from, to, payload_);
+    });
+  }
+
+ private:
+  Kind kind_;
+  Span span_;
+  Payload<1 + words_for(kMaxTextBytes)> payload_;
+};
+
+// These two return a value so that their macros can be declarations, like all the others.
+STEPPROF_DETAIL_HOT bool add_count(const Site* site, double amount) noexcept {
+  if (const Backend* backend = hub().backend.load(std::memory_order_acquire)) backend->add_count(*site, amount);
+  return true;
+}
+
+STEPPROF_DETAIL_HOT bool add_value(const Site* site, double value) noexcept {
+  if (ThreadState* thread = this_thread()) thread->push_value(site, read_ticks(gate()), value);
+  return true;
+}
+
+}  // namespace stepprof::detail

@@ -1,0 +1,100 @@
+// Where a step begins and ends on the GPU.
+//
+// It begins with the host's step or where the previous one ends, whichever is later. It ends with its block or with
+// the last work that it launched, whichever is later. Work on a side stream lengthens it only until a later step's
+// work starts on a main stream, because from then on the GPU is busy with that step.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <stepprof/detail/trace/launches.hpp>
+#include <vector>
+
+namespace stepprof::detail {
+
+struct GpuStep {
+  std::size_t step;  // Into Trace::steps.
+  Nanos begin_ns;
+  Nanos end_ns;
+};
+
+// The stream with the most compute.
+inline std::uint32_t main_stream(const Device& device) {
+  std::map<std::uint32_t, Nanos> compute;
+  for (const GpuWork& work : device.work) {
+    compute[work.stream] += work.type == WorkType::kKernel ? work.end_ns - work.begin_ns : 0;
+  }
+  const auto most = std::max_element(compute.begin(), compute.end(),
+                                     [](const auto& a, const auto& b) { return a.second < b.second; });
+  return most == compute.end() ? 0 : most->first;
+}
+
+// For each step, when the work that it launched is over.
+inline std::vector<Nanos> work_ends(const Trace& trace, const Launches& launches) {
+  struct Extent {
+    Nanos main_begin = kForever;
+    Nanos main_end = -kForever;
+    Nanos side_end = -kForever;
+  };
+  std::vector<Extent> extents(trace.steps.size());
+  for (const Device& device : trace.gpu.devices) {
+    const std::uint32_t main = main_stream(device);
+    for (const GpuWork& work : device.work) {
+      const std::uint32_t step = launches.origin_of(work).step;
+      if (step == kNoIndex) continue;
+      Extent& extent = extents[step];
+      Nanos& end = work.stream == main ? extent.main_end : extent.side_end;
+      end = std::max(end, work.end_ns);
+      if (work.stream == main) extent.main_begin = std::min(extent.main_begin, work.begin_ns);
+    }
+  }
+  std::vector<Nanos> ends(extents.size());
+  Nanos later_work_begins = kForever;
+  for (std::size_t i = extents.size(); i-- > 0;) {
+    ends[i] = std::max(extents[i].main_end, std::min(extents[i].side_end, later_work_begins));
+    later_work_begins = std::min(later_work_begins, extents[i].main_begin);
+  }
+  return ends;
+}
+
+// Work launched before tracing began leaves no record, so it is also inferred: from a first launch that had to queue,
+// or from a host that runs ahead of the GPU in mid-job.
+inline bool gpu_was_busy_before(const Trace& trace, const Launches& launches, std::size_t step, Nanos work_end_ns) {
+  constexpr Nanos kLongestLaunchLatency = 200 * kMicrosecond;
+  const Step& first = trace.steps[step];
+  if (first.index > 0 && work_end_ns > first.end_ns) return true;
+  for (const Device& device : trace.gpu.devices) {
+    const std::uint32_t main = main_stream(device);
+    Nanos free_since = -kForever;
+    for (const GpuWork& work : device.work) {
+      if (work.end_ns <= first.begin_ns) continue;
+      if (work.call == kNoIndex || trace.gpu.calls[work.call].begin_ns < first.begin_ns) return true;
+      if (launches.origin_of(work).step != step) break;
+      const Nanos ready = std::max(free_since, trace.gpu.calls[work.call].end_ns);
+      if (work.begin_ns > ready + kLongestLaunchLatency) return true;
+      if (work.stream == main) break;
+      free_since = std::max(free_since, work.end_ns);
+    }
+  }
+  return false;
+}
+
+// The steps for which the GPU's figures are known to be whole.
+inline std::vector<GpuStep> gpu_steps(const Trace& trace, const Launches& launches) {
+  const std::vector<Nanos> ends = work_ends(trace, launches);
+  std::vector<GpuStep> steps;
+  Nanos previous_end = -kForever;
+  for (std::size_t i = 0; i < trace.steps.size(); ++i) {
+    const Step& step = trace.steps[i];
+    const Nanos begin = std::max(step.begin_ns, previous_end);
+    previous_end = std::max({begin + 1, step.end_ns, ends[i]});
+    const bool is_whole = step.block_begin_ns >= trace.gpu.complete_from_ns || trace.step_is_made_up;
+    if (is_whole && step.end_ns <= trace.gpu.complete_until_ns) steps.push_back({i, begin, previous_end});
+  }
+  if (steps.size() > 1 && gpu_was_busy_before(trace, launches, steps[0].step, ends[steps[0].step])) {
+    steps.erase(steps.begin());
+  }
+  return steps;
+}
+
+}  // namespace stepprof::detail

@@ -1,0 +1,93 @@
+// What the GPUs did during a capture, as plain data on the host's time line.
+#pragma once
+
+#include <limits>
+#include <stepprof/detail/base.hpp>
+#include <string>
+#include <vector>
+
+namespace stepprof::detail {
+
+inline constexpr std::uint32_t kNoIndex = std::numeric_limits<std::uint32_t>::max();
+inline constexpr Nanos kForever = std::numeric_limits<Nanos>::max();
+
+enum class WorkType : std::uint8_t { kKernel, kCollective, kMemset, kCopyToDevice, kCopyToHost, kCopyOnDevice };
+
+constexpr bool is_kernel(WorkType type) noexcept { return type == WorkType::kKernel || type == WorkType::kCollective; }
+
+struct KernelShape {
+  std::uint32_t grid[3] = {};
+  std::uint32_t block[3] = {};
+  std::uint32_t registers = 0;
+  std::uint32_t static_shared_bytes = 0;
+  std::uint32_t dynamic_shared_bytes = 0;
+};
+
+// One kernel, copy or memset.
+struct GpuWork {
+  Nanos begin_ns = 0;
+  Nanos end_ns = 0;
+  std::uint64_t bytes = 0;
+  std::uint32_t name = 0;  // Into GpuTrace::names.
+  std::uint32_t stream = 0;
+  std::uint32_t call = kNoIndex;  // Into GpuTrace::calls: what launched it, if that is in the capture.
+  KernelShape shape;
+  WorkType type = WorkType::kKernel;
+  bool is_16_bit = false;
+};
+
+// 0 where unknown.
+struct DeviceProperties {
+  std::string name;
+  std::int64_t clock_khz = 0;
+  std::int64_t multiprocessors = 0;
+  std::int64_t memory_bytes = 0;
+  std::int64_t memory_bytes_per_second = 0;
+  std::int64_t capability_major = 0;
+  std::int64_t capability_minor = 0;
+  // For each multiprocessor.
+  std::int64_t max_blocks = 0;
+  std::int64_t max_threads = 0;
+  std::int64_t registers = 0;
+  std::int64_t shared_bytes = 0;
+  std::int64_t reserved_shared_bytes_per_block = 0;
+};
+
+struct Device {
+  std::uint32_t id = 0;
+  DeviceProperties properties;
+  std::vector<GpuWork> work;  // By begin_ns.
+};
+
+enum class CallType : std::uint8_t { kLaunch, kWait, kOther };
+
+// A host thread's call into the CUDA runtime or driver.
+struct ApiCall {
+  Nanos begin_ns = 0;
+  Nanos end_ns = 0;
+  std::uint32_t name = 0;    // Into GpuTrace::names.
+  std::uint32_t thread = 0;  // Into Trace::threads.
+  CallType type = CallType::kOther;
+};
+
+// What became of the GPU's records. Nothing leaves the trace without being counted here.
+struct GpuCounts {
+  std::uint64_t launches = 0;
+  std::uint64_t kernels = 0;
+  std::uint64_t untimed = 0;  // Had no usable timestamps, and is not shown.
+  std::uint64_t shifted = 0;  // Was moved to follow its launch.
+  std::uint64_t dropped = 0;  // Was lost for lack of room.
+};
+
+struct GpuTrace {
+  std::vector<std::string> names;
+  std::vector<Device> devices;  // Only those with work.
+  std::vector<ApiCall> calls;   // By begin_ns.
+  // Only for steps whose block lies between these two has every record arrived.
+  Nanos complete_from_ns = -kForever;
+  Nanos complete_until_ns = kForever;
+  GpuCounts counts;
+  std::string source;  // The tracing library, its version and the driver's. Empty if no GPU was traced.
+};
+
+}  // namespace stepprof::detail

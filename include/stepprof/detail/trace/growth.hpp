@@ -1,0 +1,77 @@
+// Why one step was slow: which scope took more self time in it than in the steps around it.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <stepprof/detail/trace/figures.hpp>
+#include <stepprof/detail/trace/tables.hpp>
+#include <string>
+#include <vector>
+
+namespace stepprof::detail {
+
+struct Growth {
+  std::string scope;  // Empty for time outside any scope.
+  Nanos self_ns = 0;
+  Nanos usual_ns = 0;  // The median over the neighbouring steps.
+};
+
+// The value that `share` of `values` do not exceed; for the median of an even number, the mean of the middle two.
+inline Nanos quantile(std::vector<Nanos> values, double share) {
+  if (values.empty()) return 0;
+  std::sort(values.begin(), values.end());
+  const double position = share * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  const Nanos rise = values[std::min(below + 1, values.size() - 1)] - values[below];
+  return values[below] + static_cast<Nanos>(static_cast<double>(rise) * (position - static_cast<double>(below)));
+}
+
+// Asides are no cause of a slow step, so they and the scopes inside them are left out.
+inline Growth what_grew(const Trace& trace, std::size_t slow) {
+  constexpr std::size_t kNeighboursPerSide = 10;
+  const std::size_t first = slow - std::min(slow, kNeighboursPerSide);
+  const std::size_t end = std::min(trace.steps.size(), slow + kNeighboursPerSide + 1);
+
+  std::map<std::string_view, std::vector<Nanos>> self_ns;
+  std::vector<Nanos>& unscoped = self_ns[""];
+  for (std::size_t i = first; i < end; ++i) {
+    unscoped.push_back(trace.steps[i].end_ns - trace.steps[i].begin_ns - trace.steps[i].aside_ns);
+  }
+  Nanos aside_until = -kForever;
+  std::vector<Event> events;
+  for (const Event& event : trace.threads[trace.steps[slow].thread].events) {
+    if (event.begin_ns >= trace.steps[end - 1].end_ns) break;
+    if (event.end_ns <= trace.steps[first].begin_ns || event.begin_ns < aside_until) continue;
+    if (trace.sites[event.site].kind == Kind::kAside) aside_until = event.end_ns;
+    events.push_back(event);
+  }
+  for_each_innermost(events, [&](const Event& event, Nanos from, Nanos to) {
+    const ScopeSite& site = trace.sites[event.site];
+    if (site.is_step || site.kind == Kind::kAside || site.name.empty()) return;
+    std::vector<Nanos>& per_step = self_ns[site.name];
+    per_step.resize(end - first);
+    for (std::size_t i = first; i < end; ++i) {
+      const Nanos time = Stretch{trace.steps[i].begin_ns, trace.steps[i].end_ns}.overlap(from, to);
+      per_step[i - first] += time;
+      unscoped[i - first] -= time;
+    }
+  });
+
+  Growth most{"", 0, kForever};
+  for (auto& [name, per_step] : self_ns) {
+    const Nanos in_slow_step = per_step[slow - first];
+    per_step.erase(per_step.begin() + static_cast<std::ptrdiff_t>(slow - first));
+    const Nanos usual = quantile(per_step, 0.5);
+    if (most.usual_ns == kForever || in_slow_step - usual > most.self_ns - most.usual_ns) {
+      most = {std::string(name), in_slow_step, usual};
+    }
+  }
+  return most;
+}
+
+inline std::string growth_text(const Growth& growth) {
+  return (growth.scope.empty() ? "time outside any scope" : "scope " + in_quotes(growth.scope)) + " grew from " +
+         duration_text(std::max<Nanos>(growth.usual_ns, 0)) + " to " + duration_text(growth.self_ns);
+}
+
+}  // namespace stepprof::detail

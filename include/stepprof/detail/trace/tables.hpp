@@ -1,0 +1,117 @@
+// Where a stretch of time went, by scope and by kernel.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <stepprof/detail/trace/nesting.hpp>
+#include <stepprof/detail/trace/timeline.hpp>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace stepprof::detail {
+
+struct TimeRow {
+  std::string name;
+  Kind kind = Kind::kCompute;
+  bool on_other_thread = false;  // Not on the steps' thread, so not part of the steps' time.
+  std::uint64_t calls = 0;
+  Nanos total_ns = 0;
+  Nanos self_ns = 0;
+};
+
+struct Stretch {
+  Nanos begin_ns = -kForever;
+  Nanos end_ns = kForever;
+
+  Nanos overlap(Nanos from, Nanos to) const noexcept {
+    return from < end_ns && to > begin_ns ? std::min(to, end_ns) - std::max(from, begin_ns) : 0;
+  }
+  bool holds(Nanos time) const noexcept { return time >= begin_ns && time < end_ns; }
+};
+
+// Merges rows of one name, drops empty ones, and puts the most self time first.
+inline std::vector<TimeRow> ranked(std::vector<TimeRow> rows) {
+  std::map<std::tuple<std::string_view, Kind, bool>, TimeRow> merged;
+  for (const TimeRow& row : rows) {
+    if (row.calls == 0 && row.total_ns == 0) continue;
+    const auto [entry, is_new] = merged.try_emplace({row.name, row.kind, row.on_other_thread}, row);
+    if (is_new) continue;
+    entry->second.calls += row.calls;
+    entry->second.total_ns += row.total_ns;
+    entry->second.self_ns += row.self_ns;
+  }
+  std::vector<TimeRow> table;
+  table.reserve(merged.size());
+  for (auto& entry : merged) table.push_back(std::move(entry.second));
+  std::stable_sort(table.begin(), table.end(),
+                   [](const TimeRow& a, const TimeRow& b) { return a.self_ns > b.self_ns; });
+  return table;
+}
+
+inline std::vector<TimeRow> scope_table(const Trace& trace, Stretch stretch = {}) {
+  std::vector<bool> has_steps(trace.threads.size());
+  for (const Step& step : trace.steps) has_steps[step.thread] = true;
+  std::vector<TimeRow> rows(2 * trace.sites.size());
+  for (std::size_t thread = 0; thread < trace.threads.size(); ++thread) {
+    const auto row_of = [&](const Event& event) -> TimeRow& {
+      return rows[2 * event.site + (has_steps[thread] ? 0 : 1)];
+    };
+    for (const Event& event : trace.threads[thread].events) {
+      row_of(event).calls += stretch.holds(event.begin_ns) ? 1U : 0U;
+      row_of(event).total_ns += stretch.overlap(event.begin_ns, event.end_ns);
+    }
+    for_each_innermost(trace.threads[thread].events, [&](const Event& event, Nanos from, Nanos to) {
+      row_of(event).self_ns += stretch.overlap(from, to);
+    });
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const ScopeSite& site = trace.sites[i / 2];
+    TimeRow& row = rows[i];
+    if (site.is_step || (row.calls == 0 && row.total_ns == 0)) {
+      row = {};
+    } else {
+      row = {site.name, site.kind, i % 2 == 1, row.calls, row.total_ns, row.self_ns};
+    }
+  }
+  return ranked(std::move(rows));
+}
+
+inline std::vector<TimeRow> kernel_table(const Trace& trace, Stretch stretch = {}) {
+  std::vector<TimeRow> rows(trace.gpu.names.size());
+  for (const Device& device : trace.gpu.devices) {
+    for (const GpuWork& work : device.work) {
+      if (!is_kernel(work.type)) continue;
+      TimeRow& row = rows[work.name];
+      if (row.name.empty()) row.name = trace.gpu.names[work.name];
+      row.calls += stretch.holds(work.begin_ns) ? 1U : 0U;
+      row.self_ns = row.total_ns += stretch.overlap(work.begin_ns, work.end_ns);
+    }
+  }
+  return ranked(std::move(rows));
+}
+
+// The outermost asides of the steps' threads, for the part of them that lies between two steps.
+inline std::vector<TimeRow> asides_between_steps(const Trace& trace) {
+  std::vector<TimeRow> rows;
+  std::map<std::uint32_t, std::size_t> row_of_site;
+  for (std::size_t thread = 0; thread < trace.threads.size(); ++thread) {
+    Nanos covered_until = -kForever;
+    for (const Event& event : trace.threads[thread].events) {
+      if (trace.sites[event.site].kind != Kind::kAside || event.begin_ns < covered_until) continue;
+      covered_until = event.end_ns;
+      const auto next = first_ending_after(trace.steps, event.begin_ns);
+      if (next == trace.steps.begin() || next == trace.steps.end() || next->thread != thread) continue;
+      const Nanos time = Stretch{(next - 1)->end_ns, next->begin_ns}.overlap(event.begin_ns, event.end_ns);
+      if (time == 0) continue;
+      const auto [entry, is_new] = row_of_site.try_emplace(event.site, rows.size());
+      if (is_new) rows.push_back({trace.sites[event.site].name, Kind::kAside});
+      TimeRow& row = rows[entry->second];
+      ++row.calls;
+      row.self_ns = row.total_ns += time;
+    }
+  }
+  return ranked(std::move(rows));
+}
+
+}  // namespace stepprof::detail

@@ -1,0 +1,121 @@
+// Steps tiled by what their time went to. Every per-step figure, in any page or summary, is read from a Timeline.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <stepprof/detail/base.hpp>
+#include <vector>
+
+namespace stepprof::detail {
+
+// A host's time line uses the first four.
+enum class Activity : std::uint8_t {
+  kInput,
+  kHostCompute,
+  kWait,
+  kAside,
+  kDeviceCompute,
+  kCollective,
+  kDeviceCopy,
+  kOutput,
+  kLaunch,
+};
+inline constexpr std::size_t kHostActivityCount = 4;
+inline constexpr std::size_t kActivityCount = 9;
+
+struct ActivityNames {
+  const char* key;   // In JSON.
+  const char* text;  // For people.
+};
+
+inline constexpr ActivityNames kActivityNames[kActivityCount] = {
+    {"input", "input"},
+    {"host_compute", "host compute"},
+    {"wait", "wait"},
+    {"aside", "aside"},
+    {"device_compute", "GPU compute"},
+    {"collectives", "collectives"},
+    {"device_to_device", "GPU to GPU"},
+    {"output", "output"},
+    {"launch", "launch"},
+};
+
+constexpr Activity activity_of(Kind kind) noexcept {
+  constexpr Activity kByKind[kKindCount] = {Activity::kHostCompute, Activity::kInput, Activity::kWait,
+                                            Activity::kAside};
+  return kByKind[index_of(kind)];
+}
+
+template <class Number>
+struct ByActivity {
+  std::array<Number, kActivityCount> values{};
+
+  Number& operator[](Activity activity) noexcept { return values[index_of(activity)]; }
+  Number operator[](Activity activity) const noexcept { return values[index_of(activity)]; }
+};
+
+struct Tile {
+  Nanos begin_ns = 0;
+  Nanos end_ns = 0;
+  Activity activity = Activity::kHostCompute;
+  bool is_16_bit = false;
+  bool gpu_is_idle = false;
+  bool in_gpu_wait = false;  // The GPU is idle although the host is waiting for it: latency, not communication.
+};
+
+struct StepFigures {
+  std::size_t step = 0;  // Into Trace::steps.
+  Nanos begin_ns = 0;
+  Nanos end_ns = 0;
+  ByActivity<Nanos> spent;     // Sums to the duration.
+  std::size_t first_tile = 0;  // Into Timeline::tiles.
+  std::size_t end_tile = 0;
+
+  Nanos duration_ns() const noexcept { return end_ns - begin_ns; }
+  Nanos training_ns() const noexcept { return duration_ns() - spent[Activity::kAside]; }
+};
+
+struct Timeline {
+  std::vector<StepFigures> steps;
+  std::vector<Tile> tiles;
+
+  void begin_step(std::size_t step, Nanos begin_ns) {
+    steps.push_back({step, begin_ns, begin_ns, {}, tiles.size(), tiles.size()});
+  }
+
+  // Lengthens the latest step to `until_ns`, with a tile like `tile`.
+  void extend(Nanos until_ns, Tile tile) {
+    StepFigures& step = steps.back();
+    if (until_ns <= step.end_ns) return;
+    step.spent[tile.activity] += until_ns - step.end_ns;
+    tile.begin_ns = step.end_ns;
+    tile.end_ns = step.end_ns = until_ns;
+    if (step.end_tile > step.first_tile && is_alike(tiles.back(), tile)) {
+      tiles.back().end_ns = until_ns;
+    } else {
+      tiles.push_back(tile);
+      step.end_tile = tiles.size();
+    }
+  }
+
+  void extend(Nanos until_ns, Activity activity) { extend(until_ns, Tile{0, 0, activity}); }
+
+  void remove_latest_step() {
+    tiles.resize(steps.back().first_tile);
+    steps.pop_back();
+  }
+
+ private:
+  static bool is_alike(const Tile& a, const Tile& b) noexcept {
+    return a.activity == b.activity && a.is_16_bit == b.is_16_bit && a.gpu_is_idle == b.gpu_is_idle &&
+           a.in_gpu_wait == b.in_gpu_wait;
+  }
+};
+
+// The first of `spans`, which are in order and do not overlap, that ends after `time`.
+template <class Spans>
+auto first_ending_after(const Spans& spans, Nanos time) {
+  return std::partition_point(spans.begin(), spans.end(), [time](const auto& span) { return span.end_ns <= time; });
+}
+
+}  // namespace stepprof::detail

@@ -1,0 +1,111 @@
+// One rank's capture as plain data. All text is valid UTF-8, and all times are on one time line.
+#pragma once
+
+#include <optional>
+#include <stepprof/detail/trace/gpu_trace.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stepprof::detail {
+
+struct ScopeSite {
+  std::string name;
+  std::string source;  // "file:line", or empty.
+  Kind kind = Kind::kCompute;
+  bool is_step = false;  // A step marker that is shown as a plain scope.
+};
+
+struct Argument {
+  enum class Type : std::uint8_t { kSigned, kUnsigned, kDouble, kBool, kText };
+
+  std::uint64_t bits = 0;  // The number, or the text's offset in Trace::argument_text.
+  std::uint32_t key = 0;   // Into Trace::argument_keys.
+  std::uint16_t text_size = 0;
+  Type type = Type::kSigned;
+};
+
+struct Event {
+  Nanos begin_ns = 0;
+  Nanos end_ns = 0;
+  std::uint32_t site = 0;            // Into Trace::sites.
+  std::uint32_t first_argument = 0;  // Into Trace::arguments.
+  std::uint8_t argument_count = 0;
+  bool began_earlier = false;  // Cut off by the start of the capture,
+  bool unfinished = false;     // or by its end.
+};
+
+struct Thread {
+  std::string name;
+  std::uint32_t os_id = 0;
+  std::vector<Event> events;  // By begin_ns, parents before their children.
+};
+
+struct Step {
+  std::int64_t label = 0;  // The user's number.
+  std::int64_t index = 0;  // How many steps the job had finished before.
+  Nanos begin_ns = 0;      // Includes the input that runs up to the block.
+  Nanos block_begin_ns = 0;
+  Nanos end_ns = 0;
+  // From the step's own record, so true even if scopes were dropped. The rest of the step is compute.
+  Nanos input_ns = 0;
+  Nanos wait_ns = 0;
+  Nanos aside_ns = 0;
+  Nanos aside_before_ns = 0;  // Between the previous step and this one.
+  std::uint32_t thread = 0;   // Into Trace::threads.
+};
+
+struct Count {
+  std::string name;
+  std::vector<double> per_step;  // Parallel to Trace::steps.
+};
+
+struct Curve {
+  struct Point {
+    Nanos at_ns;
+    double value;
+  };
+
+  std::string name;
+  std::vector<Point> points;
+};
+
+// Scopes and values that were emitted but not kept, by cause.
+struct Dropped {
+  std::uint64_t past_event_cap = 0;
+  std::uint64_t past_memory_cap = 0;
+  std::uint64_t queue_full = 0;
+
+  std::uint64_t total() const noexcept { return past_event_cap + past_memory_cap + queue_full; }
+};
+
+struct Trace {
+  std::string host;
+  int rank = 0;
+  int world_size = 1;
+  Nanos begin_ns = 0;
+  Nanos end_ns = 0;
+  bool in_progress = false;  // Saved while the capture was still open.
+
+  std::vector<Step> steps;       // In order, never overlapping.
+  bool step_is_made_up = false;  // No step finished, so the only step is the whole capture.
+  std::vector<Thread> threads;
+  std::vector<ScopeSite> sites;
+  std::vector<Argument> arguments;
+  std::vector<std::string> argument_keys;
+  std::string argument_text;
+  std::vector<Count> counts;
+  std::vector<Curve> curves;
+  GpuTrace gpu;
+
+  std::uint64_t kept = 0;  // Finished scopes and values.
+  Dropped dropped;
+  std::uint64_t dropped_steps = 0;
+  std::vector<std::string> notices;  // Failures and findings for the reader, each a sentence or two of plain text.
+
+  std::string_view text_of(const Argument& argument) const {
+    return std::string_view(argument_text).substr(argument.bits, argument.text_size);
+  }
+};
+
+}  // namespace stepprof::detail

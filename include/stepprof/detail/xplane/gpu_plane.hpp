@@ -1,0 +1,117 @@
+// One GPU's plane: steps, their breakdown, the user's scopes, and a line for each stream.
+#pragma once
+
+#include <map>
+#include <stepprof/detail/trace/analysis.hpp>
+#include <stepprof/detail/trace/figures.hpp>
+#include <stepprof/detail/trace/kernels.hpp>
+#include <stepprof/detail/xplane/scope_events.hpp>
+#include <stepprof/detail/xplane/step_lines.hpp>
+#include <string>
+#include <vector>
+
+namespace stepprof::detail::xplane {
+
+// Line ids. A stream's is kFirstStreamLine + its number.
+inline constexpr std::int64_t kGpuBreakdownLine = 2;
+inline constexpr std::int64_t kGpuScopesLineId = 3;
+inline constexpr std::int64_t kFirstStreamLine = 10;
+
+inline std::string kernel_details(const KernelShape& shape, const DeviceProperties& device) {
+  const auto triple = [](const std::uint32_t(&sides)[3]) {
+    return std::to_string(sides[0]) + ',' + std::to_string(sides[1]) + ',' + std::to_string(sides[2]);
+  };
+  return "regs:" + std::to_string(shape.registers) + " static_shared:" + std::to_string(shape.static_shared_bytes) +
+         " dynamic_shared:" + std::to_string(shape.dynamic_shared_bytes) + " grid:" + triple(shape.grid) +
+         " block:" + triple(shape.block) + " occ_pct:" + fixed(100 * occupancy(shape, device), 1);
+}
+
+class GpuPlane {
+ public:
+  GpuPlane(PlaneWriter& out, const Trace& trace, const Analysis& analysis, const Device& device)
+      : out_(out), trace_(trace), analysis_(analysis), device_(device) {}
+
+  void write() {
+    out_.plane(device_.id, std::string(kGpuPlanePrefix) + std::to_string(device_.id), [this] {
+      write_properties();
+      // XProf merges a host's GPUs, so every plane gets the same steps and tiles.
+      StepLines lines(out_, trace_, analysis_.gpu, StepLines::Plane::kGpu);
+      lines.write_steps(kGpuStepsLineId, [](const Step&) {});
+      lines.write_breakdown(kGpuBreakdownLine);
+      ScopeEvents scopes(out_, trace_);
+      out_.line(kGpuScopesLineId, kGpuScopesLine, [&] {
+        for (const Event& scope : scopes_on_device(trace_, analysis_.launches, device_)) scopes.write(scope);
+      });
+      write_streams();
+    });
+  }
+
+ private:
+  void write_properties() {
+    const DeviceProperties& properties = device_.properties;
+    out_.plane_stat("device_vendor", "Nvidia");
+    out_.plane_stat("gpu_device_name", properties.name);
+    out_.plane_stat("clock_rate", properties.clock_khz);
+    out_.plane_stat("core_count", properties.multiprocessors);
+    out_.plane_stat("memory_bandwidth", static_cast<std::uint64_t>(properties.memory_bytes_per_second));
+    out_.plane_stat("memory_size", static_cast<std::uint64_t>(properties.memory_bytes));
+    out_.plane_stat("compute_cap_major", properties.capability_major);
+    out_.plane_stat("compute_cap_minor", properties.capability_minor);
+  }
+
+  void write_streams() {
+    std::map<std::uint32_t, std::vector<const GpuWork*>> streams;
+    std::vector<EventId> ids(trace_.gpu.names.size());
+    for (const GpuWork& work : device_.work) {
+      streams[work.stream].push_back(&work);
+      const std::string& name = trace_.gpu.names[work.name];
+      if (ids[work.name] == EventId::kNone) ids[work.name] = out_.declare_event(name, name);
+    }
+    for (const auto& stream : streams) {
+      out_.line(kFirstStreamLine + stream.first, "Stream #" + std::to_string(stream.first), [&] {
+        for (const GpuWork* work : stream.second) {
+          out_.event(ids[work->name], work->begin_ns, work->end_ns, [&] { write_stats(*work); });
+        }
+      });
+    }
+  }
+
+  // The scope that launched the work, else the work's own name.
+  StatId operation_of(const GpuWork& work) {
+    const std::uint32_t scope = analysis_.launches.origin_of(work).scope;
+    const ScopeSite* site = scope == kNoIndex
+                                ? nullptr
+                                : &trace_.sites[trace_.threads[trace_.gpu.calls[work.call].thread].events[scope].site];
+    const bool by_scope = site != nullptr && !site->is_step;
+    const std::string& name = by_scope ? site->name : trace_.gpu.names[work.name];
+    StatId& id = operations_[&name];
+    if (id == StatId::kNone) {
+      id = out_.stat_id(by_scope ? operation_name(*site) : operation_name(valid_text(name, 256), "Kernel"));
+    }
+    return id;
+  }
+
+  // Real work has no group_id: only the breakdown's tiles count toward a step.
+  void write_stats(const GpuWork& work) {
+    const std::uint64_t launch = work.call == kNoIndex ? 0 : std::uint64_t{work.call} + 1;
+    out_.stat(out_.stat_id(kCorrelationId), static_cast<std::int64_t>(launch));
+    if (launch != 0) out_.stat(out_.stat_id(kFlow), launch << 2U | kFlowIn);
+    out_.stat(out_.stat_id(kOperation), operation_of(work));
+    const std::uint32_t step = analysis_.launches.origin_of(work).step;
+    if (step != kNoIndex) out_.stat(out_.stat_id("launched_in_step"), trace_.steps[step].label);
+    if (is_kernel(work.type)) {
+      out_.stat(out_.stat_id(kKernelDetails), out_.stat_id(kernel_details(work.shape, device_.properties)));
+      if (work.is_16_bit) out_.stat(out_.stat_id(kShape), out_.stat_id("half"));
+    } else {
+      out_.stat(out_.stat_id(kCopyDetails), "num_bytes:" + std::to_string(work.bytes));
+    }
+  }
+
+  PlaneWriter& out_;
+  const Trace& trace_;
+  const Analysis& analysis_;
+  const Device& device_;
+  std::map<const std::string*, StatId> operations_;
+};
+
+}  // namespace stepprof::detail::xplane

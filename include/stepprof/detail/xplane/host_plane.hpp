@@ -1,0 +1,153 @@
+// The host's plane: steps, their breakdown, a line for each thread, and the curves.
+#pragma once
+
+#include <stepprof/detail/trace/analysis.hpp>
+#include <stepprof/detail/xplane/scope_events.hpp>
+#include <stepprof/detail/xplane/step_lines.hpp>
+#include <string>
+#include <vector>
+
+namespace stepprof::detail::xplane {
+
+// Line ids. A thread's scopes are on kFirstThreadLine + 2 * its index, and its CUDA calls on the line after.
+inline constexpr std::int64_t kHostStepsLine = 1;
+inline constexpr std::int64_t kHostBreakdownLine = 2;
+inline constexpr std::int64_t kHostCountersLine = 3;
+inline constexpr std::int64_t kFirstThreadLine = 10;
+
+class HostPlane {
+ public:
+  HostPlane(PlaneWriter& out, const Trace& trace, const Analysis& analysis)
+      : out_(out), trace_(trace), analysis_(analysis) {}
+
+  void write() {
+    // Any id will do that no GPU has.
+    constexpr std::int64_t kPlaneId = 1000;
+    out_.plane(kPlaneId, kHostPlane, [this] {
+      write_facts();
+      ScopeEvents scopes(out_, trace_);
+      write_steps();
+      write_threads(scopes);
+      write_counters();
+    });
+  }
+
+ private:
+  static std::int64_t line_of(std::size_t thread) { return kFirstThreadLine + 2 * static_cast<std::int64_t>(thread); }
+
+  void write_facts() {
+    out_.plane_stat(kFormatVersionStat, kFormatVersion);
+    out_.plane_stat("stepprof_rank", trace_.rank);
+    out_.plane_stat("stepprof_world_size", trace_.world_size);
+    out_.plane_stat("stepprof_in_progress", trace_.in_progress ? 1 : 0);
+    out_.plane_stat("stepprof_step_is_made_up", trace_.step_is_made_up ? 1 : 0);
+    out_.plane_stat("stepprof_events_kept", trace_.kept);
+    out_.plane_stat("stepprof_dropped_past_event_cap", trace_.dropped.past_event_cap);
+    out_.plane_stat("stepprof_dropped_past_memory_cap", trace_.dropped.past_memory_cap);
+    out_.plane_stat("stepprof_dropped_queue_full", trace_.dropped.queue_full);
+    out_.plane_stat("stepprof_dropped_steps", trace_.dropped_steps);
+    const GpuTrace& gpu = trace_.gpu;
+    if (gpu.source.empty()) return;
+    out_.plane_stat("stepprof_gpu_source", gpu.source);
+    out_.plane_stat("stepprof_gpu_launches", gpu.counts.launches);
+    out_.plane_stat("stepprof_gpu_kernels", gpu.counts.kernels);
+    out_.plane_stat("stepprof_gpu_untimed", gpu.counts.untimed);
+    out_.plane_stat("stepprof_gpu_shifted", gpu.counts.shifted);
+    out_.plane_stat("stepprof_gpu_dropped", gpu.counts.dropped);
+  }
+
+  void write_steps() {
+    StepLines lines(out_, trace_, analysis_.host, StepLines::Plane::kHost);
+    const StatId index = out_.stat_id("index");
+    const StatId thread = out_.stat_id("thread_line");
+    const StatId lead_in = out_.stat_id("lead_in_ns");
+    const StatId aside_before = out_.stat_id("aside_before_ns");
+    lines.write_steps(kHostStepsLine, [&](const Step& step) {
+      out_.stat(index, step.index);
+      out_.stat(thread, line_of(step.thread));
+      if (step.block_begin_ns > step.begin_ns) out_.stat(lead_in, step.block_begin_ns - step.begin_ns);
+      if (step.aside_before_ns > 0) out_.stat(aside_before, step.aside_before_ns);
+    });
+    lines.write_breakdown(kHostBreakdownLine);
+  }
+
+  void write_threads(ScopeEvents& scopes) {
+    std::vector<bool> has_steps(trace_.threads.size());
+    for (const Step& step : trace_.steps) has_steps[step.thread] = true;
+    std::vector<std::vector<std::uint32_t>> calls(trace_.threads.size());
+    std::vector<EventId> call_ids(trace_.gpu.names.size());
+    for (std::uint32_t i = 0; i < trace_.gpu.calls.size(); ++i) {
+      const ApiCall& call = trace_.gpu.calls[i];
+      calls[call.thread].push_back(i);
+      const std::string& name = trace_.gpu.names[call.name];
+      if (call_ids[call.name] == EventId::kNone) call_ids[call.name] = out_.declare_event(name, name);
+    }
+    for (std::size_t i = 0; i < trace_.threads.size(); ++i) {
+      const Thread& thread = trace_.threads[i];
+      // The viewer hides a line whose name starts with "counters_".
+      const std::string name =
+          (starts_with(thread.name, "counters_") ? " " : "") + thread.name + " (" + std::to_string(thread.os_id) + ')';
+      out_.line(line_of(i), name, [&] { write_scopes(scopes, thread, has_steps[i]); });
+      if (!calls[i].empty()) out_.line(line_of(i) + 1, name + " CUDA", [&] { write_calls(calls[i], call_ids); });
+    }
+  }
+
+  void write_scopes(ScopeEvents& scopes, const Thread& thread, bool has_steps) {
+    for (const Event& event : thread.events) {
+      const ScopeSite& site = trace_.sites[event.site];
+      if (site.kind != Kind::kInput) {
+        scopes.write(event);
+        continue;
+      }
+      scopes.write(event, [&] {
+        out_.stat(out_.stat_id(kStageId),
+                  static_cast<std::int64_t>(kFirstStageId + 2 * event.site + (has_steps ? 0 : 1)));
+        out_.stat(out_.stat_id(kStageCategory), out_.stat_id(has_steps ? kStageOnStepThread : kStageOnOtherThread));
+      });
+    }
+  }
+
+  void write_calls(const std::vector<std::uint32_t>& indices, const std::vector<EventId>& ids) {
+    const StatId correlation = out_.stat_id(kCorrelationId);
+    const StatId flow = out_.stat_id(kFlow);
+    for (const std::uint32_t index : indices) {
+      const ApiCall& call = trace_.gpu.calls[index];
+      out_.event(ids[call.name], call.begin_ns, call.end_ns, [&] {
+        if (call.type != CallType::kLaunch) return;
+        out_.stat(correlation, std::int64_t{index} + 1);
+        out_.stat(flow, (std::uint64_t{index} + 1) << 2U | kFlowOut);
+      });
+    }
+  }
+
+  void write_counters() {
+    if (trace_.counts.empty() && trace_.curves.empty()) return;
+    const auto declare = [this](const std::string& name, std::string_view kind) {
+      return out_.declare_event(printable(name), printable(name), [&] { out_.metadata_stat(kKindStat, kind); });
+    };
+    std::vector<EventId> ids;
+    for (const Count& count : trace_.counts) ids.push_back(declare(count.name + " per step", "Count"));
+    for (const Curve& curve : trace_.curves) ids.push_back(declare(curve.name, "Value"));
+    const StatId value_id = out_.stat_id("value");
+    out_.line(kHostCountersLine, kCountersLine, [&] {
+      auto id = ids.begin();
+      const auto point = [&](Nanos at_ns, double value) {
+        if (is_finite(value)) out_.event(*id, at_ns, at_ns, [&] { out_.stat(value_id, value); });
+      };
+      for (const Count& count : trace_.counts) {
+        for (std::size_t i = 0; i < trace_.steps.size(); ++i) point(trace_.steps[i].begin_ns, count.per_step[i]);
+        ++id;
+      }
+      for (const Curve& curve : trace_.curves) {
+        for (const Curve::Point& sample : curve.points) point(sample.at_ns, sample.value);
+        ++id;
+      }
+    });
+  }
+
+  PlaneWriter& out_;
+  const Trace& trace_;
+  const Analysis& analysis_;
+};
+
+}  // namespace stepprof::detail::xplane

@@ -1,0 +1,158 @@
+// Streams one plane: its lines and events first, then the names that they referred to by number.
+#pragma once
+
+#include <map>
+#include <stepprof/detail/xplane/schema.hpp>
+#include <stepprof/detail/xplane/wire.hpp>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace stepprof::detail::xplane {
+
+inline constexpr std::int64_t kPicosPerNano = 1000;
+
+// The number of an event's or a stat's metadata.
+enum class EventId : std::uint32_t { kNone };
+enum class StatId : std::uint32_t { kNone };
+
+class PlaneWriter {
+ public:
+  // `origin_ns` is the trace's earliest time, and appears in the file as `origin_in_file_ns`.
+  PlaneWriter(WireWriter& wire, Nanos origin_ns, Nanos origin_in_file_ns)
+      : wire_(wire), origin_ns_(origin_ns), origin_in_file_ns_(origin_in_file_ns) {}
+
+  template <class Fill>
+  void plane(std::int64_t id, std::string_view name, Fill fill) {
+    wire_.message(SpaceField::kPlanes, [&] {
+      wire_.integer(PlaneField::kId, id);
+      wire_.text(PlaneField::kName, name);
+      fill();
+      write_stat_names();
+    });
+  }
+
+  // Lines are shown in the order written.
+  template <class Fill>
+  void line(std::int64_t id, std::string_view name, Fill fill) {
+    wire_.message(PlaneField::kLines, [&] {
+      wire_.integer(LineField::kId, id);
+      wire_.integer(LineField::kDisplayId, ++lines_);
+      wire_.text(LineField::kName, name);
+      wire_.integer(LineField::kTimestampNs, origin_in_file_ns_);
+      fill();
+    });
+  }
+
+  // Outside any line. add_stats() may call metadata_stat(); together, text stays under WireWriter::kMaxSmallBytes.
+  template <class AddStats>
+  EventId declare_event(std::string_view name, std::string_view display_name, AddStats add_stats) {
+    const auto id = static_cast<EventId>(++events_);
+    map_entry(PlaneField::kEventMetadata, events_, [&] {
+      wire_.text(MetadataField::kName, name);
+      if (display_name != name) wire_.text(MetadataField::kDisplayName, display_name);
+      add_stats();
+    });
+    return id;
+  }
+
+  EventId declare_event(std::string_view name, std::string_view display_name) {
+    return declare_event(name, display_name, [] {});
+  }
+
+  // Anywhere. Passed as a stat's value, the id stands for the name: a repeated text then costs two bytes.
+  StatId stat_id(std::string_view name) {
+    const auto known = stats_.find(name);
+    if (known != stats_.end()) return known->second;
+    return stats_.emplace(name, static_cast<StatId>(stats_.size() + 1)).first->second;
+  }
+
+  STEPPROF_DETAIL_HOT void event(EventId id, Nanos begin_ns, Nanos end_ns) {
+    wire_.three_integers(LineField::kEvents, EventField::kMetadataId, index_of(id), EventField::kOffsetPs,
+                         picos(begin_ns - origin_ns_), EventField::kDurationPs, picos(end_ns - begin_ns));
+  }
+
+  // add_stats() calls stat().
+  template <class AddStats>
+  void event(EventId id, Nanos begin_ns, Nanos end_ns, AddStats add_stats) {
+    event_in_picos(id, picos(begin_ns - origin_ns_), picos(end_ns - begin_ns), add_stats);
+  }
+
+  // As event(), with its edges moved by some picoseconds.
+  template <class AddStats>
+  void nudged_event(EventId id, Nanos begin_ns, int begin_ps, Nanos end_ns, int end_ps, AddStats add_stats) {
+    event_in_picos(id, picos(begin_ns - origin_ns_) + static_cast<std::uint64_t>(begin_ps),
+                   picos(end_ns - begin_ns) + static_cast<std::uint64_t>(end_ps - begin_ps), add_stats);
+  }
+
+  template <class Value>
+  void stat(StatId id, const Value& value) {
+    write_stat(EventField::kStats, id, value);
+  }
+
+  template <class Value>
+  void metadata_stat(std::string_view name, const Value& value) {
+    write_stat(MetadataField::kStats, stat_id(name), value);
+  }
+
+  template <class Value>
+  void plane_stat(std::string_view name, const Value& value) {
+    write_stat(PlaneField::kStats, stat_id(name), value);
+  }
+
+ private:
+  static std::uint64_t picos(Nanos nanos) noexcept { return static_cast<std::uint64_t>(nanos) * kPicosPerNano; }
+
+  template <class AddStats>
+  void event_in_picos(EventId id, std::uint64_t offset_ps, std::uint64_t duration_ps, AddStats add_stats) {
+    wire_.small_message(LineField::kEvents, [&] {
+      wire_.integer(EventField::kMetadataId, id);
+      wire_.integer(EventField::kOffsetPs, offset_ps);
+      wire_.integer(EventField::kDurationPs, duration_ps);
+      add_stats();
+    });
+  }
+
+  template <class Field, class Value>
+  void write_stat(Field field, StatId id, const Value& value) {
+    wire_.small_message(field, [&] {
+      wire_.integer(StatField::kMetadataId, id);
+      if constexpr (std::is_same_v<Value, StatId>) {
+        wire_.integer(StatField::kReference, value);
+      } else if constexpr (std::is_floating_point_v<Value>) {
+        wire_.real(StatField::kDouble, value);
+      } else if constexpr (std::is_integral_v<Value>) {
+        wire_.integer(std::is_signed_v<Value> ? StatField::kSigned : StatField::kUnsigned, value);
+      } else {
+        wire_.text(StatField::kText, value);
+      }
+    });
+  }
+
+  template <class Fill>
+  void map_entry(PlaneField map, std::size_t id, Fill fill) {
+    wire_.small_message(map, [&] {
+      wire_.integer(MapField::kKey, id);
+      wire_.small_message(MapField::kValue, [&] {
+        wire_.integer(MetadataField::kId, id);
+        fill();
+      });
+    });
+  }
+
+  void write_stat_names() {
+    for (const auto& entry : stats_) {
+      map_entry(PlaneField::kStatMetadata, index_of(entry.second),
+                [&] { wire_.text(MetadataField::kName, entry.first); });
+    }
+  }
+
+  WireWriter& wire_;
+  Nanos origin_ns_;
+  Nanos origin_in_file_ns_;
+  std::size_t lines_ = 0;
+  std::size_t events_ = 0;
+  std::map<std::string, StatId, std::less<>> stats_;
+};
+
+}  // namespace stepprof::detail::xplane

@@ -1,0 +1,84 @@
+// A user's scopes as events, with their arguments.
+#pragma once
+
+#include <stepprof/detail/xplane/names.hpp>
+#include <stepprof/detail/xplane/plane_writer.hpp>
+#include <vector>
+
+namespace stepprof::detail::xplane {
+
+inline std::string operation_name(const ScopeSite& site) {
+  return operation_name(site.name, kKindNames[index_of(site.kind)]);
+}
+
+inline std::string event_name(const ScopeSite& site) {
+  // A step marker is no op.
+  if (site.is_step) return inert_name(site.name);
+  return site.kind == Kind::kInput ? stage_name(site.name) : operation_name(site);
+}
+
+class ScopeEvents {
+ public:
+  // Declares every site, so it must be made outside any line.
+  ScopeEvents(PlaneWriter& out, const Trace& trace) : out_(out), trace_(trace) {
+    site_ids_.reserve(trace.sites.size());
+    for (const ScopeSite& site : trace.sites) {
+      site_ids_.push_back(out.declare_event(event_name(site), site.name, [&] {
+        out.metadata_stat(kKindStat, site.is_step ? kStepKind : kKindNames[index_of(site.kind)]);
+        if (!site.source.empty()) out.metadata_stat(kSourceStat, site.source);
+      }));
+    }
+    key_ids_.reserve(trace.argument_keys.size());
+    for (const std::string& key : trace.argument_keys) key_ids_.push_back(out.stat_id(argument_key(key)));
+  }
+
+  STEPPROF_DETAIL_HOT void write(const Event& event) {
+    if (event.argument_count == 0 && !event.began_earlier && !event.unfinished) {
+      out_.event(site_ids_[event.site], event.begin_ns, event.end_ns);
+    } else {
+      write(event, [] {});
+    }
+  }
+
+  template <class AddStats>
+  void write(const Event& event, AddStats add_stats) {
+    out_.event(site_ids_[event.site], event.begin_ns, event.end_ns, [&] {
+      for (std::size_t i = 0; i < event.argument_count; ++i) write_argument(trace_.arguments[event.first_argument + i]);
+      if (event.began_earlier) out_.stat(out_.stat_id(kCutStat), event.unfinished ? "both ends" : "began earlier");
+      if (event.unfinished && !event.began_earlier) out_.stat(out_.stat_id(kCutStat), "unfinished");
+      add_stats();
+    });
+  }
+
+ private:
+  void write_argument(const Argument& argument) {
+    const StatId key = key_ids_[argument.key];
+    switch (argument.type) {
+      case Argument::Type::kSigned:
+        return out_.stat(key, static_cast<std::int64_t>(argument.bits));
+      case Argument::Type::kUnsigned:
+        return out_.stat(key, argument.bits);
+      case Argument::Type::kDouble:
+        return write_real(key, bit_copy<double>(argument.bits));
+      case Argument::Type::kBool:
+        return out_.stat(key, argument.bits != 0 ? "true" : "false");
+      case Argument::Type::kText:
+        return out_.stat(key, trace_.text_of(argument));
+    }
+  }
+
+  // The trace viewer reads JSON, which has no NaN or infinity.
+  void write_real(StatId key, double value) {
+    if (is_finite(value)) return out_.stat(key, value);
+    const auto bits = bit_copy<std::uint64_t>(value);
+    if (bits << 12U != 0) return out_.stat(key, "nan");
+    out_.stat(key, bits >> 63U != 0 ? "-inf" : "inf");
+  }
+
+  PlaneWriter& out_;
+  const Trace& trace_;
+  std::vector<EventId> site_ids_;
+  std::vector<StatId> key_ids_;
+};
+
+}  // namespace stepprof::detail::xplane

@@ -1,0 +1,46 @@
+// A whole profile file.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/xplane/gpu_plane.hpp>
+#include <stepprof/detail/xplane/host_plane.hpp>
+#include <string>
+#include <vector>
+
+namespace stepprof::detail::xplane {
+
+// XProf matches the steps of different hosts by their overlap in time. So every rank puts the end of its capture's
+// first step at this time (or at a multiple, if more than this precedes it), which needs no shared clock.
+inline constexpr Nanos kFirstStepEndsAt = 1000 * kSecond;
+
+inline Nanos earliest_time(const Trace& trace) {
+  Nanos earliest = std::min(trace.begin_ns, trace.steps.front().begin_ns);
+  if (!trace.gpu.calls.empty()) earliest = std::min(earliest, trace.gpu.calls.front().begin_ns);
+  for (const Device& device : trace.gpu.devices) earliest = std::min(earliest, device.work.front().begin_ns);
+  return earliest;
+}
+
+// Returns the file's size; past kMaxFileBytes, no viewer can open it. `banners` are plain text.
+inline std::uint64_t write_space(const Trace& trace, const Analysis& analysis, const std::vector<std::string>& banners,
+                                 WriteAt write_at) {
+  const Nanos origin = earliest_time(trace);
+  const Nanos lead = trace.steps.front().end_ns - origin;
+  const Nanos origin_in_file = kFirstStepEndsAt - lead % kFirstStepEndsAt;
+
+  WireWriter wire(std::move(write_at));
+  PlaneWriter host(wire, origin, origin_in_file);
+  HostPlane(host, trace, analysis).write();
+  for (const Device& device : trace.gpu.devices) {
+    // A GPU plane with no steps would blank the overview.
+    if (!analysis.on_gpu()) break;
+    PlaneWriter gpu(wire, origin, origin_in_file);
+    GpuPlane(gpu, trace, analysis, device).write();
+  }
+  // The page inserts banners as HTML.
+  for (const std::string& banner : banners) wire.text(SpaceField::kWarnings, html_escaped(printable(banner)));
+  wire.text(SpaceField::kHostnames, trace.host);
+  wire.flush();
+  return wire.size();
+}
+
+}  // namespace stepprof::detail::xplane

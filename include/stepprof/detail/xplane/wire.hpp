@@ -1,0 +1,149 @@
+// Protobuf's wire format, written front to back through a small buffer.
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <stepprof/detail/base.hpp>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace stepprof::detail::xplane {
+
+// Stores bytes at an offset of the output. Offsets rise, except where a length is filled in afterwards.
+using WriteAt = std::function<void(std::uint64_t offset, std::string_view bytes)>;
+
+enum class WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2 };
+
+inline constexpr std::size_t kMaxVarintBytes = 10;
+
+// Every field number that stepprof writes is below 16, so a tag is one byte.
+template <class Field>
+constexpr char tag(Field field, WireType type) noexcept {
+  return static_cast<char>(index_of(field) << 3U | index_of(type));
+}
+
+STEPPROF_DETAIL_HOT char* put_varint(char* at, std::uint64_t value) noexcept {
+  for (; value >= 0x80; value >>= 7U) *at++ = static_cast<char>(value | 0x80U);
+  *at++ = static_cast<char>(value);
+  return at;
+}
+
+class WireWriter {
+ public:
+  explicit WireWriter(WriteAt write_at) : write_at_(std::move(write_at)), buffer_(kBufferBytes), at_(buffer_.data()) {}
+  WireWriter(const WireWriter&) = delete;
+  WireWriter& operator=(const WireWriter&) = delete;
+
+  std::uint64_t size() const noexcept { return flushed_ + static_cast<std::uint64_t>(at_ - buffer_.data()); }
+
+  template <class Field, class Integer>
+  STEPPROF_DETAIL_HOT void integer(Field field, Integer value) {
+    char* at = room(1 + kMaxVarintBytes);
+    *at++ = tag(field, WireType::kVarint);
+    at_ = put_varint(at, static_cast<std::uint64_t>(value));
+  }
+
+  template <class Field>
+  void real(Field field, double value) {
+    char* at = room(1 + sizeof(double));
+    *at++ = tag(field, WireType::kFixed64);
+    const auto bits = bit_copy<std::uint64_t>(value);
+    for (unsigned byte = 0; byte < sizeof(double); ++byte) *at++ = static_cast<char>(bits >> (8 * byte));
+    at_ = at;
+  }
+
+  template <class Field>
+  void text(Field field, std::string_view value) {
+    char* at = room(1 + kMaxVarintBytes);
+    *at++ = tag(field, WireType::kBytes);
+    at_ = put_varint(at, value.size());
+    while (!value.empty()) {
+      const std::size_t size =
+          value.copy(room(value.size() < kMaxSmallBytes ? value.size() : kMaxSmallBytes), kMaxSmallBytes);
+      at_ += size;
+      value.remove_prefix(size);
+    }
+  }
+
+  // A message of any size. Its length takes five bytes whatever it is, so that it can be filled in afterwards.
+  template <class Field, class Fill>
+  void message(Field field, Fill fill) {
+    char* at = room(1 + kPaddedLengthBytes);
+    *at = tag(field, WireType::kBytes);
+    at_ = at + 1 + kPaddedLengthBytes;
+    const std::uint64_t body = size();
+    fill();
+    fill_in_length(body - kPaddedLengthBytes, size() - body);
+  }
+
+  // A message of at most kMaxSmallBytes, with the shortest length that fits. It never leaves the buffer half written.
+  template <class Field, class Fill>
+  STEPPROF_DETAIL_HOT void small_message(Field field, Fill fill) {
+    char* const start = small_depth_ == 0 ? room(2 * kMaxSmallBytes) : at_;
+    start[0] = tag(field, WireType::kBytes);
+    at_ = start + 2;
+    ++small_depth_;
+    fill();
+    --small_depth_;
+    const auto length = static_cast<std::size_t>(at_ - start - 2);
+    if (STEPPROF_DETAIL_UNLIKELY(length >= 0x80)) {
+      std::memmove(start + 3, start + 2, length);
+      ++at_;
+    }
+    put_varint(start + 1, length);
+  }
+
+  // The hot path of a file: a message of three integer fields.
+  template <class Field, class Inner>
+  STEPPROF_DETAIL_HOT void three_integers(Field field, Inner a, std::uint64_t a_value, Inner b, std::uint64_t b_value,
+                                          Inner c, std::uint64_t c_value) {
+    char* const start = room(2 + 3 * (1 + kMaxVarintBytes));
+    start[0] = tag(field, WireType::kBytes);
+    start[2] = tag(a, WireType::kVarint);
+    char* at = put_varint(start + 3, a_value);
+    *at++ = tag(b, WireType::kVarint);
+    at = put_varint(at, b_value);
+    *at++ = tag(c, WireType::kVarint);
+    at = put_varint(at, c_value);
+    start[1] = static_cast<char>(at - start - 2);
+    at_ = at;
+  }
+
+  void flush() {
+    write_at_(flushed_, {buffer_.data(), static_cast<std::size_t>(at_ - buffer_.data())});
+    flushed_ = size();
+    at_ = buffer_.data();
+  }
+
+  static constexpr std::size_t kMaxSmallBytes = (1U << 14U) - 1;
+
+ private:
+  static constexpr std::size_t kBufferBytes = std::size_t{256} << 10U;
+  static constexpr std::size_t kPaddedLengthBytes = 5;
+
+  STEPPROF_DETAIL_HOT char* room(std::size_t bytes) {
+    if (STEPPROF_DETAIL_UNLIKELY(static_cast<std::size_t>(buffer_.data() + kBufferBytes - at_) < bytes)) flush();
+    return at_;
+  }
+
+  void fill_in_length(std::uint64_t offset, std::uint64_t length) {
+    char bytes[kPaddedLengthBytes];
+    for (std::size_t i = 0; i < kPaddedLengthBytes; ++i) {
+      bytes[i] = static_cast<char>((length >> (7 * i) & 0x7FU) | (i + 1 < kPaddedLengthBytes ? 0x80U : 0U));
+    }
+    if (offset >= flushed_) {
+      std::memcpy(buffer_.data() + (offset - flushed_), bytes, sizeof(bytes));
+    } else {
+      write_at_(offset, {bytes, sizeof(bytes)});
+    }
+  }
+
+  WriteAt write_at_;
+  std::vector<char> buffer_;
+  char* at_;
+  std::uint64_t flushed_ = 0;
+  int small_depth_ = 0;
+};
+
+}  // namespace stepprof::detail::xplane

@@ -1,0 +1,53 @@
+// Scopes, counts and values: everything but steps, start() and stop(). Cheap to include in any file of a library.
+//
+//   { STEPPROF_INPUT("next batch"); ... }          making data, or waiting for it
+//   { STEPPROF_SCOPE("layer", "index", i); ... }   work, with up to four key, value pairs
+//   { STEPPROF_WAIT("all-reduce"); ... }           blocked on another rank, a trainer thread or the GPU
+//   { STEPPROF_ASIDE("checkpoint"); ... }          not training: validation, sampling, saving
+//   STEPPROF_COUNT("tokens", b * t);               summed per step, reported per second
+//   STEPPROF_VALUE("loss", loss);                  a curve in the trace
+//
+// A scope lasts to the end of its block. Arguments are evaluated only while a capture is open.
+#pragma once
+
+#include <stepprof/detail/api/macros.hpp>
+#include <string_view>
+
+#if defined(STEPPROF_DISABLE)
+#include <stepprof/detail/api/disabled.hpp>
+#else
+#include <stepprof/detail/record/scopes.hpp>
+#endif
+
+#define STEPPROF_SCOPE(...) STEPPROF_DETAIL_SCOPE(kCompute, __VA_ARGS__)
+#define STEPPROF_INPUT(...) STEPPROF_DETAIL_SCOPE(kInput, __VA_ARGS__)
+#define STEPPROF_WAIT(...) STEPPROF_DETAIL_SCOPE(kWait, __VA_ARGS__)
+#define STEPPROF_ASIDE(...) STEPPROF_DETAIL_SCOPE(kAside, __VA_ARGS__)
+#define STEPPROF_FUNCTION() STEPPROF_DETAIL_SCOPE_AT(STEPPROF_DETAIL_FUNCTION_SITE, kCompute, "")
+#define STEPPROF_COUNT(name, ...) STEPPROF_DETAIL_NUMBER(is_tracking, add_count, name, __VA_ARGS__)
+#define STEPPROF_VALUE(name, ...) STEPPROF_DETAIL_NUMBER(is_recording, add_value, name, __VA_ARGS__)
+
+namespace stepprof {
+inline namespace STEPPROF_DETAIL_MODE {
+
+/// Whether a capture is open. Guards preparation that only a profile needs.
+[[nodiscard]] STEPPROF_DETAIL_HOT bool recording() noexcept { return detail::is_recording(); }
+
+/// A scope with a run-time name, which is copied. It must end on the thread that began it.
+class Scope {
+ public:
+  [[nodiscard]] STEPPROF_DETAIL_HOT explicit Scope(std::string_view name, Kind kind = Kind::kCompute) noexcept
+      : scope_(name, kind) {}
+  [[nodiscard]] STEPPROF_DETAIL_HOT explicit Scope(const char* name, Kind kind = Kind::kCompute) noexcept
+      : scope_(name, kind) {}
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  // NOLINTNEXTLINE(modernize-use-equals-default): not trivial, so that a disabled Scope is no "unused variable".
+  STEPPROF_DETAIL_HOT ~Scope() {}
+
+ private:
+  detail::NamedScope scope_;
+};
+
+}  // namespace STEPPROF_DETAIL_MODE
+}  // namespace stepprof
