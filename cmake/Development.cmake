@@ -1,0 +1,11 @@
+# How the project's own code is built. None of it reaches a program that links stepprof.
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+set(stepprof_warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
+# Errors only beside the tests: a newer compiler's new warning must not stop someone's installation.
+if(STEPPROF_BUILD_TESTS)
+  list(APPEND stepprof_warnings -Werror)
+  target_compile_options(stepprof_compiled PRIVATE ${stepprof_warnings})
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${stepprof_warnings}>")

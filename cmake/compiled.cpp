@@ -1,0 +1,2 @@
+// The one file of stepprof::compiled.
+#include <stepprof/implementation.hpp>

@@ -1,0 +1,1 @@
+"""What the pytest files share: running programs, reading profiles, and asking the real XProf."""

@@ -1,0 +1,1 @@
+stepprof_test_program(loops loops.cpp)
