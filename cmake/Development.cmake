@@ -1,6 +1,7 @@
 # How the project's own code is built. None of it reaches a program that links stepprof.
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 set(stepprof_warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
 # Errors only beside the tests: a newer compiler's new warning must not stop someone's installation.
