@@ -47,6 +47,9 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
     if (Recorder* existing = recorder.load(std::memory_order_acquire)) existing->close_step(link, frame, outcome);
   }
 
+  static void push_nvtx(TextView name) noexcept { get()->nvtx().push({name.data, name.size}); }
+  static void pop_nvtx() noexcept { get()->nvtx().pop(); }
+
   template <class Call>
   static void answer(const ResultSink& sink, Call call) noexcept {
     Recorder* existing = get();
@@ -74,7 +77,8 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
   }
 
   static const Backend& install() noexcept {
-    static constexpr Backend kTable{pin_modules, attach_thread, add_count, open_step, close_step, start, stop};
+    static constexpr Backend kTable{pin_modules, attach_thread, add_count, open_step, close_step,
+                                    start,       stop,          push_nvtx, pop_nvtx};
     // A step in a constructor of higher priority than ours.
     bind_module();
     const Backend* installed = nullptr;

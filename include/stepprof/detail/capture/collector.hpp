@@ -26,6 +26,7 @@ class Collector {
     sources_.calibrate();
     const Ticks previous = std::exchange(now_, sources_.timebase.now());
     const Ticks settled = latest_step_end_;
+    sources_.gpu.look_for_driver();
     // Open spans first: a scope that ends meanwhile is then seen twice, which decoding mends, rather than never.
     open_spans_ = sources_.threads.open_spans();
     drain(previous);
@@ -36,6 +37,8 @@ class Collector {
 
   // Nothing has recorded since `end`.
   void finish(Ticks end) {
+    sources_.gpu.finish();
+    if (!captures_.empty() || recent_) sources_.gpu.explain_absence();
     open_spans_ = sources_.threads.open_spans();
     drain(std::exchange(now_, end));
     for (Capture& capture : captures_) {
@@ -95,6 +98,22 @@ class Collector {
     for_each_recording([&](Recording& recording) {
       recording.add_queue_losses(lost_events, lost_steps, {previous_round, now_});
     });
+    take_gpu_records();
+  }
+
+  void take_gpu_records() {
+    const gpu::Delivery delivery = sources_.gpu.take();
+    for (const std::string& failure : delivery.failures) context_.notices.report(failure);
+    const TickRange undelivered{std::max(gpu_complete_until_, delivery.coverage.from), sources_.timebase.now()};
+    for_each_recording([&](Recording& recording) { recording.add_gpu(delivery, undelivered); });
+    gpu_complete_until_ = delivery.coverage.until;
+    is_gpu_tracing_ = delivery.is_tracing;
+  }
+
+  // Whether all records up to `time` are in. `scopes_until` is that time for the threads; the GPU runs behind them.
+  bool is_settled(Ticks time, Ticks scopes_until) const noexcept {
+    return time <= scopes_until && (!is_gpu_tracing_ || time <= gpu_complete_until_ ||
+                                    sources_.timebase.to_nanos(now_ - time) > gpu::kLongestDelay + 5 * kSecond);
   }
 
   void add_step(RecordView record) {
@@ -134,7 +153,9 @@ class Collector {
     const std::vector<Window>& windows = context_.settings.plan.windows;
     for (auto capture = captures_.begin(); capture != captures_.end();) {
       const Recording& recording = capture->recording;
-      if (recording.range().to <= settled) {
+      if (is_settled(recording.range().to, settled)) {
+        sources_.gpu.explain_absence();
+        take_gpu_records();
         post(*capture, true);
         capture = captures_.erase(capture);
         continue;
@@ -165,11 +186,11 @@ class Collector {
 
   void save_recent_steps(Ticks settled) {
     std::vector<Excerpt>& excerpts = recent_->excerpts();
-    const auto is_settled = [settled](const Excerpt& excerpt) { return excerpt.range.to <= settled; };
+    const auto is_whole = [&](const Excerpt& excerpt) { return is_settled(excerpt.range.to, settled); };
     for (const Excerpt& excerpt : excerpts) {
-      if (is_settled(excerpt)) post(excerpt, true);
+      if (is_whole(excerpt)) post(excerpt, true);
     }
-    excerpts.erase(std::remove_if(excerpts.begin(), excerpts.end(), is_settled), excerpts.end());
+    excerpts.erase(std::remove_if(excerpts.begin(), excerpts.end(), is_whole), excerpts.end());
     if (context_.settings.plan.last == 0) return;
 
     const Ticks stalled_for = stall();
@@ -244,6 +265,8 @@ class Collector {
   Ticks now_ = 0;  // When this round began.
   Ticks latest_step_end_ = 0;
   std::vector<ThreadOpenSpan> open_spans_;
+  Ticks gpu_complete_until_ = 0;
+  bool is_gpu_tracing_ = false;
 
   WindowMask open_ = 0;
   std::list<Capture> captures_;

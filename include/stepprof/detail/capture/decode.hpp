@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <stepprof/detail/capture/context.hpp>
+#include <stepprof/detail/capture/gpu_decode.hpp>
 #include <stepprof/detail/capture/name_tables.hpp>
 #include <stepprof/detail/trace/host_timeline.hpp>
 #include <stepprof/detail/trace/nesting.hpp>
@@ -37,6 +38,7 @@ class Decoder {
     reserve();
     for_each_event([this](std::uint32_t thread, RecordView record) { add_event(thread, record); });
     add_open_spans();
+    GpuDecoder(snapshot_, context_.sources.gpu.catalogue(), ns_per_tick_, trace_).decode();
     for (Thread& thread : trace_.threads) {
       put_parents_first(thread.events);
       if (thread.name.empty()) thread.name = printable(os::name_of_thread(thread.os_id));

@@ -1,4 +1,4 @@
-// Where stepprof's threads wait for each other, always with a limit.
+// Snapshots on their way to the saver.
 #pragma once
 
 #include <algorithm>
@@ -12,30 +12,7 @@
 
 namespace stepprof::detail {
 
-// Set once.
-class Flag {
- public:
-  void set() {
-    {
-      const std::lock_guard<std::mutex> lock(mutex_);
-      is_set_ = true;
-    }
-    changed_.notify_all();
-  }
-
-  // Whether it is set.
-  bool wait(Nanos limit_ns) {
-    std::unique_lock<std::mutex> lock(mutex_);
-    return changed_.wait_for(lock, std::chrono::nanoseconds(limit_ns), [this] { return is_set_; });
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool is_set_ = false;
-};
-
-// Snapshots on their way to the saver. However slow the disk, one of each key waits.
+// However slow the disk, one of each key waits.
 class Mailbox {
  public:
   void post(Snapshot snapshot) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <cerrno>
 #include <mutex>
+#include <stepprof/detail/os/failure.hpp>
 #include <stepprof/detail/os/process.hpp>
 #include <stepprof/detail/trace/text.hpp>
 #include <string>
@@ -12,25 +12,6 @@
 namespace stepprof::detail {
 
 inline void say(std::string_view line) { os::write_to_stderr("stepprof: " + printable(line) + '\n'); }
-
-// Runs work that allocates. Running out of memory ends the work, not the job; errno is left as it was.
-template <class Work>
-bool survives(Work&& work) noexcept {
-  const int saved_errno = errno;
-  bool finished = true;
-#if defined(__cpp_exceptions)
-  try {
-    work();
-  } catch (...) {
-    finished = false;
-    os::write_to_stderr("stepprof: out of memory, so part of the profile is missing. Lower STEPPROF_MAX_MB.\n");
-  }
-#else
-  work();
-#endif
-  errno = saved_errno;
-  return finished;
-}
 
 class Notices {
  public:

@@ -43,13 +43,6 @@ inline std::optional<std::int64_t> parse_whole_number(std::string_view text) {
   return value;
 }
 
-// The text before the first `separator`, which is removed from `text` together with it.
-inline std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view head = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), head.size() + 1));
-  return head;
-}
-
 constexpr bool is_space(char c) noexcept { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 inline std::string_view trimmed(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <stepprof/detail/capture/session.hpp>
+#include <stepprof/detail/record/scopes.hpp>
 #include <string>
 #include <utility>
 
@@ -15,6 +16,7 @@ class Recorder {
   Recorder(Hub& hub, void (*on_thread_exit)(void*)) : sources_(hub), tracker_(sources_), thread_key_(on_thread_exit) {}
 
   Counts& counts() noexcept { return sources_.counts; }
+  const nvtx::Emitter& nvtx() const noexcept { return sources_.nvtx; }
 
   // Null if memory has run out.
   RecordedThread* attach_thread(ThreadLink& link) noexcept {
@@ -46,7 +48,7 @@ class Recorder {
     RecordedThread* thread = thread_of(link);
     if (thread == nullptr) return;
     if (frame == nullptr) frame = &thread->callback_step;
-    if (frame->thread != nullptr) tracker_.close(*thread, *frame, StepOutcome::kFinished);
+    if (frame->thread != nullptr) close(*thread, *frame, StepOutcome::kFinished);
     tracker_.open(*thread, *frame, site, label, in_aside);
   }
 
@@ -56,11 +58,11 @@ class Recorder {
     if (thread == nullptr) return;
     if (frame == nullptr) frame = &thread->callback_step;
     // A step that moved to another thread, in a coroutine say, cannot be measured.
-    if (frame->thread == thread) tracker_.close(*thread, *frame, outcome);
+    if (frame->thread == thread) close(*thread, *frame, outcome);
   }
 
   Result start(SettingTexts options) {
-    const Deadline deadline(kLongestWait);
+    const os::Deadline deadline(kLongestWait);
     const auto lock = lock_control(deadline);
     if (!lock) return {refusal(), {}};
     Settings settings = SettingsReader(std::move(options), os::environment).read(true);
@@ -77,7 +79,7 @@ class Recorder {
   }
 
   Result stop() {
-    const Deadline deadline(kLongestWait);
+    const os::Deadline deadline(kLongestWait - sources_.gpu.exit_wait_ns());
     const auto lock = lock_control(deadline);
     return lock ? finish_session(deadline) : Result{refusal(), {}};
   }
@@ -85,6 +87,7 @@ class Recorder {
   // The child has none of our threads, and the files are the parent's.
   void forked() noexcept {
     state_ = State::kForked;
+    sources_.gpu.forked();
     sources_.hub.gate.store(sources_.timebase.clock_bit(), std::memory_order_relaxed);
   }
 
@@ -97,8 +100,21 @@ class Recorder {
     return link.state != nullptr ? static_cast<RecordedThread*>(link.state) : attach_thread(link);
   }
 
+  void close(RecordedThread& thread, StepFrame& frame, StepOutcome outcome) noexcept {
+    tracker_.close(thread, frame, outcome);
+    if (STEPPROF_DETAIL_UNLIKELY(sources_.gpu.should_probe()) && frame.serial != 0) probe_gpu();
+  }
+
+  // Attaching can take a second, which is no part of the training.
+  __attribute__((noinline, cold)) void probe_gpu() noexcept {
+    sources_.gpu.probe([](auto attach) {
+      const NamedScope aside("stepprof attaches to the GPU", Kind::kAside);
+      attach();
+    });
+  }
+
   // Polls rather than blocks: exit() from a signal handler may have interrupted the holder.
-  std::unique_lock<std::mutex> lock_control(const Deadline& deadline) {
+  std::unique_lock<std::mutex> lock_control(const os::Deadline& deadline) {
     std::unique_lock<std::mutex> lock(control_, std::defer_lock);
     while (state_ != State::kForked && !lock.try_lock() && deadline.left_ns() > 0) os::sleep_for(100 * kMicrosecond);
     return lock;
@@ -111,7 +127,7 @@ class Recorder {
 
   void start_at_first_step() {
     // Long enough for a local disk, so that a failure is named before the loop prints anything.
-    const Deadline deadline(kMillisecond);
+    const os::Deadline deadline(kMillisecond);
     const auto lock = lock_control(deadline);
     if (!lock || state_ != State::kUnused) return;
     state_ = State::kStopped;
@@ -120,7 +136,7 @@ class Recorder {
   }
 
   // With no caller to tell, a failure is reported and recording goes on as far as it can.
-  std::string begin_session(Settings settings, bool by_start, const Deadline& deadline) {
+  std::string begin_session(Settings settings, bool by_start, const os::Deadline& deadline) {
     if (abandoned_ != nullptr && !abandoned_->has_stopped_collecting()) {
       return "the previous capture is still being collected. Try again later.";
     }
@@ -139,6 +155,7 @@ class Recorder {
       return failure;
     }
     session->begin_recording();
+    if (sources_.gpu.should_probe()) probe_gpu();
     state_ = State::kRunning;
     return {};
   }
@@ -154,7 +171,7 @@ class Recorder {
     }
   }
 
-  Result finish_session(const Deadline& deadline) {
+  Result finish_session(const os::Deadline& deadline) {
     state_ = State::kStopped;
     if (session_ == nullptr) return {};
     const std::shared_ptr<Session> session = std::exchange(session_, nullptr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <stepprof/detail/capture/settings.hpp>
 #include <stepprof/detail/capture/snapshot.hpp>
@@ -16,10 +17,13 @@ class Recording {
       : max_events_(limits.events),
         when_full_(when_full),
         range_{from},
-        // Steps may use memory that events may not. Old events go a chunk at a time, so those chunks stay small.
+        // Steps and the GPU may use memory that scopes may not. Old events go a chunk at a time, so those chunks stay
+        // small.
         steps_(meter, limits.capture_bytes() * 5 / 4),
         events_(meter, limits.capture_bytes(),
-                when_full == WhenFull::kDropOldest ? limits.events / 4 + 1 : kChunkWords) {}
+                when_full == WhenFull::kDropOldest ? limits.events / 4 + 1 : kChunkWords),
+        gpu_records_(meter, limits.capture_bytes() * 9 / 8,
+                     when_full == WhenFull::kDropOldest ? limits.events / 4 + 1 : kChunkWords) {}
 
   TickRange range() const noexcept { return range_; }
   std::uint64_t step_count() const noexcept { return steps_.size(); }
@@ -34,6 +38,7 @@ class Recording {
     range_.from = std::max(range_.from, time);
     steps_.forget_before(time);
     events_.forget_before(time);
+    gpu_records_.forget_before(time);
     while (!losses_.empty() && losses_.front().when.to < time) losses_.pop_front();
   }
 
@@ -61,6 +66,26 @@ class Recording {
     add(loss_during(loss.when), loss);
   }
 
+  // `undelivered` is when the delivery's records can have been launched. They have an event cap of their own, so that
+  // no flood of scopes can falsify the GPU's figures.
+  void add_gpu(const gpu::Delivery& delivery, TickRange undelivered) {
+    if (delivery.coverage.from <= range_.to) gpu_coverage_ = delivery.coverage;
+    std::uint64_t lost = delivery.dropped;
+    for (const gpu::Record& record : delivery.records) {
+      if (!range_.meets(record.launched_after, record.arrived)) continue;
+      ++additions_;
+      Word words[sizeof(record) / sizeof(Word)];
+      std::memcpy(words, &record, sizeof(record));
+      const auto append = [&] {
+        return gpu_records_.size() < max_events_ && gpu_records_.append(nullptr, RecordView(words));
+      };
+      if (!append() && !(drop_oldest_gpu_records() && append())) ++lost;
+    }
+    if (lost == 0 || !range_.meets(undelivered.from, undelivered.to)) return;
+    has_hit_a_cap_ = has_hit_a_cap_ || lost > delivery.dropped;
+    loss_during(undelivered).gpu_records += lost;
+  }
+
   // What the threads themselves found no room for. Only roughly is it known when.
   void add_queue_losses(std::uint64_t events, std::uint64_t steps, TickRange when) {
     if (events + steps == 0 || !range_.meets(when.from, when.to)) return;
@@ -72,10 +97,18 @@ class Recording {
     snapshot.range = range;
     snapshot.steps = steps_.chunks_between(range.from, range.to);
     snapshot.events = events_.chunks_between(range.from, range.to);
+    snapshot.gpu_records = gpu_records_.chunks_between(range.from, range.to);
+    gpu::Coverage& coverage = snapshot.gpu_coverage = gpu_coverage_;
     Loss total{range, {}, 0};
     for (const Loss& loss : losses_) {
-      if (range.meets(loss.when.from, loss.when.to)) add(total, loss);
+      if (!range.meets(loss.when.from, loss.when.to)) continue;
+      add(total, loss);
+      // A step that lacks some of its work would look idle, so the GPU's figures keep to one side of a loss.
+      if (loss.gpu_records == 0) continue;
+      if (when_full_ == WhenFull::kDropNewest) coverage.until = std::min(coverage.until, loss.when.from);
+      if (when_full_ == WhenFull::kDropOldest) coverage.from = std::max(coverage.from, loss.when.to);
     }
+    snapshot.dropped_gpu_records = total.gpu_records;
     snapshot.dropped = total.events;
     snapshot.dropped_steps = total.steps;
     return snapshot;
@@ -86,6 +119,7 @@ class Recording {
     TickRange when;
     Dropped events;
     std::uint64_t steps;
+    std::uint64_t gpu_records = 0;
   };
 
   static void add(Loss& sum, const Loss& loss) noexcept {
@@ -94,6 +128,7 @@ class Recording {
     sum.events.past_memory_cap += loss.events.past_memory_cap;
     sum.events.queue_full += loss.events.queue_full;
     sum.steps += loss.steps;
+    sum.gpu_records += loss.gpu_records;
   }
 
   // Losses are dated so that they expire with the steps that they belong to.
@@ -114,11 +149,21 @@ class Recording {
     return true;
   }
 
+  bool drop_oldest_gpu_records() {
+    const Chunk* oldest = gpu_records_.oldest();
+    if (when_full_ != WhenFull::kDropOldest || oldest == nullptr) return false;
+    loss_during({oldest->first_begin, oldest->last_end}).gpu_records += oldest->records;
+    gpu_records_.forget_oldest();
+    return true;
+  }
+
   std::uint64_t max_events_;
   WhenFull when_full_;
   TickRange range_;
   RecordLog steps_;
   RecordLog events_;
+  RecordLog gpu_records_;
+  gpu::Coverage gpu_coverage_;
   std::deque<Loss> losses_;
   Ticks first_step_end_ = ~Ticks{0};
   std::uint64_t additions_ = 0;

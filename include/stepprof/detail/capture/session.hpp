@@ -1,29 +1,16 @@
 // One start to one stop: its settings, its collector and its saver.
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <stepprof/detail/capture/collector.hpp>
 #include <stepprof/detail/capture/saver.hpp>
 #include <stepprof/detail/capture/step_tracker.hpp>
+#include <stepprof/detail/os/waiting.hpp>
 #include <string>
 #include <utility>
 
 namespace stepprof::detail {
-
-// Real time, for limits on waiting.
-class Deadline {
- public:
-  explicit Deadline(Nanos limit_ns) : at_(std::chrono::steady_clock::now() + std::chrono::nanoseconds(limit_ns)) {}
-
-  Nanos left_ns() const {
-    return std::max<Nanos>(0, std::chrono::nanoseconds(at_ - std::chrono::steady_clock::now()).count());
-  }
-
- private:
-  std::chrono::steady_clock::time_point at_;
-};
 
 // Its threads each hold a reference, so one that is stuck in the file system can be left behind.
 class Session : public std::enable_shared_from_this<Session> {
@@ -59,12 +46,13 @@ class Session : public std::enable_shared_from_this<Session> {
     sources.saw_steps_on_two_threads = false;
     sources.calibrate();
     first_windows_ = ledger_.schedule().open();
-    began_ = tracker_.attach(ledger_);
+    sources.gpu.begin_session(settings().trace_gpu, settings().cupti, settings().limits.gpu_inbox_bytes());
+    began_ = tracker_.attach(ledger_, sources.nvtx.attach());
     may_collect_.set();
   }
 
   // Also for a session that never began recording.
-  Result finish(const Deadline& deadline) {
+  Result finish(const os::Deadline& deadline) {
     tracker_.detach();
     ended_ = context_.sources.timebase.now();
     context_.sources.calibrate();
@@ -108,11 +96,11 @@ class Session : public std::enable_shared_from_this<Session> {
   void run_saver() {
     survives([this] { folder_failure_ = saver_.prepare_folder(); });
     folder_known_.set();
-    for (Deadline next_poll(Trigger::kPollInterval); !context_.mailbox.is_finished();) {
+    for (os::Deadline next_poll(Trigger::kPollInterval); !context_.mailbox.is_finished();) {
       survives([&] {
         if (const auto snapshot = context_.mailbox.take(next_poll.left_ns())) saver_.save(*snapshot);
         if (next_poll.left_ns() > 0) return;
-        next_poll = Deadline(Trigger::kPollInterval);
+        next_poll = os::Deadline(Trigger::kPollInterval);
         saver_.poll();
       });
     }
@@ -138,15 +126,15 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // Each value is written before the flag below it is set, and read after.
   std::string folder_failure_;
-  Flag folder_known_;
+  os::Flag folder_known_;
   std::optional<Ticks> began_;
   WindowMask first_windows_ = 0;
-  Flag may_collect_;
+  os::Flag may_collect_;
   Ticks ended_ = 0;
   std::optional<Summary> job_;
-  Flag must_stop_;
-  Flag collected_;
-  Flag saved_;
+  os::Flag must_stop_;
+  os::Flag collected_;
+  os::Flag saved_;
 
   os::BackgroundThread collector_thread_;
   os::BackgroundThread saver_thread_;

@@ -22,6 +22,7 @@ struct Limits {
   std::size_t event_pool_bytes() const noexcept { return mebibytes * kMebibyte / 16 * 3; }
   std::size_t step_pool_bytes() const noexcept { return mebibytes * kMebibyte / 16; }
   std::size_t capture_bytes() const noexcept { return mebibytes * kMebibyte / 4; }
+  std::size_t gpu_inbox_bytes() const noexcept { return mebibytes * kMebibyte / 16; }
   std::size_t distinct_names() const noexcept { return mebibytes * 128; }
   std::int64_t steps() const noexcept { return std::min(kMaxCaptureSteps, static_cast<std::int64_t>(mebibytes) * 400); }
   std::uint64_t disk_bytes() const noexcept { return std::uint64_t{8} * mebibytes * kMebibyte; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stepprof/detail/capture/record_log.hpp>
+#include <stepprof/detail/gpu/records.hpp>
 #include <stepprof/detail/trace/trace.hpp>
 #include <vector>
 
@@ -41,6 +42,10 @@ struct Snapshot {
   std::vector<ThreadOpenSpan> open_spans;
   Dropped dropped;
   std::uint64_t dropped_steps = 0;
+
+  std::vector<Chunk> gpu_records;
+  gpu::Coverage gpu_coverage;
+  std::uint64_t dropped_gpu_records = 0;
 };
 
 // Windows and copies count up from kFirstWindowKey.

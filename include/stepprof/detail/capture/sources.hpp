@@ -4,7 +4,9 @@
 #include <stepprof/detail/capture/counts.hpp>
 #include <stepprof/detail/capture/settings.hpp>
 #include <stepprof/detail/capture/threads.hpp>
-#include <stepprof/detail/capture/timebase.hpp>
+#include <stepprof/detail/gpu/nvtx.hpp>
+#include <stepprof/detail/gpu/tracer.hpp>
+#include <stepprof/detail/record/timebase.hpp>
 
 namespace stepprof::detail {
 
@@ -29,6 +31,8 @@ struct Sources {
   Timebase timebase;
   Threads threads{event_pool};
   Counts counts;
+  gpu::Tracer gpu{timebase};
+  nvtx::Emitter nvtx;
   std::atomic<bool> saw_steps_on_two_threads{false};
 };
 

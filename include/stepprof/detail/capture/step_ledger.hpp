@@ -41,8 +41,9 @@ class StepLedger {
   const Schedule& schedule() const noexcept { return schedule_; }
   JobStatistics& statistics() noexcept { return statistics_; }
 
-  void begin(Ticks now) noexcept {
+  void begin(Ticks now, bool sends_nvtx) noexcept {
     began_ = now;
+    sends_nvtx_ = sends_nvtx;
     signals_.last_end.store(now, std::memory_order_relaxed);
     double stale[kMaxCounts];
     sources_.counts.take(stale);
@@ -69,7 +70,9 @@ class StepLedger {
 
  private:
   void set_gate() noexcept {
-    const Gate recording = schedule_.open() != 0 ? kRecording : 0;
+    sources_.gpu.want(schedule_.open() != 0);
+    // A tool gets every scope, whichever steps are captured.
+    const Gate recording = sends_nvtx_ ? kRecording | kNvtx : schedule_.open() != 0 ? kRecording : 0;
     sources_.hub.gate.store(sources_.timebase.clock_bit() | kTracking | recording, std::memory_order_release);
   }
 
@@ -104,6 +107,7 @@ class StepLedger {
   Schedule schedule_;
   WindowMask unsent_closes_ = 0;
   Ticks began_ = 0;
+  bool sends_nvtx_ = false;
   JobStatistics statistics_;
 };
 

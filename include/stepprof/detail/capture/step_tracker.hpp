@@ -12,13 +12,17 @@ class StepTracker {
   explicit StepTracker(Sources& sources) noexcept : sources_(sources) {}
 
   void open(RecordedThread& thread, StepFrame& frame, const Site& site, std::int64_t label, bool in_aside) noexcept {
+    const Gate bits = sources_.hub.gate.load(std::memory_order_acquire);
+    frame.sent_to_nvtx = (bits & kNvtx) != 0;
+    if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
+      frame.nvtx_range = sources_.nvtx.begin_step(label, &frame != &thread.callback_step);
     const Ticks now = sources_.timebase.now();
     frame.thread = &thread;
     frame.site = &site;
     frame.label = label;
     frame.block_begin = now;
     frame.serial = 0;
-    frame.recorded = (sources_.hub.gate.load(std::memory_order_relaxed) & kRecording) != 0;
+    frame.recorded = (bits & kRecording) != 0;
     frame.open_slot = frame.recorded ? thread.open_spans.publish(now, &site, label) : OpenSpans::kNone;
     if (in_aside || thread.phases.phase() == Kind::kAside || !claim(thread, now)) return;
     frame.serial = ++thread.steps_begun;
@@ -29,6 +33,8 @@ class StepTracker {
 
   void close(RecordedThread& thread, StepFrame& frame, StepOutcome outcome) noexcept {
     const Ticks now = sources_.timebase.now();
+    if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
+      sources_.nvtx.end_step(frame.nvtx_range, &frame != &thread.callback_step);
     bool is_step = false;
     if (frame.serial != 0) {
       const bool is_innermost = frame.serial == thread.steps_begun;
@@ -52,13 +58,13 @@ class StepTracker {
   }
 
   // Returns the session's starting time, from which steps go to `ledger`.
-  Ticks attach(StepLedger& ledger) noexcept {
+  Ticks attach(StepLedger& ledger, bool sends_nvtx) noexcept {
     const bool locked = lock();
     const Ticks now = sources_.timebase.now();
     ledger_ = &ledger;
     earliest_.store(now, std::memory_order_relaxed);
     owner_.store(nullptr, std::memory_order_relaxed);
-    ledger.begin(now);
+    ledger.begin(now, sends_nvtx);
     if (locked) unlock();
     return now;
   }
@@ -67,6 +73,7 @@ class StepTracker {
   void detach() noexcept {
     const bool locked = lock();
     ledger_ = nullptr;
+    sources_.gpu.want(false);
     sources_.hub.gate.store(sources_.timebase.clock_bit(), std::memory_order_relaxed);
     if (locked) unlock();
   }

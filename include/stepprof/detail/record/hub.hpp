@@ -15,6 +15,8 @@ using Gate = std::uint8_t;
 inline constexpr Gate kTracking = 1;        // Steps are being counted, so input, waits, asides and counts matter.
 inline constexpr Gate kRecording = 2;       // A capture is open.
 inline constexpr Gate kMonotonicClock = 4;  // Ticks are nanoseconds, because the cycle counter is unfit.
+inline constexpr Gate kNvtx = 8;            // A tool listens to NVTX ranges.
+inline constexpr Gate kSlowPath = kMonotonicClock | kNvtx;
 
 // A module's copy of Options or Result may come from another standard library, so only plain types cross over.
 struct TextView {
@@ -38,6 +40,8 @@ struct Backend {
   void (*close_step)(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept;
   void (*start)(const TextView* settings, const ResultSink& sink) noexcept;
   void (*stop)(const ResultSink& sink) noexcept;
+  void (*push_nvtx)(TextView name) noexcept;
+  void (*pop_nvtx)() noexcept;
 };
 
 struct Hub {
@@ -53,7 +57,7 @@ STEPPROF_DETAIL_LOCAL inline Hub unbound_hub;
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): it is inline; the check is misled by the assembler name.
 STEPPROF_DETAIL_LOCAL
-    __attribute__((used)) inline os::ModuleSlot module_slot __asm__(STEPPROF_DETAIL_SLOT_SYMBOL){&unbound_hub};
+__attribute__((used)) inline os::ModuleSlot module_slot __asm__(STEPPROF_DETAIL_SLOT_SYMBOL){&unbound_hub};
 
 // The default TLS model: initial-exec is barely faster, and can make dlopen fail.
 STEPPROF_DETAIL_LOCAL inline thread_local ThreadLink thread_link{};

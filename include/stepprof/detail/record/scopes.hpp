@@ -8,17 +8,33 @@ namespace stepprof::detail {
 STEPPROF_DETAIL_HOT bool is_recording() noexcept { return (gate() & kRecording) != 0; }
 STEPPROF_DETAIL_HOT bool is_tracking() noexcept { return (gate() & kTracking) != 0; }
 
+// What few scopes need is out of line, behind one test.
+STEPPROF_DETAIL_COLD Ticks begin_slowly(Gate state, const char* name, std::size_t size) noexcept {
+  if ((state & kNvtx) != 0) {
+    // The gate was read without order. This read pairs with its release, and so sees the tool's functions.
+    static_cast<void>(hub().gate.load(std::memory_order_acquire));
+    hub().backend.load(std::memory_order_acquire)->push_nvtx({name, size});
+  }
+  return read_ticks(state);
+}
+
+STEPPROF_DETAIL_COLD Ticks end_slowly(Gate state) noexcept {
+  const Ticks now = read_ticks(state);
+  if ((state & kNvtx) != 0) hub().backend.load(std::memory_order_acquire)->pop_nvtx();
+  return now;
+}
+
 // The clock readings of one scope and, unless it is compute, its part in the step's breakdown. The latter goes on
 // between captures too, for the statistics of the whole job. Invariant: begin() and end() run on one thread.
 class Span {
  public:
-  // `record` is whether a capture was open. publish(open_spans, begin) returns the slot that it took.
+  // `record` is whether a capture was open; only then is `name` needed. publish(open_spans, begin) returns its slot.
   template <class Publish>
-  STEPPROF_DETAIL_HOT void begin(Kind kind, bool record, Publish publish) noexcept {
+  STEPPROF_DETAIL_HOT void begin(Kind kind, bool record, std::string_view name, Publish publish) noexcept {
     if (kind == Kind::kCompute) {
       if (!record) return;
-      state_ = (gate() & kMonotonicClock) | kRecording;
-      begin_ = read_ticks(state_);
+      state_ = (gate() & kSlowPath) | kRecording;
+      read_begin(name);
       return;
     }
     const Gate bits = gate();
@@ -27,8 +43,8 @@ class Span {
       if (kind == Kind::kAside) ++thread_link.untracked_asides;
       return;
     }
-    state_ = (bits & kMonotonicClock) | kTracking | (record ? kRecording : 0);
-    begin_ = read_ticks(bits);
+    state_ = (record ? (bits & kSlowPath) | kRecording : bits & kMonotonicClock) | kTracking;
+    read_begin(name);
     thread->phases.enter(kind, begin_, hub().input_join_gap.load(std::memory_order_relaxed));
     if (record) open_slot_ = publish(thread->open_spans, begin_);
   }
@@ -40,7 +56,7 @@ class Span {
       if (kind == Kind::kAside && thread_link.untracked_asides > 0) --thread_link.untracked_asides;
       return;
     }
-    const Ticks now = read_ticks(state_);
+    const Ticks now = STEPPROF_DETAIL_UNLIKELY((state_ & kSlowPath) != 0) ? end_slowly(state_) : os::cycle_counter();
     ThreadState* thread = this_thread();
     if (STEPPROF_DETAIL_UNLIKELY(thread == nullptr)) return;
     if (kind == Kind::kCompute || (state_ & kRecording) != 0) push(*thread, begin_, now);
@@ -51,6 +67,11 @@ class Span {
   }
 
  private:
+  STEPPROF_DETAIL_HOT void read_begin(std::string_view name) noexcept {
+    begin_ = STEPPROF_DETAIL_UNLIKELY((state_ & kSlowPath) != 0) ? begin_slowly(state_, name.data(), name.size())
+                                                                 : os::cycle_counter();
+  }
+
   Ticks begin_ = 0;
   Gate state_ = 0;
   std::uint8_t open_slot_ = OpenSpans::kNone;
@@ -86,7 +107,8 @@ class MacroScope {
 
  private:
   STEPPROF_DETAIL_HOT void begin(bool record) noexcept {
-    span_.begin(kKind, record, [this](OpenSpans& spans, Ticks from) { return spans.publish(from, site_); });
+    const std::string_view name = record ? std::string_view(site_->name, site_->name_size) : std::string_view();
+    span_.begin(kKind, record, name, [this](OpenSpans& spans, Ticks from) { return spans.publish(from, site_); });
   }
 
   const Site* site_ = nullptr;
@@ -112,7 +134,8 @@ class NamedScope {
       text = cut_text(name);
       payload_.add_name(text);
     }
-    span_.begin(kind_, record, [this, text](OpenSpans& spans, Ticks from) { return spans.publish(from, kind_, text); });
+    span_.begin(kind_, record, text,
+                [this, text](OpenSpans& spans, Ticks from) { return spans.publish(from, kind_, text); });
   }
 
   NamedScope(const NamedScope&) = delete;

@@ -20,6 +20,8 @@ struct StepFrame {
   std::uint64_t serial = 0;  // 0 for a step that can only be a plain scope.
   std::uint8_t open_slot = OpenSpans::kNone;
   bool recorded = false;
+  bool sent_to_nvtx = false;
+  std::uint64_t nvtx_range = 0;
 };
 
 enum class StepOutcome : std::uint8_t {

@@ -63,10 +63,18 @@ inline std::vector<std::string> steps_left_off_gpu(const Trace& trace, const Ana
                 ? "No step was traced whole on the GPU, so the figures are the host's. Capture more steps."
                 : "The GPU ran copies but no kernel, so the figures are the host's."};
   }
-  if (!analysis.on_gpu() || analysis.gpu.steps.front().step == 0) return {};
-  return {
-      "The GPU figures leave out the first " + counted(analysis.gpu.steps.front().step, "step") +
-      ": GPU tracing had not begun, or the GPU was still busy with earlier work. The trace viewer shows every step."};
+  std::vector<std::string> advice;
+  if (!analysis.on_gpu()) return advice;
+  if (const std::size_t before = analysis.gpu.steps.front().step) {
+    advice.push_back(
+        "The GPU figures leave out the first " + counted(before, "step") +
+        ": GPU tracing had not begun, or the GPU was still busy with earlier work. The trace viewer shows every step.");
+  }
+  if (const std::size_t after = trace.steps.size() - 1 - analysis.gpu.steps.back().step) {
+    advice.push_back("The GPU figures leave out the last " + counted(after, "step") +
+                     ", whose GPU records were not all in. The trace viewer shows every step.");
+  }
+  return advice;
 }
 
 // One line that says what a summary is of.

@@ -1,0 +1,221 @@
+// From a snapshot's GPU records to the trace. Work belongs to a capture by its launch, never by the GPU's clock.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <stepprof/detail/capture/snapshot.hpp>
+#include <stepprof/detail/gpu/catalogue.hpp>
+#include <stepprof/detail/trace/gpu_clock.hpp>
+#include <stepprof/detail/trace/kernels.hpp>
+#include <string>
+#include <vector>
+
+#if __has_include(<cxxabi.h>)
+#include <cxxabi.h>
+#endif
+
+namespace stepprof::detail {
+
+inline std::string readable_kernel_name(std::string name) {
+  constexpr std::size_t kMaxBytes = 4096;
+#if __has_include(<cxxabi.h>)
+  // Any other name may be a valid mangled type: "f" is float.
+  if (char* demangled =
+          starts_with(name, "_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr) {
+    name = demangled;
+    std::free(demangled);
+  }
+#endif
+  return printable(valid_text(name, kMaxBytes));
+}
+
+class GpuDecoder {
+ public:
+  GpuDecoder(const Snapshot& snapshot, const gpu::Catalogue& catalogue, double ns_per_tick, Trace& trace)
+      : snapshot_(snapshot), catalogue_(catalogue), ns_per_tick_(ns_per_tick), trace_(trace), gpu_(trace.gpu) {}
+
+  void decode() && {
+    const gpu::Coverage coverage = snapshot_.gpu_coverage;
+    if (!coverage.has_begun()) return;
+    gpu_.source = catalogue_.source();
+    gpu_.complete_from_ns = time_of(coverage.from);
+    if (coverage.until < snapshot_.range.to) gpu_.complete_until_ns = time_of(coverage.until);
+    gpu_.counts.dropped = snapshot_.dropped_gpu_records;
+    sort_records();
+    for (auto first = work_.begin(), end = first; first != work_.end(); first = end) {
+      end = std::find_if(first, work_.end(),
+                         [first](const Entry& entry) { return entry.order >> 32U != first->order >> 32U; });
+      add_device(first, end);
+    }
+    add_calls();
+  }
+
+ private:
+  struct Entry {
+    std::uint64_t order;  // The device, then the correlation id.
+    const Word* words;
+
+    gpu::Record record() const noexcept {
+      gpu::Record copy;
+      std::memcpy(static_cast<void*>(&copy), words, RecordView(words).size() * sizeof(Word));
+      return copy;
+    }
+    bool operator<(const Entry& other) const noexcept { return order < other.order; }
+  };
+  using Entries = std::vector<Entry>;
+
+  struct Name {
+    std::uint32_t index;
+    bool is_collective;
+    bool is_16_bit;
+  };
+
+  Nanos nanos(Ticks duration) const noexcept {
+    return static_cast<Nanos>(static_cast<double>(static_cast<std::int64_t>(duration)) * ns_per_tick_);
+  }
+
+  // Unlike a scope, work may lie outside the capture: the GPU runs behind the host.
+  Nanos time_of(Ticks ticks) const noexcept { return nanos(ticks - snapshot_.range.from); }
+
+  void sort_records() {
+    for_each_record(snapshot_.gpu_records, [this](const auto&, RecordView view) {
+      const gpu::Record record = Entry{0, view.words()}.record();
+      (record.is_call ? calls_ : work_)
+          .push_back({std::uint64_t{record.device} << 32U | record.correlation, view.words()});
+    });
+    std::sort(work_.begin(), work_.end());
+    std::sort(calls_.begin(), calls_.end());
+    // A runtime call and the driver call inside it share an id, and the outer one is shown.
+    std::size_t kept = 0;
+    for (const Entry& call : calls_) {
+      if (kept == 0 || calls_[kept - 1].order != call.order) {
+        calls_[kept++] = call;
+      } else if (call.record().duration > calls_[kept - 1].record().duration) {
+        calls_[kept - 1] = call;
+      }
+    }
+    calls_.resize(kept);
+    has_work_.resize(kept);
+  }
+
+  std::uint32_t call_of(const gpu::Record& work) const {
+    const auto call = std::lower_bound(calls_.begin(), calls_.end(), Entry{work.correlation, nullptr});
+    return call != calls_.end() && call->order == work.correlation ? static_cast<std::uint32_t>(call - calls_.begin())
+                                                                   : kNoIndex;
+  }
+
+  Nanos launch_time(std::uint32_t call) const noexcept { return time_of(calls_[call].record().begin); }
+  bool is_in_capture(Nanos time) const noexcept { return time >= 0 && time <= trace_.end_ns; }
+
+  const Name& name_of(std::uint32_t number) {
+    const auto known = names_.find(number);
+    if (known != names_.end()) return known->second;
+    const std::string& text = gpu_.names.emplace_back(readable_kernel_name(catalogue_.name(number)));
+    return names_[number] = {static_cast<std::uint32_t>(gpu_.names.size() - 1), is_collective_name(text),
+                             is_16_bit_name(text)};
+  }
+
+  GpuWork work_from(const gpu::Record& record, std::uint32_t call) {
+    const Name& name = name_of(record.name);
+    const bool is_collective = record.work_type == WorkType::kKernel && name.is_collective;
+    const Nanos begin = time_of(record.begin);
+    return {begin,         begin + nanos(record.duration),
+            record.bytes,  name.index,
+            record.lane,   call,
+            record.shape,  is_collective ? WorkType::kCollective : record.work_type,
+            name.is_16_bit};
+  }
+
+  void add_device(Entries::const_iterator first, Entries::const_iterator end) {
+    Device device;
+    device.id = first->record().device;
+    device.work.reserve(static_cast<std::size_t>(end - first));
+    std::vector<ShiftBounds> bounds;
+    for (; first != end; ++first) {
+      const gpu::Record record = first->record();
+      const std::uint32_t call = call_of(record);
+      const Nanos launched = call != kNoIndex ? launch_time(call) : 0;
+      if (launched > trace_.end_ns) continue;
+      const Nanos arrived = time_of(record.arrived);
+      // Nothing can have run for longer than from its launch to its arrival.
+      if (!record.is_sound || (call != kNoIndex && nanos(record.duration) > arrived - launched + kMillisecond)) {
+        gpu_.counts.untimed += launched >= 0 ? 1U : 0U;
+        continue;
+      }
+      const GpuWork& work = device.work.emplace_back(work_from(record, call));
+      bounds.push_back({call != kNoIndex ? launched - work.begin_ns : -kForever, arrived - work.end_ns});
+    }
+    keep_work_of_capture(device.work, clock_shifts(bounds));
+    if (device.work.empty()) return;
+    std::sort(device.work.begin(), device.work.end(),
+              [](const GpuWork& a, const GpuWork& b) { return a.begin_ns < b.begin_ns; });
+    device.properties = catalogue_.device(device.id);
+    gpu_.devices.push_back(std::move(device));
+  }
+
+  // Work that was launched earlier stays if it kept the GPU busy during the capture.
+  void keep_work_of_capture(std::vector<GpuWork>& all, const std::vector<Nanos>& shifts) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      GpuWork work = all[i];
+      work.begin_ns += shifts[i];
+      work.end_ns += shifts[i];
+      const bool has_call = work.call != kNoIndex;
+      if (!(has_call && is_in_capture(launch_time(work.call))) &&
+          (work.end_ns < 0 || (!has_call && work.begin_ns > trace_.end_ns))) {
+        continue;
+      }
+      if (has_call) has_work_[work.call] = true;
+      gpu_.counts.shifted += shifts[i] != 0 ? 1U : 0U;
+      gpu_.counts.kernels += is_kernel(work.type) ? 1U : 0U;
+      all[kept++] = work;
+    }
+    all.resize(kept);
+  }
+
+  std::uint32_t thread_with(std::uint32_t os_id) {
+    std::vector<Thread>& threads = trace_.threads;
+    if (last_thread_ >= threads.size() || threads[last_thread_].os_id != os_id) {
+      const auto has_id = [os_id](const Thread& thread) { return thread.os_id == os_id; };
+      last_thread_ = static_cast<std::uint32_t>(std::find_if(threads.begin(), threads.end(), has_id) - threads.begin());
+      if (last_thread_ == threads.size()) threads.push_back({"", os_id, {}});
+    }
+    return last_thread_;
+  }
+
+  void add_calls() {
+    Entries by_time;
+    for (std::uint32_t i = 0; i < calls_.size(); ++i) {
+      if (has_work_[i] || is_in_capture(launch_time(i))) by_time.push_back({calls_[i].record().begin, calls_[i].words});
+    }
+    std::sort(by_time.begin(), by_time.end());
+    std::vector<std::uint32_t> positions(calls_.size());
+    gpu_.calls.reserve(by_time.size());
+    for (const Entry& entry : by_time) {
+      const gpu::Record call = entry.record();
+      const std::uint32_t old = call_of(call);
+      positions[old] = static_cast<std::uint32_t>(gpu_.calls.size());
+      gpu_.counts.launches += call.is_sound ? 1U : 0U;
+      gpu_.calls.push_back({time_of(call.begin), time_of(call.begin + call.duration), name_of(call.name).index,
+                            thread_with(call.lane), has_work_[old] ? CallType::kLaunch : call.call_type});
+    }
+    for (Device& device : gpu_.devices) {
+      for (GpuWork& work : device.work) work.call = work.call != kNoIndex ? positions[work.call] : kNoIndex;
+    }
+  }
+
+  const Snapshot& snapshot_;
+  const gpu::Catalogue& catalogue_;
+  double ns_per_tick_;
+  Trace& trace_;
+  GpuTrace& gpu_;
+  Entries calls_;
+  Entries work_;
+  std::vector<bool> has_work_;  // Parallel to calls_.
+  std::map<std::uint32_t, Name> names_;
+  std::uint32_t last_thread_ = 0;
+};
+
+}  // namespace stepprof::detail

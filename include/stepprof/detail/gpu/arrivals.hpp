@@ -1,0 +1,73 @@
+// Which launches still await their kernels. It tells that a step's records are whole without waiting for the GPU. Pure.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/gpu/records.hpp>
+#include <stepprof/detail/trace/text.hpp>
+#include <vector>
+
+namespace stepprof::detail::gpu {
+
+enum class CallRole : std::uint8_t { kOther, kWait, kQueue, kLaunch, kGraphLaunch, kBeginCapture, kEndCapture };
+
+inline CallRole role_of_call(std::string_view name) noexcept {
+  if (contains(name, "GraphLaunch")) return CallRole::kGraphLaunch;
+  if (contains(name, "LaunchKernel") || contains(name, "LaunchCooperativeKernel")) return CallRole::kLaunch;
+  if (contains(name, "StreamBeginCapture")) return CallRole::kBeginCapture;
+  if (contains(name, "StreamEndCapture")) return CallRole::kEndCapture;
+  if (contains(name, "Synchronize")) return CallRole::kWait;
+  const bool queues_work = !contains(name, "Graph") && (contains(name, "Memcpy") || contains(name, "Memset"));
+  return queues_work ? CallRole::kQueue : CallRole::kOther;
+}
+
+class Arrivals {
+ public:
+  bool has_seen_graphs() const noexcept { return has_seen_graphs_; }
+
+  // In order of time. Settles the call's type, and whether it runs kernels: in a stream capture it does not.
+  void add_call(Record& call, CallRole role) {
+    const auto capture = std::find(capturing_threads_.begin(), capturing_threads_.end(), call.lane);
+    const bool is_captured = capture != capturing_threads_.end();
+    if (role == CallRole::kBeginCapture && call.is_sound && !is_captured) capturing_threads_.push_back(call.lane);
+    if (role == CallRole::kEndCapture && is_captured) capturing_threads_.erase(capture);
+    has_seen_graphs_ = has_seen_graphs_ || role >= CallRole::kGraphLaunch;
+    const bool is_launch = role == CallRole::kLaunch || role == CallRole::kGraphLaunch;
+    if (is_launch || role == CallRole::kQueue) call.call_type = CallType::kLaunch;
+    if (role == CallRole::kWait) call.call_type = CallType::kWait;
+    call.is_sound = call.is_sound && is_launch && !is_captured;
+    if (call.is_sound) awaited_.push_back({call.correlation, call.begin});
+  }
+
+  void add_work(const Record& work) {
+    finished_.resize(kRemembered);
+    finished_[work.correlation % kRemembered] = work.correlation;
+  }
+
+  // The earliest launch whose work has not come, or never. Those before `written_off` are no longer expected to.
+  Ticks earliest_awaited(Ticks written_off) {
+    const auto is_over = [&](const Launch& launch) {
+      return launch.at < written_off ||
+             (!finished_.empty() && finished_[launch.correlation % kRemembered] == launch.correlation);
+    };
+    awaited_.erase(std::remove_if(awaited_.begin(), awaited_.end(), is_over), awaited_.end());
+    Ticks earliest = ~Ticks{0};
+    for (const Launch& launch : awaited_) earliest = std::min(earliest, launch.at);
+    return earliest;
+  }
+
+ private:
+  // Work can arrive before its launch. Correlation ids count up, so the latest ones never share a place.
+  static constexpr std::size_t kRemembered = std::size_t{1} << 18U;
+
+  struct Launch {
+    std::uint32_t correlation;
+    Ticks at;
+  };
+
+  std::vector<Launch> awaited_;
+  std::vector<std::uint32_t> finished_;
+  std::vector<std::uint32_t> capturing_threads_;
+  bool has_seen_graphs_ = false;
+};
+
+}  // namespace stepprof::detail::gpu

@@ -1,0 +1,68 @@
+// From CUPTI's clock to ticks, by readings of both. CUPTI's is the wall clock, which may jump, unless a framework has
+// replaced it with one of unknown unit. Replacing it ourselves gives kernels no time in several versions. Pure.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <stepprof/detail/base.hpp>
+#include <vector>
+
+namespace stepprof::detail::gpu {
+
+class ClockMap {
+ public:
+  void add(std::uint64_t time, Ticks ticks) {
+    constexpr std::size_t kMaxReadings = 1024;
+    if (readings_.size() == kMaxReadings) readings_.erase(readings_.begin());
+    readings_.push_back({time, ticks});
+    // The median of the latest slopes, so that a jump does not pass for a change of rate.
+    std::vector<double> slopes;
+    for (std::size_t i = readings_.size() - 1; i > 0 && slopes.size() < 9; --i) {
+      if (readings_[i].time > readings_[i - 1].time) slopes.push_back(slope_before(i));
+    }
+    std::sort(slopes.begin(), slopes.end());
+    if (!slopes.empty()) ticks_per_unit_ = slopes[slopes.size() / 2];
+  }
+
+  // Needs two readings. After a jump back some times occur twice, and the later one is meant.
+  Ticks ticks_at(std::uint64_t time) const noexcept {
+    const Reading* nearest = &readings_.back();
+    for (std::size_t i = readings_.size() - 1; i > 0; --i) {
+      const Reading& before = readings_[i - 1];
+      if (before.time <= time && time < readings_[i].time && std::abs(slope_before(i) / ticks_per_unit_ - 1) < 0.01) {
+        return before.ticks + scaled(static_cast<double>(time - before.time) * slope_before(i));
+      }
+      if (std::abs(since(before, time)) < std::abs(since(*nearest, time))) nearest = &before;
+    }
+    return nearest->ticks + scaled(since(*nearest, time) * ticks_per_unit_);
+  }
+
+  Ticks ticks_in(std::uint64_t duration) const noexcept {
+    return scaled(static_cast<double>(duration) * ticks_per_unit_);
+  }
+
+ private:
+  struct Reading {
+    std::uint64_t time;
+    Ticks ticks;
+  };
+
+  static double since(const Reading& reading, std::uint64_t time) noexcept {
+    return static_cast<double>(static_cast<std::int64_t>(time - reading.time));
+  }
+
+  // Wraps below zero. Even a wild time stays small enough to be added to another.
+  static Ticks scaled(double ticks) noexcept {
+    return static_cast<Ticks>(static_cast<std::int64_t>(std::clamp(ticks, -1e18, 1e18)));
+  }
+
+  double slope_before(std::size_t i) const noexcept {
+    return static_cast<double>(readings_[i].ticks - readings_[i - 1].ticks) /
+           since(readings_[i - 1], readings_[i].time);
+  }
+
+  std::vector<Reading> readings_;
+  double ticks_per_unit_ = 1;
+};
+
+}  // namespace stepprof::detail::gpu

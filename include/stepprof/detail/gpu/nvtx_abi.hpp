@@ -1,0 +1,60 @@
+// The part of NVTX's binary interface that stepprof speaks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace stepprof::detail::nvtx {
+
+inline constexpr const char* kToolVariable = "NVTX_INJECTION64_PATH";
+inline constexpr const char* kToolEntry = "InitializeInjectionNvtx2";
+// Marks the tool behind `stepprof run`. Sending to it would record everything twice.
+inline constexpr const char* kOwnReceiverSymbol = "stepprof_nvtx_receiver";
+
+inline constexpr std::uint16_t kVersionNumber = 3;
+inline constexpr std::uint32_t kCallbacksTable = 1;
+inline constexpr std::uint32_t kVersionTable = 3;
+
+inline constexpr int kCoreModule = 1;
+inline constexpr int kDomainModule = 5;
+inline constexpr int kModuleCount = 7;
+
+// Functions of the domain module.
+inline constexpr unsigned kDomainStart = 2;
+inline constexpr unsigned kDomainEnd = 3;
+inline constexpr unsigned kDomainPush = 4;
+inline constexpr unsigned kDomainPop = 5;
+inline constexpr unsigned kDomainCreate = 12;
+
+inline constexpr std::int32_t kNarrowMessage = 1;
+inline constexpr std::int32_t kSignedPayload = 2;
+
+using Function = void (*)();
+using GetExportTable = const void* (*)(std::uint32_t id);
+
+struct Callbacks {
+  std::size_t size;
+  int (*get_module)(int module, Function*** table, unsigned* size);
+};
+
+struct VersionInfo {
+  std::size_t size;
+  std::uint32_t version;
+  std::uint32_t reserved;
+  void (*set_tool_version)(std::uint32_t);
+};
+
+struct Attributes {
+  std::uint16_t version = kVersionNumber;
+  std::uint16_t size = sizeof(Attributes);
+  std::uint32_t category = 0;
+  std::int32_t colour_type = 0;
+  std::uint32_t colour = 0;
+  std::int32_t payload_type = 0;
+  std::int32_t reserved = 0;
+  std::uint64_t payload = 0;
+  std::int32_t message_type = 0;
+  const void* message = nullptr;
+};
+
+}  // namespace stepprof::detail::nvtx

@@ -1,0 +1,95 @@
+// One tracing's records, from the inbox to a delivery: named, on the host's clock, and with how far they are complete.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <stepprof/detail/gpu/arrivals.hpp>
+#include <stepprof/detail/gpu/clock_map.hpp>
+#include <stepprof/detail/gpu/inbox.hpp>
+#include <stepprof/detail/os/thread.hpp>
+
+namespace stepprof::detail::gpu {
+
+class Reader {
+ public:
+  Reader(const Cupti& cupti, Inbox& inbox, Catalogue& catalogue, Ticks since)
+      : cupti_(cupti), inbox_(inbox), catalogue_(catalogue), coverage_{since, since} {}
+
+  bool has_seen_graphs() const noexcept { return arrivals_.has_seen_graphs(); }
+  Ticks complete_until() const noexcept { return coverage_.until; }
+
+  // The tightest of several readings, in case the thread is interrupted during one.
+  void compare_clocks() {
+    Ticks tightest = ~Ticks{0};
+    std::uint64_t time = 0;
+    Ticks ticks = 0;
+    for (int attempt = 0; attempt < 16; ++attempt) {
+      const Ticks before = read_ticks(gate());
+      const std::uint64_t read = cupti_.now();
+      const Ticks width = read_ticks(gate()) - before;
+      if (width >= tightest) continue;
+      tightest = width;
+      time = read;
+      ticks = before + width / 2;
+    }
+    clock_.add(time, ticks);
+  }
+
+  // After a flush that began at `flushed`. What was due before `written_off` no longer holds the coverage back.
+  Delivery read(Ticks flushed, Ticks written_off) {
+    Inbox::Batch batch = inbox_.take(written_off);
+    compare_clocks();
+    const Ticks arrived = read_ticks(gate());
+    std::vector<Record>& records = batch.records;
+    const std::uint32_t own_thread = os::this_thread_id();
+    records.erase(
+        std::remove_if(records.begin(), records.end(),
+                       [own_thread](const Record& record) { return record.is_call && record.lane == own_thread; }),
+        records.end());
+    std::sort(records.begin(), records.end(),
+              [](const Record& a, const Record& b) { return a.correlation < b.correlation; });
+    for (Record& record : records) finish(record, arrived);
+    coverage_.until =
+        std::max(coverage_.until, std::min({flushed, batch.oldest_loan, arrivals_.earliest_awaited(written_off)}));
+    return {std::move(records), batch.dropped + cupti_.take_dropped(), coverage_, true, {}};
+  }
+
+ private:
+  struct Function {
+    std::uint32_t name;
+    CallRole role;
+  };
+
+  void finish(Record& record, Ticks arrived) {
+    record.header = record_header(RecordType::kGpu, Kind::kCompute, record.words());
+    record.begin = clock_.ticks_at(record.begin);
+    record.duration = clock_.ticks_in(record.duration);
+    record.launched_after = coverage_.until;
+    record.arrived = arrived;
+    if (!record.is_call) return arrivals_.add_work(record);
+    // A call across a jump of the wall clock.
+    record.begin = std::clamp(record.begin, coverage_.from, arrived);
+    record.duration = std::min(record.duration, arrived - record.begin);
+    const Function& function = function_of(record.name);
+    record.name = function.name;
+    arrivals_.add_call(record, function.role);
+  }
+
+  const Function& function_of(std::uint32_t callback) {
+    const auto known = functions_.find(callback);
+    if (known != functions_.end()) return known->second;
+    const RecordKind kind = (callback & kDriverCallBit) != 0 ? RecordKind::kDriverCall : RecordKind::kRuntimeCall;
+    const std::string name = cupti_.call_name(kind, callback & ~kDriverCallBit);
+    return functions_[callback] = {catalogue_.number_of(name), role_of_call(name)};
+  }
+
+  const Cupti& cupti_;
+  Inbox& inbox_;
+  Catalogue& catalogue_;
+  Coverage coverage_;
+  ClockMap clock_;
+  Arrivals arrivals_;
+  std::map<std::uint32_t, Function> functions_;
+};
+
+}  // namespace stepprof::detail::gpu

@@ -1,0 +1,52 @@
+// What the GPU side yields: plain records of calls and of work, and how far they are known to be complete.
+#pragma once
+
+#include <cstddef>
+#include <stepprof/detail/record/record.hpp>
+#include <stepprof/detail/trace/gpu_trace.hpp>
+#include <string>
+#include <vector>
+
+namespace stepprof::detail::gpu {
+
+struct Record {
+  // These three make it a record like a thread's. It is dated by its delivery, because a GPU's clock may be far off.
+  Word header = 0;
+  Ticks launched_after = 0;
+  Ticks arrived = 0;
+
+  std::uint64_t begin = 0;  // On CUPTI's clock, until the tracer makes them ticks.
+  std::uint64_t duration = 0;
+  std::uint32_t correlation = 0;  // The same for a call and all the work that it launched.
+  std::uint32_t name = 0;         // Into the catalogue.
+  std::uint32_t lane = 0;         // A call's thread, or the work's stream.
+  CallType call_type = CallType::kOther;
+  WorkType work_type = WorkType::kKernel;
+  bool is_call = false;
+  bool is_sound = false;  // A call that succeeded and runs kernels, or work that has usable times.
+
+  // Work only.
+  std::uint64_t bytes = 0;
+  std::uint32_t device = 0;
+  KernelShape shape;
+
+  std::size_t words() const noexcept { return (is_call ? offsetof(Record, bytes) : sizeof(Record)) / sizeof(Word); }
+};
+
+// Every record of what was launched between these two times has been delivered.
+struct Coverage {
+  Ticks from = ~Ticks{0};
+  Ticks until = 0;
+
+  bool has_begun() const noexcept { return from != ~Ticks{0}; }
+};
+
+struct Delivery {
+  std::vector<Record> records;
+  std::uint64_t dropped = 0;
+  Coverage coverage;
+  bool is_tracing = false;  // If not, no more will come.
+  std::vector<std::string> failures;
+};
+
+}  // namespace stepprof::detail::gpu

@@ -1,0 +1,289 @@
+// Traces the GPU while a capture is open, in a process that uses CUDA. It is never destroyed: CUPTI may return a buffer
+// at any time.
+//
+// The training thread attaches, between two steps. A thread of the tracer's own then makes every other call, because
+// any of them can hang, and ends when no capture has been open for long enough that all records are in.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <stepprof/detail/gpu/cupti_search.hpp>
+#include <stepprof/detail/gpu/failures.hpp>
+#include <stepprof/detail/gpu/reader.hpp>
+#include <stepprof/detail/os/waiting.hpp>
+#include <stepprof/detail/record/timebase.hpp>
+#include <string>
+
+namespace stepprof::detail::gpu {
+
+// How long a record that is due may take before it is given up.
+inline constexpr Nanos kLongestDelay = 10 * kSecond;
+
+class Tracer {
+ public:
+  explicit Tracer(const Timebase& timebase) noexcept : timebase_(timebase) {}
+
+  const Catalogue& catalogue() const noexcept { return catalogue_; }
+
+  void begin_session(bool is_allowed, const std::string& cupti_path, std::size_t max_bytes) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    cupti_path_ = cupti_path;
+    max_records_ = max_bytes / sizeof(Record);
+    outbox_ = {{}, 0, outbox_.is_tracing ? outbox_.coverage : Coverage{}, outbox_.is_tracing, {}};
+    is_allowed_ = is_allowed;
+    must_stop_ = false;
+    eager_probes_ = kEagerProbes;
+  }
+
+  // As the first capture opens and as the last one closes.
+  void want(bool is_wanted) noexcept {
+    if (!is_wanted && is_wanted_.load(std::memory_order_relaxed)) unwanted_since_ = timebase_.now();
+    is_wanted_ = is_wanted;
+  }
+
+  // Between steps. Looking for the driver takes a lock, so after the first few steps the collector does that.
+  bool should_probe() const noexcept {
+    return is_waiting_for_cuda() &&
+           (has_seen_driver_.load(std::memory_order_relaxed) || eager_probes_.load(std::memory_order_relaxed) > 0);
+  }
+
+  void look_for_driver() {
+    if (is_waiting_for_cuda() && !has_seen_driver_ && Driver::is_loaded()) has_seen_driver_ = true;
+  }
+
+  // Attaches if the program has initialised CUDA. slowly(work) runs the part that takes time.
+  template <class Slowly>
+  void probe(Slowly slowly) {
+    State idle = State::kIdle;
+    if (!state_.compare_exchange_strong(idle, State::kProbing)) return;
+    if (eager_probes_ > 0) --eager_probes_;
+    bool is_attached = false;
+    survives([&] {
+      const int status = driver_.bind() ? driver_.status() : kDriverNotInitialised;
+      if (status == kDriverNotInitialised || status == kDriverShuttingDown) return;
+      std::string failure = status != 0 ? driver_failure_text(status) : "";
+      if (status == 0) slowly([&] { failure = attach(); });
+      is_attached = failure.empty();
+      if (is_attached) return;
+      is_allowed_ = false;
+      report(not_traced(failure));
+    });
+    if (!is_attached) state_ = State::kIdle;
+  }
+
+  Delivery take() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return std::exchange(outbox_, {{}, 0, outbox_.coverage, outbox_.is_tracing, {}});
+  }
+
+  // Waits for the GPU, within a limit, and ends the tracing.
+  void finish() {
+    must_stop_ = true;
+    const os::Deadline deadline(kLongestFinish - exit_wait_ns_);
+    while (is_busy() && deadline.left_ns() > 0) os::sleep_for(kMillisecond / 2);
+    if (!is_busy()) return;
+    report(
+        "the GPU or CUPTI did not finish within 4 s, so the last steps are left out of the GPU figures. "
+        "If the job hangs, the trace viewer shows the last kernel that ran.");
+  }
+
+  // When a capture ends with nothing traced.
+  void explain_absence() {
+    if (!is_allowed_ || has_seen_driver_ || !runtime_lacks_driver()) return;
+    is_allowed_ = false;
+    report(not_traced(no_driver_text()));
+  }
+
+  // What exit has spent on the GPU already.
+  Nanos exit_wait_ns() const noexcept { return exit_wait_ns_; }
+
+  // CUDA is unusable in a forked child.
+  void forked() noexcept { is_over_ = true; }
+
+ private:
+  enum class State : std::uint8_t { kIdle, kProbing, kTracing };
+
+  static constexpr int kEagerProbes = 4;
+  static constexpr Nanos kLongestFinish = 4 * kSecond;
+
+  // CUPTI's callbacks and atexit carry no context.
+  struct STEPPROF_DETAIL_LOCAL Callbacks {
+    static inline std::atomic<Tracer*> tracer{nullptr};
+
+    static void lend(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
+      *max_records = 0;
+      tracer.load()->inbox_.lend(*buffer, *size);
+    }
+    static void take_back(void*, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t used) {
+      tracer.load()->inbox_.take_back(buffer, used);
+    }
+    static void at_exit() { tracer.load()->exiting(); }
+  };
+
+  bool is_busy() const noexcept { return state_ != State::kIdle; }
+
+  bool is_waiting_for_cuda() const noexcept {
+    return is_wanted_.load(std::memory_order_relaxed) && is_allowed_.load(std::memory_order_relaxed) &&
+           state_.load(std::memory_order_relaxed) == State::kIdle && !is_over_.load(std::memory_order_relaxed);
+  }
+
+  void report(std::string failure) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    outbox_.failures.push_back(std::move(failure));
+  }
+
+  // These two return a failure.
+  std::string load_cupti() {
+    std::unique_lock<std::mutex> lock(mutex_);
+    const std::string chosen = cupti_path_;
+    lock.unlock();
+    if (driver_.major() < kOldestCudaMajor) {
+      return "the driver is too old: it supports CUDA " + driver_.version_text() + ". Update it to 11.8 or later.";
+    }
+    const CuptiSearch search = find_cupti(chosen, driver_.major());
+    if (!search.library) return search.failure;
+    if (!cupti_.bind(search.library)) {
+      return in_quotes(chosen.empty() ? search.path : chosen, 400) +
+             " is not a libcupti of CUDA 11.8 or later. Set STEPPROF_CUPTI to one that is.";
+    }
+    catalogue_.describe(printable(search.path) + ", CUPTI version " + std::to_string(cupti_.version()) +
+                            ", driver for CUDA " + driver_.version_text(),
+                        driver_.devices());
+    return {};
+  }
+
+  std::string attach() {
+    has_seen_driver_ = true;
+    if (std::string failure = cupti_.is_bound() ? "" : load_cupti(); !failure.empty()) return failure;
+    Callbacks::tracer = this;
+    inbox_.reset(max_records_);
+    CuptiError partial;
+    const CuptiError error = cupti_.start(Callbacks::lend, Callbacks::take_back, partial);
+    if (error.code != 0) return cupti_failure_text(error, catalogue_.source());
+    // Only now, so that it runs before the handlers that take CUDA and CUPTI down.
+    if (!std::exchange(has_exit_handler_, true)) std::atexit(Callbacks::at_exit);
+    if (partial.code != 0) {
+      report("the GPU trace may lack copies, launches or their scopes: " +
+             cupti_failure_text(partial, catalogue_.source()));
+    }
+    if (cupti_.version() >= kFirstUntestedCupti) {
+      report("this libcupti is newer than any that stepprof knows (" + catalogue_.source() +
+             "). If the GPU figures look wrong, set STEPPROF_CUPTI to an older one.");
+    }
+    const Ticks since = timebase_.now();
+    const auto reader = std::make_shared<Reader>(cupti_, inbox_, catalogue_, since);
+    reader->compare_clocks();
+    deliver({{}, 0, {since, since}, true, {}});
+    state_ = State::kTracing;
+    const int thread_error = os::BackgroundThread().start("stepprof-gpu", [this, reader] { run(*reader); });
+    if (thread_error == 0) return {};
+    cupti_.stop();
+    cupti_.release();
+    deliver({});
+    return "cannot start a thread: " + os::error_text(thread_error) + ". Raise the limit on processes (ulimit -u).";
+  }
+
+  void run(Reader& reader) {
+    constexpr Nanos kNap = 5 * kMillisecond;
+    constexpr Nanos kRoundInterval = 100 * kMillisecond;
+    bool is_complete = false;
+    // Readings that are apart give the clock's rate, should the first round be the last.
+    for (int reading = 0; reading < 2; ++reading) {
+      os::sleep_for(kMillisecond);
+      survives([&] { reader.compare_clocks(); });
+    }
+    for (Ticks last_round = 0; !must_stop_ && cupti_.fatal_error() == 0; os::sleep_for(kNap)) {
+      const Ticks now = timebase_.now();
+      if (timebase_.to_nanos(now - last_round) < (is_wanted_ ? kRoundInterval : kRoundInterval / 5)) continue;
+      cupti_.flush();
+      survives([&] { deliver(read(reader, last_round = now)); });
+      if (is_wanted_) continue;
+      is_complete = reader.complete_until() >= unwanted_since_;
+      // Waiting for the GPU would break a graph that the program is capturing, so such a program gets longer.
+      const Nanos patience = reader.has_seen_graphs() ? kLongestDelay : kSecond;
+      if (is_complete || timebase_.to_nanos(now - unwanted_since_) >= patience) break;
+    }
+    survives([&] { stop(reader, !is_complete && (must_stop_ || !reader.has_seen_graphs())); });
+    state_ = State::kIdle;
+  }
+
+  Delivery read(Reader& reader, Ticks flushed) const {
+    return reader.read(flushed, flushed - std::min(flushed, timebase_.to_ticks(kLongestDelay)));
+  }
+
+  void stop(Reader& reader, bool waits_for_gpu) {
+    if (const int code = cupti_.fatal_error()) {
+      is_over_ = true;
+      report("GPU tracing ended early: " + cupti_failure_text({"CUPTI", code}, catalogue_.source()));
+      const std::lock_guard<std::mutex> lock(mutex_);
+      outbox_.is_tracing = false;
+      return;
+    }
+    const Ticks until = waits_for_gpu ? timebase_.now() : reader.complete_until();
+    if (waits_for_gpu) {
+      // What has finished is kept even if the wait never ends.
+      const Ticks flushed = timebase_.now();
+      cupti_.flush();
+      deliver(read(reader, flushed));
+      driver_.wait_for_devices();
+    }
+    cupti_.stop();
+    Delivery last = read(reader, until);
+    last.coverage.until = until;
+    last.is_tracing = false;
+    deliver(std::move(last));
+    cupti_.release();
+  }
+
+  void deliver(Delivery delivery) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    std::vector<Record>& waiting = outbox_.records;
+    if (waiting.empty()) {
+      waiting = std::move(delivery.records);
+    } else if (waiting.size() + delivery.records.size() <= 2 * max_records_) {
+      waiting.insert(waiting.end(), delivery.records.begin(), delivery.records.end());
+    } else {
+      outbox_.dropped += delivery.records.size();
+    }
+    outbox_.dropped += delivery.dropped;
+    outbox_.coverage = delivery.coverage;
+    outbox_.is_tracing = delivery.is_tracing;
+  }
+
+  void exiting() noexcept {
+    if (is_over_.exchange(true)) return;
+    const os::Deadline deadline(kLongestFinish);
+    survives([this] { finish(); });
+    exit_wait_ns_ = kLongestFinish - deadline.left_ns();
+  }
+
+  const Timebase& timebase_;
+
+  // Whoever has moved this from kIdle owns the three below it: the training thread, and then the tracer's.
+  std::atomic<State> state_{State::kIdle};
+  Driver driver_;
+  Cupti cupti_;
+  bool has_exit_handler_ = false;
+
+  Catalogue catalogue_;
+  Inbox inbox_{cupti_, catalogue_};
+
+  std::atomic<bool> is_allowed_{false};  // By the session's settings, and until a failure.
+  std::atomic<bool> is_over_{false};     // For the rest of the process.
+  std::atomic<bool> is_wanted_{false};
+  std::atomic<Ticks> unwanted_since_{0};
+  std::atomic<bool> must_stop_{false};
+  std::atomic<bool> has_seen_driver_{false};
+  std::atomic<int> eager_probes_{0};
+  std::atomic<std::size_t> max_records_{0};
+  std::atomic<Nanos> exit_wait_ns_{0};
+
+  std::mutex mutex_;  // Guards the two below.
+  std::string cupti_path_;
+  Delivery outbox_;
+};
+
+}  // namespace stepprof::detail::gpu

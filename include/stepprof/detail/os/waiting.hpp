@@ -1,0 +1,48 @@
+// Where stepprof's threads wait for each other, always with a limit.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <stepprof/detail/base.hpp>
+
+namespace stepprof::detail::os {
+
+// Real time, for limits on waiting.
+class Deadline {
+ public:
+  explicit Deadline(Nanos limit_ns) : at_(std::chrono::steady_clock::now() + std::chrono::nanoseconds(limit_ns)) {}
+
+  Nanos left_ns() const {
+    return std::max<Nanos>(0, std::chrono::nanoseconds(at_ - std::chrono::steady_clock::now()).count());
+  }
+
+ private:
+  std::chrono::steady_clock::time_point at_;
+};
+
+// Set once.
+class Flag {
+ public:
+  void set() {
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      is_set_ = true;
+    }
+    changed_.notify_all();
+  }
+
+  // Whether it is set.
+  bool wait(Nanos limit_ns) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    return changed_.wait_for(lock, std::chrono::nanoseconds(limit_ns), [this] { return is_set_; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool is_set_ = false;
+};
+
+}  // namespace stepprof::detail::os

@@ -1,0 +1,61 @@
+// Repairs a GPU's timestamps, which can be skewed or jump. No work is ever removed for its time.
+//
+// Work begins after its launch and ends before its record arrives, which bounds the error of each timestamp. Work in a
+// row whose bounds agree is taken to share one error.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/trace/gpu_trace.hpp>
+#include <utility>
+#include <vector>
+
+namespace stepprof::detail {
+
+// How far one piece of work may be moved.
+struct ShiftBounds {
+  Nanos least = -kForever;  // Unbounded if its launch is unknown.
+  Nanos most = kForever;
+};
+
+// Two clocks never agree better than this.
+inline constexpr Nanos kClockTolerance = 20 * kMicrosecond;
+
+// Moves [first, end) together, so that the shortest wait after a launch is zero.
+inline void shift_together(const std::vector<ShiftBounds>& bounds, std::size_t first, std::size_t end,
+                           std::vector<Nanos>& shifts) {
+  ShiftBounds all;
+  for (std::size_t i = first; i < end; ++i)
+    all = {std::max(all.least, bounds[i].least), std::min(all.most, bounds[i].most)};
+  for (std::size_t i = first; i < end; ++i) shifts[i] = all.least != -kForever ? all.least : all.most;
+}
+
+inline void repair_stretch(const std::vector<ShiftBounds>& bounds, std::size_t first, std::size_t end,
+                           std::vector<Nanos>& shifts) {
+  const auto is_wrong = [&](std::size_t i) {
+    return bounds[i].least > kClockTolerance || bounds[i].most < -kClockTolerance;
+  };
+  std::size_t wrong = 0;
+  for (std::size_t i = first; i < end; ++i) wrong += is_wrong(i) ? 1U : 0U;
+  if (2 * wrong > end - first) return shift_together(bounds, first, end, shifts);
+  for (std::size_t from = first, to = first; from < end; from = ++to) {
+    while (to < end && is_wrong(to)) ++to;
+    shift_together(bounds, from, to, shifts);
+  }
+}
+
+// `bounds` are one device's, in order of launch. Returns how far to move each.
+inline std::vector<Nanos> clock_shifts(const std::vector<ShiftBounds>& bounds) {
+  std::vector<Nanos> shifts(bounds.size());
+  std::size_t first = 0;
+  ShiftBounds agreed;
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    agreed = {std::max(agreed.least, bounds[i].least), std::min(agreed.most, bounds[i].most)};
+    if (agreed.least <= agreed.most) continue;
+    repair_stretch(bounds, std::exchange(first, i), i, shifts);
+    agreed = bounds[i];
+  }
+  repair_stretch(bounds, first, bounds.size(), shifts);
+  return shifts;
+}
+
+}  // namespace stepprof::detail
