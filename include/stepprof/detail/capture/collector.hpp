@@ -193,26 +193,29 @@ class Collector {
     excerpts.erase(std::remove_if(excerpts.begin(), excerpts.end(), is_whole), excerpts.end());
     if (context_.settings.plan.last == 0) return;
 
-    const Ticks stalled_for = stall();
-    const bool is_new_stall = stalled_for != 0 && std::exchange(stalled_after_, latest_step_end_) != latest_step_end_;
-    if (is_save_due(recent_timer_, began_, recent_->recording(), recent_additions_saved_) || is_new_stall) {
+    const Stall stall = current_stall();
+    // Again and again, because what began as a long aside may turn into a hang.
+    const bool stall_is_due = stall.quiet_ns > next_stall_save_ns_;
+    if (stall_is_due || stall.quiet_ns == 0)
+      next_stall_save_ns_ = stall.quiet_ns + std::max(stall.allowed_ns, stall.quiet_ns / 4);
+    if (is_save_due(recent_timer_, began_, recent_->recording(), recent_additions_saved_) || stall_is_due) {
       // Up to the latest step, if that ended during this round: the file then holds all N.
-      post(recent_->last_steps(kRecentKey, Origin::kRecent, std::max(now_, latest_step_end_)), false,
-           is_new_stall ? stalled_for : 0);
+      post(recent_->last_steps(kRecentKey, Origin::kRecent, std::max(now_, latest_step_end_)), false, stall);
     }
     // A trigger must not wait for a step that is not coming.
-    if (stalled_for != 0 && context_.signals.save_recent_at.load(std::memory_order_relaxed) != kNever) {
+    if (stall.quiet_ns != 0 && context_.signals.save_recent_at.load(std::memory_order_relaxed) != kNever) {
       context_.signals.save_recent_at.store(kNever, std::memory_order_relaxed);
       post(recent_->last_steps(next_key_++, Origin::kRecentCopy, now_), true);
     }
   }
 
-  // How long no step has ended, if that is long for this job; else 0. Until its pace is known, it gets a minute.
-  Ticks stall() const noexcept {
+  // Until the job's pace is known, a step gets a minute.
+  Stall current_stall() const noexcept {
     const Timebase& timebase = sources_.timebase;
-    const Ticks quiet = now_ - context_.signals.last_end.load(std::memory_order_relaxed);
+    const Nanos quiet = timebase.to_nanos(now_ - context_.signals.last_end.load(std::memory_order_relaxed));
     const Nanos usual = timebase.to_nanos(recent_->usual_step());
-    return timebase.to_nanos(quiet) >= (usual > 0 ? std::max(3 * kSecond, 10 * usual) : 60 * kSecond) ? quiet : 0;
+    const Nanos allowed = usual > 0 ? std::max(3 * kSecond, 10 * usual) : 60 * kSecond;
+    return quiet >= allowed ? Stall{quiet, allowed} : Stall{};
   }
 
   bool is_in_step() const noexcept {
@@ -228,14 +231,14 @@ class Collector {
     post(std::move(snapshot), is_final);
   }
 
-  void post(const Excerpt& excerpt, bool is_final, Ticks stalled_for = 0) {
+  void post(const Excerpt& excerpt, bool is_final, Stall stall = {}) {
     Snapshot snapshot = recent_->recording().snapshot(excerpt.range);
     snapshot.key = excerpt.key;
     snapshot.origin = excerpt.origin;
     snapshot.first_index = excerpt.first_index;
     snapshot.slow_index = excerpt.slow_index;
     snapshot.usual = excerpt.usual;
-    snapshot.stalled_for = stalled_for;
+    snapshot.stall = stall;
     post(std::move(snapshot), is_final);
   }
 
@@ -250,8 +253,7 @@ class Collector {
     if (sources_.saw_steps_on_two_threads.load(std::memory_order_relaxed) && !std::exchange(told_two_threads_, true)) {
       context_.notices.report(
           "steps were marked on two threads at once. Those of the first are the steps, and the others are shown as "
-          "plain "
-          "scopes. Mark steps on one thread only.");
+          "plain scopes. Mark steps on one thread only.");
     }
     if (sources_.counts.overflowed() && !std::exchange(told_too_many_counts_, true)) {
       context_.notices.report(
@@ -275,7 +277,7 @@ class Collector {
   std::optional<RecentSteps> recent_;
   SaveTimer recent_timer_{60 * kSecond};
   std::uint64_t recent_additions_saved_ = 0;
-  Ticks stalled_after_ = ~Ticks{0};
+  Nanos next_stall_save_ns_ = 0;
 
   bool told_two_threads_ = false;
   bool told_too_many_counts_ = false;

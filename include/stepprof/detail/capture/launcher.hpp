@@ -45,7 +45,10 @@ inline Launch detect_launch(const Environment& variable) {
   const auto first_of = [](const std::string& a, const std::string& b) { return a.empty() ? b : a; };
 
   Launch launch;
-  if (read_rank(variable, "RANK", "WORLD_SIZE", launch)) {
+  // Scripts under mpirun often copy the rank into RANK, for PyTorch's sake. That is no torchrun.
+  const bool is_under_mpi = !variable("OMPI_COMM_WORLD_RANK").empty() || !variable("PMI_RANK").empty();
+  if ((!is_under_mpi || !variable("TORCHELASTIC_RUN_ID").empty()) &&
+      read_rank(variable, "RANK", "WORLD_SIZE", launch)) {
     // "none" is torchrun's id when it was given none.
     const std::string run_id = variable("TORCHELASTIC_RUN_ID");
     launch.job = named(run_id == "none" ? first_of(variable("MASTER_PORT"), run_id) : run_id);
@@ -60,7 +63,8 @@ inline Launch detect_launch(const Environment& variable) {
     launch.token = first_of(variable("PMI_JOBID"), os::ancestor_argument("--control-port"));
     launch.job = named(launch.token.substr(launch.token.rfind(':') + 1));
   } else if (read_rank(variable, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", launch) ||
-             read_rank(variable, "SLURM_PROCID", "SLURM_NTASKS", launch)) {
+             // A batch script is told the size of the whole job, but is one process.
+             (variable("ENVIRONMENT") != "BATCH" && read_rank(variable, "SLURM_PROCID", "SLURM_NTASKS", launch))) {
     launch.job = named("");
     launch.token = variable("SLURM_STEP_ID");
   } else {

@@ -21,11 +21,14 @@ class LogFolder {
     if (const int error = os::make_folders(settings_.logdir)) return error;
     const int error = os::create_file(path(xplane::kEventFile));
     if (error != 0 && error != EEXIST) return error;
-    if (job_.empty()) return choose_job_name();
+    if (job_.empty() || (!is_name_kept_ && os::exists(job_file(kClosed)))) return choose_job_name();
     if (os::exists(job_file(rank_claim()))) return 0;
     const int claim_error = claim(job_);
     return claim_error == EEXIST ? 0 : claim_error;
   }
+
+  // Until this is called, ensure() gives up a name that turns out to be an older job's.
+  void keep_job_name() noexcept { is_name_kept_ = true; }
 
   // These need a successful ensure().
   const std::string& job() const noexcept { return job_; }
@@ -43,6 +46,9 @@ class LogFolder {
   }
 
  private:
+  // Left by a rank that finds its place taken, for those of its job that would find theirs free.
+  static constexpr const char* kClosed = "closed";
+
   std::string job_folder(const std::string& job) const { return path(".stepprof/" + job); }
   std::string rank_claim() const { return "rank" + std::to_string(settings_.rank); }
 
@@ -50,7 +56,7 @@ class LogFolder {
   int choose_job_name() {
     for (int attempt = 1;; ++attempt) {
       const std::string job = settings_.job_name + (attempt > 1 ? '_' + std::to_string(attempt) : "");
-      const int error = claim(job);
+      const int error = job == job_ ? EEXIST : claim(job);
       if (error == 0) job_ = job;
       if (error != EEXIST) return error;
     }
@@ -60,6 +66,7 @@ class LogFolder {
   int claim(const std::string& job) const {
     const std::string folder = job_folder(job);
     if (const int error = os::make_folders(folder)) return error;
+    if (job != job_ && os::exists(folder + '/' + kClosed)) return EEXIST;
     const std::string token = settings_.job_token.substr(0, 4000) + '\n';
     const int error = os::create_file(folder + "/job", token);
     if (error == EEXIST && !marker_holds(folder + "/job", token)) return EEXIST;
@@ -67,7 +74,12 @@ class LogFolder {
       os::remove_file(folder + "/job");
       return error;
     }
-    return os::create_file(folder + '/' + rank_claim());
+    const std::string place = folder + '/' + rank_claim();
+    const std::string process = settings_.host + ' ' + std::to_string(os::process_id());
+    const int place_error = os::create_file(place, process);
+    // This process's own earlier start() is no older job, and its peers may still be on their way there.
+    if (place_error == EEXIST && os::read_small_file(place) != process) os::create_file(folder + '/' + kClosed);
+    return place_error;
   }
 
   // Its maker may not have written it yet.
@@ -82,6 +94,7 @@ class LogFolder {
 
   const Settings& settings_;
   std::string job_;
+  bool is_name_kept_ = false;
 };
 
 }  // namespace stepprof::detail

@@ -23,7 +23,6 @@ class Mailbox {
       if (same == waiting_.end()) {
         waiting_.push_back(std::move(snapshot));
       } else {
-        snapshot.stalled_for = std::max(snapshot.stalled_for, snapshot.is_final ? 0 : same->stalled_for);
         *same = std::move(snapshot);
       }
     }

@@ -86,6 +86,8 @@ class Recorder {
 
   // The child has none of our threads, and the files are the parent's.
   void forked() noexcept {
+    if (state_ == State::kUnused && control_.try_lock()) return control_.unlock();
+    tracker_.forked();
     state_ = State::kForked;
     sources_.gpu.forked();
     sources_.hub.gate.store(sources_.timebase.clock_bit(), std::memory_order_relaxed);

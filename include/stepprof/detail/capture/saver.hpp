@@ -27,9 +27,12 @@ class Saver {
 
   // Returns the failure, if the folder cannot be written. Later calls try again.
   std::string prepare_folder() {
-    const bool is_first = folder_.job().empty();
+    const std::string known_job = folder_.job();
+    const bool has_stepped = context_.signals.seen.load(std::memory_order_relaxed) > 0;
     if (const int error = folder_.ensure()) return fail(folder_.failure_text(error));
-    if (is_first) trigger_.discard_stale_request();
+    if (folder_.job() != known_job) trigger_.discard_stale_request();
+    // Ranks move in lockstep, so by the end of the first step all have made their claims.
+    if (has_stepped) folder_.keep_job_name();
     return {};
   }
 
@@ -45,11 +48,11 @@ class Saver {
     const std::string finding = finding_in(snapshot, trace);
     if (!finding.empty()) trace.notices.push_back(finding);
     // Before the disk is touched, which may be what the job hangs on.
-    if (snapshot.stalled_for != 0 && !finding.empty() && ++stalls_told_ <= kMaxStallsTold)
-      context_.notices.tell(finding);
+    if (snapshot.stall.quiet_ns != 0 && !finding.empty()) tell_stall(finding, trace);
 
     std::string failure = prepare_folder();
     if (failure.empty()) {
+      folder_.keep_job_name();
       summary.name = files_.run_of(snapshot);
       failure = write(snapshot, trace, analysis, summary);
     }
@@ -93,11 +96,16 @@ class Saver {
     return failure;
   }
 
+  void tell_stall(const std::string& finding, const Trace& trace) {
+    const std::int64_t step = trace.step_is_made_up ? 0 : trace.steps.back().index + 1;
+    if (std::exchange(stalled_step_, step) != step && ++stalls_told_ <= kMaxStallsTold) context_.notices.tell(finding);
+  }
+
   std::string finding_in(const Snapshot& snapshot, const Trace& trace) const {
     const Timebase& timebase = context_.sources.timebase;
     if (snapshot.origin == Origin::kSlow)
       return slow_step_text(trace, snapshot.slow_index, timebase.to_nanos(snapshot.usual));
-    if (snapshot.stalled_for != 0) return stall_text(trace, timebase.to_nanos(snapshot.stalled_for));
+    if (snapshot.stall.quiet_ns != 0) return stall_text(trace, snapshot.stall.quiet_ns, snapshot.stall.allowed_ns);
     if (snapshot.origin == Origin::kWindow &&
         static_cast<std::int64_t>(trace.steps.size()) >= settings_.limits.steps()) {
       std::string limit =
@@ -151,6 +159,7 @@ class Saver {
   Trigger trigger_;
   std::string error_;
   int stalls_told_ = 0;
+  std::int64_t stalled_step_ = -1;
   std::int64_t most_steps_printed_ = 0;
 };
 

@@ -1,6 +1,7 @@
 // One start to one stop: its settings, its collector and its saver.
 #pragma once
 
+#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <stepprof/detail/capture/collector.hpp>
@@ -102,6 +103,8 @@ class Session : public std::enable_shared_from_this<Session> {
         if (next_poll.left_ns() > 0) return;
         next_poll = os::Deadline(Trigger::kPollInterval);
         saver_.poll();
+        // The process would have ended with the program's last thread, and ours take no signal that could end it.
+        if (os::only_threads_left_are(2)) os::BackgroundThread().start("stepprof-exit", [] { std::exit(0); });
       });
     }
     if (job_) survives([this] { saver_.finish(*job_); });

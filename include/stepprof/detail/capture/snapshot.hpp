@@ -25,6 +25,12 @@ enum class Origin : std::uint8_t {
   kSlow,
 };
 
+// Steps have stopped coming, if `quiet_ns` is not 0.
+struct Stall {
+  Nanos quiet_ns = 0;
+  Nanos allowed_ns = 0;  // The longest pause that is no stall.
+};
+
 struct Snapshot {
   // Snapshots with one key go to one place on disk, so a later one makes an earlier one needless.
   std::uint64_t key = 0;
@@ -33,7 +39,7 @@ struct Snapshot {
   TickRange range;
   bool is_final = false;
 
-  Ticks stalled_for = 0;        // If not 0, saved because steps stopped coming.
+  Stall stall;
   std::int64_t slow_index = 0;  // With kSlow: the slow step,
   Ticks usual = 0;              // and the running median before it.
 

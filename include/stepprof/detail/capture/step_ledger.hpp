@@ -42,7 +42,6 @@ class StepLedger {
   JobStatistics& statistics() noexcept { return statistics_; }
 
   void begin(Ticks now, bool sends_nvtx) noexcept {
-    began_ = now;
     sends_nvtx_ = sends_nvtx;
     signals_.last_end.store(now, std::memory_order_relaxed);
     double stale[kMaxCounts];
@@ -56,12 +55,15 @@ class StepLedger {
     const std::size_t count_size = sources_.counts.take(counts);
     step.index = statistics_.steps();
     statistics_.add(step, counts, count_size);
+    // `auto` counts its time from here: ranks that start apart all share this moment.
+    if (step.index == 0) first_step_end_ = step.end;
     signals_.last_end.store(step.end, std::memory_order_relaxed);
     signals_.seen.store(step.index + 1, std::memory_order_relaxed);
 
     const WindowMask open_before = schedule_.open();
     const WindowMask end_now = signals_.has_request.load(std::memory_order_relaxed) ? take_requests() : 0;
-    unsent_closes_ |= schedule_.advance(step.index + 1, sources_.timebase.to_nanos(step.end - began_), end_now);
+    unsent_closes_ |=
+        schedule_.advance(step.index + 1, sources_.timebase.to_nanos(step.end - first_step_end_), end_now);
     if ((open_before | unsent_closes_ | schedule_.open()) == 0) return;
     // Before the gate opens, so that the collector hears of a window before any of its scopes.
     send(step, counts, count_size);
@@ -106,7 +108,7 @@ class StepLedger {
   StepSignals& signals_;
   Schedule schedule_;
   WindowMask unsent_closes_ = 0;
-  Ticks began_ = 0;
+  Ticks first_step_end_ = 0;
   bool sends_nvtx_ = false;
   JobStatistics statistics_;
 };

@@ -78,6 +78,9 @@ class StepTracker {
     if (locked) unlock();
   }
 
+  // In a forked child, where the lock's holder may be gone.
+  void forked() noexcept { ledger_ = nullptr; }
+
  private:
   static constexpr Ticks kInStep = ~Ticks{0};
 

@@ -33,6 +33,8 @@ class Trigger {
     const std::int64_t seen = context_.signals.seen.load(std::memory_order_relaxed);
     note_pace(seen);
     if (seen < busy_until_) return;
+    os::refresh_folder(folder_.job_file(""));
+    if (context_.settings.rank == 0) os::refresh_folder(folder_.path(""));
     if (!follow_next_order(seen) && take_request(seen)) follow_next_order(seen);
   }
 
@@ -79,10 +81,14 @@ class Trigger {
   }
 
   // 0 asks only for the recent steps.
-  std::int64_t requested_steps(std::string_view content) {
+  std::int64_t requested_steps(std::string bytes) {
     const std::int64_t otherwise = context_.settings.plan.last > 0 ? 0 : kDefaultSteps;
-    constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-    content = trimmed(content.substr(starts_with(content, kByteOrderMark) ? kByteOrderMark.size() : 0));
+    // Windows writes a byte order mark, and PowerShell writes UTF-16.
+    for (const std::string_view mark : {"\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF"}) {
+      if (starts_with(bytes, mark)) bytes.erase(0, mark.size());
+    }
+    bytes.erase(std::remove(bytes.begin(), bytes.end(), '\0'), bytes.end());
+    const std::string_view content = trimmed(bytes);
     const auto steps = parse_whole_number(content);
     if (steps && *steps >= 1 && *steps <= kMaxCaptureSteps) return *steps;
     if (!content.empty()) {
@@ -100,6 +106,12 @@ class Trigger {
     if (!first || !steps) return false;
     ++orders_followed_;
     StepSignals& signals = context_.signals;
+    if (signals.cancel_future_windows.load(std::memory_order_relaxed)) {
+      context_.notices.tell(
+          "ignored the trigger: this process's profiles have reached their cap on disk. Raise STEPPROF_MAX_MB for the "
+          "next job.");
+      return true;
+    }
     if (context_.settings.plan.last > 0) signals.save_recent_at.store(*first, std::memory_order_relaxed);
     if (*steps == 0) return true;
     if (*first != kAtOnce && seen >= *first) {

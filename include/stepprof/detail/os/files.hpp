@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 namespace stepprof::detail::os {
@@ -24,7 +25,14 @@ class NewFile {
  public:
   explicit NewFile(const std::string& path)
       : descriptor_(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)),
-        error_(descriptor_ < 0 ? errno : 0) {}
+        error_(descriptor_ < 0 ? errno : 0) {
+    if (descriptor_ < 0 || descriptor_ > STDERR_FILENO) return;
+    // The program has closed its output, and what it prints would land in this file.
+    const int low = std::exchange(descriptor_, ::fcntl(descriptor_, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    if (descriptor_ < 0) error_ = errno;
+    ::close(low);
+    if (error_ == 0 && ::ftruncate(descriptor_, 0) != 0) error_ = errno;
+  }
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile() { close(); }
@@ -102,6 +110,11 @@ inline int rename_file(const std::string& from, const std::string& to) noexcept 
 inline void remove_file(const std::string& path) noexcept { ::unlink(path.c_str()); }
 
 inline void remove_folder_if_empty(const std::string& path) noexcept { ::rmdir(path.c_str()); }
+
+// NFS remembers for half a minute that a file does not exist, unless its folder is opened.
+inline void refresh_folder(const std::string& path) noexcept {
+  if (DIR* folder = ::opendir(path.c_str())) ::closedir(folder);
+}
 
 inline std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;

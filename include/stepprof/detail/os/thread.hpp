@@ -45,6 +45,13 @@ inline std::string name_of_thread(std::uint32_t id) {
   return name;
 }
 
+// Whether main() has ended with pthread_exit(), and `count` threads are all that is left of the process.
+inline bool only_threads_left_are(int count) {
+  const std::string status = read_small_file("/proc/self/status").value_or("");
+  return status.find("\nState:\tZ") != std::string::npos &&
+         status.find("\nThreads:\t" + std::to_string(count + 1) + '\n') != std::string::npos;
+}
+
 inline void sleep_for(Nanos duration) noexcept {
   const timespec time{static_cast<std::time_t>(duration / kSecond), static_cast<long>(duration % kSecond)};
   ::nanosleep(&time, nullptr);

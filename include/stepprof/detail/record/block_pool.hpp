@@ -9,7 +9,7 @@
 
 namespace stepprof::detail {
 
-inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10U;
+inline constexpr std::size_t kBlockBytes = std::size_t{4} << 10U;
 inline constexpr std::size_t kBlockWords = kBlockBytes / sizeof(Word) - 3;
 
 struct alignas(Word) Block {

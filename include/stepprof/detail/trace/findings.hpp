@@ -18,14 +18,15 @@ inline std::string slow_step_text(const Trace& trace, std::int64_t index, Nanos 
          growth_text(what_grew(trace, static_cast<std::size_t>(step - trace.steps.begin()))) + '.';
 }
 
-// What the steps' thread is in the middle of. Empty if that is an aside, which may take as long as it likes.
-inline std::string stall_text(const Trace& trace, Nanos quiet_ns) {
+// What the steps' thread is in the middle of. Empty during an aside, which may take as long as it likes, and for
+// `allowed_ns` after one.
+inline std::string stall_text(const Trace& trace, Nanos quiet_ns, Nanos allowed_ns) {
   std::string where = "the job is between steps";
   std::string scopes;
   for (const Event& event : trace.threads[trace.steps.back().thread].events) {
-    if (!event.unfinished) continue;
     const ScopeSite& site = trace.sites[event.site];
-    if (site.kind == Kind::kAside) return {};
+    if (site.kind == Kind::kAside && event.end_ns > trace.end_ns - allowed_ns) return {};
+    if (!event.unfinished) continue;
     if (site.is_step && event.argument_count > 0) {
       where =
           "step " + std::to_string(static_cast<std::int64_t>(trace.arguments[event.first_argument].bits)) + " is stuck";

@@ -75,6 +75,18 @@ inline std::string dropped_text(const Summary& summary) {
          " (" + causes + ')';
 }
 
+// They run beside the steps, so they get no share of one.
+inline std::string other_threads_text(const Summary& summary) {
+  constexpr int kShown = 3;
+  std::string text;
+  int shown = 0;
+  for (const TimeRow& row : summary.scopes) {
+    if (!row.on_other_thread || ++shown > kShown) continue;
+    add_item(text, in_quotes(row.name, 40) + ' ' + duration_text(ratio(row.self_ns, summary.measured_steps)));
+  }
+  return text.empty() ? text : text + " a step";
+}
+
 // Lines of a label and its text, in two columns. Empty text makes no line.
 class LabelledLines {
  public:
@@ -85,11 +97,11 @@ class LabelledLines {
   }
 
   void add_top(const char* label, const std::vector<TimeRow>& rows, std::size_t shown, const Summary& summary) {
-    for (std::size_t i = 0; i < std::min(shown, rows.size()); ++i) {
+    for (std::size_t i = 0; i < std::min(shown, rows.size()) && !rows[i].on_other_thread; ++i) {
       const double each = ratio(rows[i].self_ns, summary.measured_steps);
-      add(i == 0 ? label : "",
-          right_aligned(duration_text(each), 7) + right_aligned(percent_text(ratio(each, summary.mean_ns)), 8) + "  " +
-              printable(valid_text(rows[i].name, 70)) + (rows[i].on_other_thread ? " (other threads)" : ""));
+      add(i == 0 ? label : "", right_aligned(duration_text(each), 7) +
+                                   right_aligned(percent_text(ratio(each, summary.mean_ns)), 8) + "  " +
+                                   printable(valid_text(rows[i].name, 70)));
     }
   }
 
@@ -135,6 +147,7 @@ inline std::string summary_text(const Summary& summary) {
   lines.add("between steps", between_steps_text(summary));
   if (summary.gpu) add_gpu_lines(summary, *summary.gpu, lines);
   lines.add_top("top self time", summary.scopes, summary.gpu ? 3 : 5, summary);
+  lines.add("other threads", other_threads_text(summary));
   lines.add("dropped", dropped_text(summary));
   lines.add("dropped", summary.dropped_steps > 0 ? counted(summary.dropped_steps, "step") : "");
   return lines.text();

@@ -30,7 +30,7 @@ struct Stretch {
   bool holds(Nanos time) const noexcept { return time >= begin_ns && time < end_ns; }
 };
 
-// Merges rows of one name, drops empty ones, and puts the most self time first.
+// Merges rows of one name, drops empty ones, and puts the most self time first, with other threads' rows last.
 inline std::vector<TimeRow> ranked(std::vector<TimeRow> rows) {
   std::map<std::tuple<std::string_view, Kind, bool>, TimeRow> merged;
   for (const TimeRow& row : rows) {
@@ -44,26 +44,70 @@ inline std::vector<TimeRow> ranked(std::vector<TimeRow> rows) {
   std::vector<TimeRow> table;
   table.reserve(merged.size());
   for (auto& entry : merged) table.push_back(std::move(entry.second));
-  std::stable_sort(table.begin(), table.end(),
-                   [](const TimeRow& a, const TimeRow& b) { return a.self_ns > b.self_ns; });
+  std::stable_sort(table.begin(), table.end(), [](const TimeRow& a, const TimeRow& b) {
+    return a.on_other_thread != b.on_other_thread ? b.on_other_thread : a.self_ns > b.self_ns;
+  });
   return table;
 }
 
+// How much of a span lies in steps. Quick for spans that come in order of time.
+class StepTime {
+ public:
+  StepTime(const std::vector<Step>& steps, Stretch stretch) {
+    Nanos total = 0;
+    for (const Step& step : steps) {
+      const Nanos length = stretch.overlap(step.begin_ns, step.end_ns);
+      if (length == 0) continue;
+      const Nanos begin = std::max(step.begin_ns, stretch.begin_ns);
+      parts_.push_back({begin, begin + length, total});
+      total += length;
+    }
+    parts_.push_back({kForever, kForever, total});
+  }
+
+  Nanos overlap(Nanos from, Nanos to) noexcept {
+    const Nanos before = until(from);
+    return until(to) - before;
+  }
+
+  bool holds(Nanos time) noexcept { return overlap(time, time + 1) != 0; }
+
+ private:
+  struct Part {
+    Nanos begin_ns;
+    Nanos end_ns;
+    Nanos before_ns;
+  };
+
+  Nanos until(Nanos time) noexcept {
+    if (time >= parts_[at_].end_ns || (at_ > 0 && time < parts_[at_ - 1].end_ns)) {
+      at_ = std::min(static_cast<std::size_t>(first_ending_after(parts_, time) - parts_.begin()), parts_.size() - 1);
+    }
+    return parts_[at_].before_ns + (std::max(time, parts_[at_].begin_ns) - parts_[at_].begin_ns);
+  }
+
+  std::vector<Part> parts_;
+  std::size_t at_ = 0;
+};
+
+// On the steps' own thread only time in steps counts. Those rows come first.
 inline std::vector<TimeRow> scope_table(const Trace& trace, Stretch stretch = {}) {
+  StepTime in_steps(trace.steps, stretch);
   std::vector<bool> has_steps(trace.threads.size());
   for (const Step& step : trace.steps) has_steps[step.thread] = true;
   std::vector<TimeRow> rows(2 * trace.sites.size());
   for (std::size_t thread = 0; thread < trace.threads.size(); ++thread) {
-    const auto row_of = [&](const Event& event) -> TimeRow& {
-      return rows[2 * event.site + (has_steps[thread] ? 0 : 1)];
+    const bool is_own = has_steps[thread];
+    const auto row_of = [&](const Event& event) -> TimeRow& { return rows[2 * event.site + (is_own ? 0 : 1)]; };
+    const auto overlap = [&](Nanos from, Nanos to) {
+      return is_own ? in_steps.overlap(from, to) : stretch.overlap(from, to);
     };
     for (const Event& event : trace.threads[thread].events) {
-      row_of(event).calls += stretch.holds(event.begin_ns) ? 1U : 0U;
-      row_of(event).total_ns += stretch.overlap(event.begin_ns, event.end_ns);
+      row_of(event).calls += (is_own ? in_steps.holds(event.begin_ns) : stretch.holds(event.begin_ns)) ? 1U : 0U;
+      row_of(event).total_ns += overlap(event.begin_ns, event.end_ns);
     }
-    for_each_innermost(trace.threads[thread].events, [&](const Event& event, Nanos from, Nanos to) {
-      row_of(event).self_ns += stretch.overlap(from, to);
-    });
+    for_each_innermost(trace.threads[thread].events,
+                       [&](const Event& event, Nanos from, Nanos to) { row_of(event).self_ns += overlap(from, to); });
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const ScopeSite& site = trace.sites[i / 2];

@@ -113,6 +113,8 @@ class HostPlane {
     for (const std::uint32_t index : indices) {
       const ApiCall& call = trace_.gpu.calls[index];
       out_.event(ids[call.name], call.begin_ns, call.end_ns, [&] {
+        if (call.type == CallType::kWait)
+          out_.stat(out_.stat_id(kKindStat), out_.stat_id(kKindNames[index_of(Kind::kWait)]));
         if (call.type != CallType::kLaunch) return;
         out_.stat(correlation, std::int64_t{index} + 1);
         out_.stat(flow, (std::uint64_t{index} + 1) << 2U | kFlowOut);
@@ -122,24 +124,26 @@ class HostPlane {
 
   void write_counters() {
     if (trace_.counts.empty() && trace_.curves.empty()) return;
-    const auto declare = [this](const std::string& name, std::string_view kind) {
-      return out_.declare_event(printable(name), printable(name), [&] { out_.metadata_stat(kKindStat, kind); });
+    // A counter has exactly one stat, those of its metadata included, or the viewer drops it.
+    const auto declare = [this](const std::string& name) {
+      return out_.declare_event(printable(name), printable(name));
     };
     std::vector<EventId> ids;
-    for (const Count& count : trace_.counts) ids.push_back(declare(count.name + " per step", "Count"));
-    for (const Curve& curve : trace_.curves) ids.push_back(declare(curve.name, "Value"));
-    const StatId value_id = out_.stat_id("value");
+    for (const Count& count : trace_.counts) ids.push_back(declare(count.name + " per step"));
+    for (const Curve& curve : trace_.curves) ids.push_back(declare(curve.name));
+
     out_.line(kHostCountersLine, kCountersLine, [&] {
       auto id = ids.begin();
-      const auto point = [&](Nanos at_ns, double value) {
-        if (is_finite(value)) out_.event(*id, at_ns, at_ns, [&] { out_.stat(value_id, value); });
+      const auto point = [&](std::string_view stat, Nanos at_ns, double value) {
+        if (is_finite(value)) out_.event(*id, at_ns, at_ns, [&] { out_.stat(out_.stat_id(stat), value); });
       };
       for (const Count& count : trace_.counts) {
-        for (std::size_t i = 0; i < trace_.steps.size(); ++i) point(trace_.steps[i].begin_ns, count.per_step[i]);
+        for (std::size_t i = 0; i < trace_.steps.size(); ++i)
+          point(kCountStat, trace_.steps[i].begin_ns, count.per_step[i]);
         ++id;
       }
       for (const Curve& curve : trace_.curves) {
-        for (const Curve::Point& sample : curve.points) point(sample.at_ns, sample.value);
+        for (const Curve::Point& sample : curve.points) point(kValueStat, sample.at_ns, sample.value);
         ++id;
       }
     });

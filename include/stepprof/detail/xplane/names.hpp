@@ -70,6 +70,8 @@ inline constexpr std::string_view kKindStat = "kind";
 inline constexpr std::string_view kStepKind = "Step";
 inline constexpr std::string_view kSourceStat = "source";
 inline constexpr std::string_view kCutStat = "cut";
+inline constexpr std::string_view kCountStat = "count";
+inline constexpr std::string_view kValueStat = "value";
 inline constexpr std::string_view kRenamedKeyPrefix = "arg.";
 
 // A name that is no op by itself, as it has no colon. The op tables are HTML, so markup must not survive either.
