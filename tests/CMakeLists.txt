@@ -16,6 +16,6 @@ include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 # Tests check behaviour, not speed, and unoptimised they build in a third of the time.
 add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
 
-foreach(folder unit overview safety jobs gpu cli)
+foreach(folder unit overview safety jobs gpu cli c run libraries)
   add_subdirectory(${folder})
 endforeach()

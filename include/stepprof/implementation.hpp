@@ -7,10 +7,14 @@
 #if !defined(STEPPROF_DISABLE)
 #include <stepprof/detail/capture/backend.hpp>
 
+#if defined(STEPPROF_COMPILED)
+#include <stepprof/detail/api/c_interface.hpp>
+#endif
+
 namespace stepprof::detail {
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): with STEPPROF_COMPILED, this is the program's one definition.
-STEPPROF_DETAIL_ENTRY const Backend& install_backend() noexcept { return ModuleBackend::install(); }
+STEPPROF_DETAIL_ENTRY const Backend* stepprof_v1_install_backend() noexcept { return &ModuleBackend::install(); }
 
 }  // namespace stepprof::detail
 #endif

@@ -19,8 +19,10 @@
 // Public types differ under STEPPROF_DISABLE, so their namespace does too: one program may mix both kinds of file.
 #if defined(STEPPROF_DISABLE)
 #define STEPPROF_DETAIL_MODE disabled
+#define STEPPROF_DETAIL_RANGE_MODE disabled
 #else
 #define STEPPROF_DETAIL_MODE v1
+#define STEPPROF_DETAIL_RANGE_MODE enabled
 #endif
 
 namespace stepprof {

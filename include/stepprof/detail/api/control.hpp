@@ -32,15 +32,16 @@ inline Result stop_recorder() { return {}; }
 
 // Defined by <stepprof/implementation.hpp>.
 #if defined(STEPPROF_COMPILED)
-#define STEPPROF_DETAIL_ENTRY __attribute__((visibility("default")))
+// With C linkage, because compilers mangle the inline namespace differently.
+#define STEPPROF_DETAIL_ENTRY extern "C" __attribute__((visibility("default")))
 #else
 #define STEPPROF_DETAIL_ENTRY STEPPROF_DETAIL_LOCAL inline
 #endif
-STEPPROF_DETAIL_ENTRY const Backend& install_backend() noexcept;
+STEPPROF_DETAIL_ENTRY const Backend* stepprof_v1_install_backend() noexcept;
 
 STEPPROF_DETAIL_HOT const Backend& backend() noexcept {
   const Backend* installed = hub().backend.load(std::memory_order_acquire);
-  return installed != nullptr ? *installed : install_backend();
+  return *(installed != nullptr ? installed : stepprof_v1_install_backend());
 }
 
 class StepGuard {

@@ -7,80 +7,80 @@
 #include <vector>  // For std::begin and std::end, at a fraction of the cost of <iterator>.
 
 namespace stepprof::detail {
-inline namespace STEPPROF_DETAIL_JOIN(range_, STEPPROF_DETAIL_MODE) {
+inline namespace STEPPROF_DETAIL_RANGE_MODE {
 
-  inline constexpr Site kRangeStepSite{"step", 4, "", 0, Kind::kCompute, true};
-  inline constexpr Site kRangeInputSite{"next batch", 10, "", 0, Kind::kInput, false};
+inline constexpr Site kRangeStepSite{"step", 4, "", 0, Kind::kCompute, true};
+inline constexpr Site kRangeInputSite{"next batch", 10, "", 0, Kind::kInput, false};
 
-  template <class Fetch>
-  decltype(auto) as_input(Fetch fetch) {
-    STEPPROF_DETAIL_SCOPE_AT(&kRangeInputSite, kInput, "");
-    return fetch();
+template <class Fetch>
+decltype(auto) as_input(Fetch fetch) {
+  STEPPROF_DETAIL_SCOPE_AT(&kRangeInputSite, kInput, "");
+  return fetch();
+}
+
+template <class Position>
+struct StepSentinel {
+  mutable Position position;  // Some iterators compare only when not const.
+};
+
+template <class Position>
+class StepIterator {
+ public:
+  template <class Begin>
+  StepIterator(StepGuard& step, Begin begin) : step_(&step), position_(as_input(begin)) {}
+
+  template <class End>
+  bool operator!=(const StepSentinel<End>& end) {
+    const bool more = as_input([&] { return static_cast<bool>(position_ != end.position); });
+    if (more) {
+      step_->confirm_element();
+    } else {
+      step_->abandon();
+    }
+    return more;
   }
 
-  template <class Position>
-  struct StepSentinel {
-    mutable Position position;  // Some iterators compare only when not const.
-  };
+  decltype(auto) operator*() {
+    return as_input([this]() -> decltype(auto) { return *position_; });
+  }
 
-  template <class Position>
-  class StepIterator {
-   public:
-    template <class Begin>
-    StepIterator(StepGuard& step, Begin begin) : step_(&step), position_(as_input(begin)) {}
+  StepIterator& operator++() {
+    step_->close();
+    step_->open_for_element(&kRangeStepSite);
+    as_input([this] { ++position_; });
+    return *this;
+  }
 
-    template <class End>
-    bool operator!=(const StepSentinel<End>& end) {
-      const bool more = as_input([&] { return static_cast<bool>(position_ != end.position); });
-      if (more) {
-        step_->confirm_element();
-      } else {
-        step_->abandon();
-      }
-      return more;
-    }
+ private:
+  StepGuard* step_;
+  Position position_;
+};
 
-    decltype(auto) operator*() {
-      return as_input([this]() -> decltype(auto) { return *position_; });
-    }
+// Range is a reference for an lvalue, and the range itself for an rvalue. Leaving the loop ends the open step.
+template <class Range>
+class StepRange {
+ public:
+  explicit StepRange(Range&& range) : range_(std::forward<Range>(range)) {}
 
-    StepIterator& operator++() {
-      step_->close();
-      step_->open_for_element(&kRangeStepSite);
-      as_input([this] { ++position_; });
-      return *this;
-    }
+  auto begin() {
+    step_.close();
+    step_.open_for_element(&kRangeStepSite);
+    const auto first = [this] {
+      using std::begin;
+      return begin(range_);
+    };
+    return StepIterator<decltype(first())>(step_, first);
+  }
 
-   private:
-    StepGuard* step_;
-    Position position_;
-  };
+  auto end() {
+    using std::end;
+    return StepSentinel<decltype(end(range_))>{end(range_)};
+  }
 
-  // Range is a reference for an lvalue, and the range itself for an rvalue. Leaving the loop ends the open step.
-  template <class Range>
-  class StepRange {
-   public:
-    explicit StepRange(Range&& range) : range_(std::forward<Range>(range)) {}
+ private:
+  Range range_;
+  StepGuard step_;
+};
 
-    auto begin() {
-      step_.close();
-      step_.open_for_element(&kRangeStepSite);
-      const auto first = [this] {
-        using std::begin;
-        return begin(range_);
-      };
-      return StepIterator<decltype(first())>(step_, first);
-    }
-
-    auto end() {
-      using std::end;
-      return StepSentinel<decltype(end(range_))>{end(range_)};
-    }
-
-   private:
-    Range range_;
-    StepGuard step_;
-  };
-
-}  // namespace )
+}  // namespace STEPPROF_DETAIL_RANGE_MODE
 }  // namespace stepprof::detail

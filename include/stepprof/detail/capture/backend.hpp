@@ -15,6 +15,7 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
   // Set once, and only in the module whose table was installed.
   static inline std::atomic<Recorder*> recorder{nullptr};
   static inline std::once_flag made;
+  static inline bool has_preloads = false;
 
   // Null if memory has run out.
   static Recorder* get() noexcept {
@@ -26,6 +27,13 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
   static void make() {
     recorder = new Recorder(hub(), [](void* thread) { get()->thread_ended(*static_cast<RecordedThread*>(thread)); });
     os::in_forked_child([] { get()->forked(); });
+    // A preloaded library may wrap the calls that saving makes, so it has to be done before that library's destructors.
+    has_preloads = !os::environment("LD_PRELOAD").empty();
+    if (has_preloads && !os::is_in_executable(module_slot)) std::atexit(stop_for_good);
+  }
+
+  static void stop_for_good() noexcept {
+    survives([] { get()->stop(); });
   }
 
   static void pin_modules() noexcept { survives(os::pin_instrumented_libraries); }
@@ -93,7 +101,8 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
 STEPPROF_DETAIL_LOCAL __attribute__((destructor(101), used)) inline void stop_at_exit() noexcept {
   static bool is_arranged = false;
   if (ModuleBackend::recorder.load() == nullptr || std::exchange(is_arranged, true)) return;
-  os::after_all_destructors([](void*) { survives([] { ModuleBackend::get()->stop(); }); });
+  if (ModuleBackend::has_preloads) return ModuleBackend::stop_for_good();
+  os::after_all_destructors([](void*) { ModuleBackend::stop_for_good(); });
 }
 
 }  // namespace stepprof::detail

@@ -48,6 +48,7 @@ class Collector {
       if (!is_empty) post(capture, true);
     }
     captures_.clear();
+    report_misuse();
     if (!recent_) return;
     for (Excerpt& excerpt : recent_->excerpts()) {
       excerpt.range.to = std::min(excerpt.range.to, end);
@@ -250,15 +251,11 @@ class Collector {
   }
 
   void report_misuse() {
-    if (sources_.saw_steps_on_two_threads.load(std::memory_order_relaxed) && !std::exchange(told_two_threads_, true)) {
-      context_.notices.report(
-          "steps were marked on two threads at once. Those of the first are the steps, and the others are shown as "
-          "plain scopes. Mark steps on one thread only.");
+    const std::uint32_t untold = sources_.hub.misuses.load(std::memory_order_relaxed) & ~misuses_told_;
+    for (std::size_t misuse = 0; (untold >> misuse) != 0; ++misuse) {
+      if ((untold >> misuse & 1U) != 0) context_.notices.report(text_of(static_cast<Misuse>(misuse)));
     }
-    if (sources_.counts.overflowed() && !std::exchange(told_too_many_counts_, true)) {
-      context_.notices.report(
-          "STEPPROF_COUNT has more than 32 names, and the later ones are ignored. Use STEPPROF_VALUE for those.");
-    }
+    misuses_told_ |= untold;
   }
 
   Context& context_;
@@ -279,8 +276,7 @@ class Collector {
   std::uint64_t recent_additions_saved_ = 0;
   Nanos next_stall_save_ns_ = 0;
 
-  bool told_two_threads_ = false;
-  bool told_too_many_counts_ = false;
+  std::uint32_t misuses_told_ = 0;
 };
 
 }  // namespace stepprof::detail

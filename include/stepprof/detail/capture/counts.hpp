@@ -3,7 +3,7 @@
 
 #include <array>
 #include <atomic>
-#include <stepprof/detail/record/record.hpp>
+#include <stepprof/detail/record/hub.hpp>
 #include <stepprof/detail/trace/text.hpp>
 #include <string>
 #include <string_view>
@@ -27,7 +27,7 @@ class Counts {
       }
       return;
     }
-    overflowed_.store(true, std::memory_order_relaxed);
+    note_misuse(Misuse::kTooManyCounts);
   }
 
   // Moves the sums to `sums`, which has room for kMaxCounts, and returns how many there are.
@@ -43,8 +43,6 @@ class Counts {
     return valid_text(name_of(*places_[place].site.load(std::memory_order_acquire)), 256);
   }
 
-  bool overflowed() const noexcept { return overflowed_.load(std::memory_order_relaxed); }
-
  private:
   struct Place {
     std::atomic<const Site*> site{nullptr};
@@ -54,7 +52,6 @@ class Counts {
   static std::string_view name_of(const Site& site) noexcept { return {site.name, site.name_size}; }
 
   std::array<Place, kMaxCounts> places_;
-  std::atomic<bool> overflowed_{false};
 };
 
 }  // namespace stepprof::detail

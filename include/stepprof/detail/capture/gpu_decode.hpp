@@ -2,34 +2,18 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
+
 #include <cstring>
 #include <map>
 #include <stepprof/detail/capture/snapshot.hpp>
 #include <stepprof/detail/gpu/catalogue.hpp>
+#include <stepprof/detail/gpu/clock_map.hpp>
 #include <stepprof/detail/trace/gpu_clock.hpp>
 #include <stepprof/detail/trace/kernels.hpp>
 #include <string>
 #include <vector>
 
-#if __has_include(<cxxabi.h>)
-#include <cxxabi.h>
-#endif
-
 namespace stepprof::detail {
-
-inline std::string readable_kernel_name(std::string name) {
-  constexpr std::size_t kMaxBytes = 4096;
-#if __has_include(<cxxabi.h>)
-  // Any other name may be a valid mangled type: "f" is float.
-  if (char* demangled =
-          starts_with(name, "_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr) {
-    name = demangled;
-    std::free(demangled);
-  }
-#endif
-  return printable(valid_text(name, kMaxBytes));
-}
 
 class GpuDecoder {
  public:
@@ -106,7 +90,28 @@ class GpuDecoder {
                                                                    : kNoIndex;
   }
 
-  Nanos launch_time(std::uint32_t call) const noexcept { return time_of(calls_[call].record().begin); }
+  // See ApiCall::middle_ns().
+  Nanos launch_time(std::uint32_t call) const noexcept {
+    const gpu::Record record = calls_[call].record();
+    return time_of(record.begin + record.duration / 2);
+  }
+
+  // Also places work whose time is wrong by its distance from its launch. The map between the clocks is good only near
+  // its readings, and would give work that is seconds off a different error in each delivery.
+  ShiftBounds bounds_of(const gpu::Record& record, GpuWork& work) const {
+    const Nanos arrived = time_of(record.arrived);
+    if (work.call == kNoIndex) return {-kForever, arrived - work.end_ns};
+    const gpu::Record call = calls_[work.call].record();
+    const Nanos called = time_of(call.begin);
+    if (work.begin_ns < called || work.end_ns > arrived) {
+      const auto distance = static_cast<double>(static_cast<std::int64_t>(record.stamp - call.stamp));
+      const Nanos begin = called + nanos(gpu::ClockMap::scaled(distance * snapshot_.gpu_coverage.ticks_per_stamp));
+      work.begin_ns = begin;
+      work.end_ns = begin + nanos(record.duration);
+    }
+    return {called - work.begin_ns, arrived - work.end_ns};
+  }
+
   bool is_in_capture(Nanos time) const noexcept { return time >= 0 && time <= trace_.end_ns; }
 
   const Name& name_of(std::uint32_t number) {
@@ -140,12 +145,13 @@ class GpuDecoder {
       if (launched > trace_.end_ns) continue;
       const Nanos arrived = time_of(record.arrived);
       // Nothing can have run for longer than from its launch to its arrival.
-      if (!record.is_sound || (call != kNoIndex && nanos(record.duration) > arrived - launched + kMillisecond)) {
-        gpu_.counts.untimed += launched >= 0 ? 1U : 0U;
+      if (!record.is_sound || (call != kNoIndex && nanos(record.duration) >
+                                                       arrived - time_of(calls_[call].record().begin) + kMillisecond)) {
+        // Past the coverage, it had merely not finished.
+        gpu_.counts.untimed += launched >= 0 && launched < gpu_.complete_until_ns ? 1U : 0U;
         continue;
       }
-      const GpuWork& work = device.work.emplace_back(work_from(record, call));
-      bounds.push_back({call != kNoIndex ? launched - work.begin_ns : -kForever, arrived - work.end_ns});
+      bounds.push_back(bounds_of(record, device.work.emplace_back(work_from(record, call))));
     }
     keep_work_of_capture(device.work, clock_shifts(bounds));
     if (device.work.empty()) return;

@@ -18,6 +18,8 @@ class Notices {
   // `prefix` names the rank, if there are several.
   explicit Notices(std::string prefix) : prefix_(std::move(prefix)) {}
 
+  const std::string& prefix() const noexcept { return prefix_; }
+
   void tell(const std::string& line) const { say(prefix_ + line); }
 
   void report(const std::string& failure) {

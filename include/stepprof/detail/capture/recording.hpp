@@ -81,9 +81,11 @@ class Recording {
       };
       if (!append() && !(drop_oldest_gpu_records() && append())) ++lost;
     }
-    if (lost == 0 || !range_.meets(undelivered.from, undelivered.to)) return;
+    if (lost + delivery.lost_in_cupti == 0 || !range_.meets(undelivered.from, undelivered.to)) return;
     has_hit_a_cap_ = has_hit_a_cap_ || lost > delivery.dropped;
-    loss_during(undelivered).gpu_records += lost;
+    Loss& loss = loss_during(undelivered);
+    loss.gpu_records = lost;
+    loss.in_cupti = delivery.lost_in_cupti;
   }
 
   // What the threads themselves found no room for. Only roughly is it known when.
@@ -108,7 +110,7 @@ class Recording {
       if (when_full_ == WhenFull::kDropNewest) coverage.until = std::min(coverage.until, loss.when.from);
       if (when_full_ == WhenFull::kDropOldest) coverage.from = std::max(coverage.from, loss.when.to);
     }
-    snapshot.dropped_gpu_records = total.gpu_records;
+    snapshot.dropped_gpu_records = total.gpu_records + total.in_cupti;
     snapshot.dropped = total.events;
     snapshot.dropped_steps = total.steps;
     return snapshot;
@@ -120,6 +122,7 @@ class Recording {
     Dropped events;
     std::uint64_t steps;
     std::uint64_t gpu_records = 0;
+    std::uint64_t in_cupti = 0;  // Scattered, and so only counted.
   };
 
   static void add(Loss& sum, const Loss& loss) noexcept {
@@ -129,6 +132,7 @@ class Recording {
     sum.events.queue_full += loss.events.queue_full;
     sum.steps += loss.steps;
     sum.gpu_records += loss.gpu_records;
+    sum.in_cupti += loss.in_cupti;
   }
 
   // Losses are dated so that they expire with the steps that they belong to.

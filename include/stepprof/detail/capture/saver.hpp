@@ -46,7 +46,7 @@ class Saver {
     const Analysis analysis = analyze(trace);
     Summary summary = summarize(trace, analysis);
     const std::string finding = finding_in(snapshot, trace);
-    if (!finding.empty()) trace.notices.push_back(finding);
+    if (!finding.empty()) trace.notices.push_back(context_.notices.prefix() + finding);
     // Before the disk is touched, which may be what the job hangs on.
     if (snapshot.stall.quiet_ns != 0 && !finding.empty()) tell_stall(finding, trace);
 
@@ -71,6 +71,11 @@ class Saver {
     if (job.steps > most_steps_printed_ && should_print()) {
       os::write_to_stderr("stepprof: the whole job, " + counted(job.steps, "step") + " in " +
                           duration_text(job.wall_ns) + ", in host time\n" + summary_text(job));
+    } else if (should_print()) {
+      // The capture held every step, and its summary has said the rest.
+      LabelledLines lines;
+      lines.add("drift", drift_text(job));
+      os::write_to_stderr(lines.text());
     }
     if (!prepare_folder().empty()) return;
     job.name = folder_.job();

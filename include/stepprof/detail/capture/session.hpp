@@ -44,7 +44,7 @@ class Session : public std::enable_shared_from_this<Session> {
     Sources& sources = context_.sources;
     sources.step_pool.limit_to(settings().limits.step_pool_bytes());
     sources.event_pool.limit_to(settings().limits.event_pool_bytes());
-    sources.saw_steps_on_two_threads = false;
+
     sources.calibrate();
     first_windows_ = ledger_.schedule().open();
     sources.gpu.begin_session(settings().trace_gpu, settings().cupti, settings().limits.gpu_inbox_bytes());
@@ -69,6 +69,8 @@ class Session : public std::enable_shared_from_this<Session> {
       result.error = "gave up waiting for the profile to be written to " + in_quotes(settings().logdir, 400) +
                      " after 10 s; its last whole save remains. Set STEPPROF_LOGDIR to a faster disk.";
       notices().tell(result.error);
+      collector_thread_.detach();
+      saver_thread_.detach();
       return result;
     }
     collector_thread_.join();
@@ -88,6 +90,7 @@ class Session : public std::enable_shared_from_this<Session> {
       if (first_windows_ != 0) context_.sources.event_pool.warm(settings().limits.event_pool_bytes() / 32);
       while (!must_stop_.wait(kRoundInterval)) survives([this] { collector_.round(); });
       survives([this] { collector_.finish(ended_); });
+      context_.sources.hub.misuses = 0;
     }
     must_stop_.wait(kForever / 4);
     collected_.set();

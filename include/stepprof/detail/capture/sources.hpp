@@ -33,7 +33,6 @@ struct Sources {
   Counts counts;
   gpu::Tracer gpu{timebase};
   nvtx::Emitter nvtx;
-  std::atomic<bool> saw_steps_on_two_threads{false};
 };
 
 }  // namespace stepprof::detail

@@ -93,8 +93,7 @@ class StepTracker {
       const bool is_free =
           owner == nullptr || (idle_since != kInStep && sources_.timebase.to_nanos(now - idle_since) >= kSecond);
       if (!is_free || !owner_.compare_exchange_strong(owner, &thread, std::memory_order_relaxed)) {
-        if (!sources_.saw_steps_on_two_threads.load(std::memory_order_relaxed))
-          sources_.saw_steps_on_two_threads = true;
+        note_misuse(Misuse::kStepsOnTwoThreads);
         return false;
       }
     }

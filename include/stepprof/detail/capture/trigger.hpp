@@ -63,11 +63,16 @@ class Trigger {
     progress_ = latest;
   }
 
+  bool has_stalled() const noexcept {
+    const Timebase& timebase = context_.sources.timebase;
+    return timebase.to_nanos(timebase.now() - context_.signals.last_end.load(std::memory_order_relaxed)) >= 3 * kSecond;
+  }
+
   bool take_request(std::int64_t seen) {
     const auto made = os::modified_ns(request_path());
     const bool has_peers = context_.settings.has_peers;
-    // With peers the lead is counted in steps, so it has to wait until their pace is known.
-    if (!made || made == stale_ns_ || (has_peers && steps_per_second_ == 0)) return false;
+    // With peers the lead is counted in steps, so it has to wait until their pace is known, unless they have stopped.
+    if (!made || made == stale_ns_ || (has_peers && steps_per_second_ == 0 && !has_stalled())) return false;
     const std::string taken = folder_.job_file("request" + std::to_string(context_.settings.rank));
     if (os::rename_file(request_path(), taken) != 0) return false;
     // `echo 20 > capture` makes the file first and writes it second.

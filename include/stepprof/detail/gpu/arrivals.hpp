@@ -8,11 +8,11 @@
 
 namespace stepprof::detail::gpu {
 
-enum class CallRole : std::uint8_t { kOther, kWait, kQueue, kLaunch, kGraphLaunch, kBeginCapture, kEndCapture };
+enum class CallRole : std::uint8_t { kOther, kWait, kQueue, kLaunch, kBeginCapture, kEndCapture };
 
 inline CallRole role_of_call(std::string_view name) noexcept {
-  if (contains(name, "GraphLaunch")) return CallRole::kGraphLaunch;
-  if (contains(name, "LaunchKernel") || contains(name, "LaunchCooperativeKernel")) return CallRole::kLaunch;
+  if (contains(name, "GraphLaunch") || contains(name, "LaunchKernel") || contains(name, "LaunchCooperativeKernel"))
+    return CallRole::kLaunch;
   if (contains(name, "StreamBeginCapture")) return CallRole::kBeginCapture;
   if (contains(name, "StreamEndCapture")) return CallRole::kEndCapture;
   if (contains(name, "Synchronize")) return CallRole::kWait;
@@ -22,16 +22,14 @@ inline CallRole role_of_call(std::string_view name) noexcept {
 
 class Arrivals {
  public:
-  bool has_seen_graphs() const noexcept { return has_seen_graphs_; }
-
   // In order of time. Settles the call's type, and whether it runs kernels: in a stream capture it does not.
   void add_call(Record& call, CallRole role) {
     const auto capture = std::find(capturing_threads_.begin(), capturing_threads_.end(), call.lane);
     const bool is_captured = capture != capturing_threads_.end();
     if (role == CallRole::kBeginCapture && call.is_sound && !is_captured) capturing_threads_.push_back(call.lane);
     if (role == CallRole::kEndCapture && is_captured) capturing_threads_.erase(capture);
-    has_seen_graphs_ = has_seen_graphs_ || role >= CallRole::kGraphLaunch;
-    const bool is_launch = role == CallRole::kLaunch || role == CallRole::kGraphLaunch;
+
+    const bool is_launch = role == CallRole::kLaunch;
     if (is_launch || role == CallRole::kQueue) call.call_type = CallType::kLaunch;
     if (role == CallRole::kWait) call.call_type = CallType::kWait;
     call.is_sound = call.is_sound && is_launch && !is_captured;
@@ -67,7 +65,6 @@ class Arrivals {
   std::vector<Launch> awaited_;
   std::vector<std::uint32_t> finished_;
   std::vector<std::uint32_t> capturing_threads_;
-  bool has_seen_graphs_ = false;
 };
 
 }  // namespace stepprof::detail::gpu

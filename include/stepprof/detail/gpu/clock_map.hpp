@@ -41,6 +41,13 @@ class ClockMap {
     return scaled(static_cast<double>(duration) * ticks_per_unit_);
   }
 
+  double ticks_per_unit() const noexcept { return ticks_per_unit_; }
+
+  // Wraps below zero. Even a wild time stays small enough to be added to another.
+  static Ticks scaled(double ticks) noexcept {
+    return static_cast<Ticks>(static_cast<std::int64_t>(std::clamp(ticks, -1e18, 1e18)));
+  }
+
  private:
   struct Reading {
     std::uint64_t time;
@@ -49,11 +56,6 @@ class ClockMap {
 
   static double since(const Reading& reading, std::uint64_t time) noexcept {
     return static_cast<double>(static_cast<std::int64_t>(time - reading.time));
-  }
-
-  // Wraps below zero. Even a wild time stays small enough to be added to another.
-  static Ticks scaled(double ticks) noexcept {
-    return static_cast<Ticks>(static_cast<std::int64_t>(std::clamp(ticks, -1e18, 1e18)));
   }
 
   double slope_before(std::size_t i) const noexcept {

@@ -2,7 +2,7 @@
 // So one build reads them all and needs no CUDA header. Their sizes do change, so CUPTI has to do the stepping.
 #pragma once
 
-#include <cstdint>
+#include <stepprof/detail/base.hpp>
 
 namespace stepprof::detail::gpu {
 

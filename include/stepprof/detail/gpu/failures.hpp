@@ -1,9 +1,12 @@
 // Why the GPU is not traced, and what to do about it. CUPTI is never asked for its own words: that call can crash.
 #pragma once
 
+#include <stepprof/detail/gpu/catalogue.hpp>
 #include <stepprof/detail/gpu/cupti.hpp>
 #include <stepprof/detail/gpu/driver.hpp>
+#include <stepprof/detail/gpu/records.hpp>
 #include <stepprof/detail/os/files.hpp>
+#include <stepprof/detail/trace/kernels.hpp>
 #include <string>
 
 namespace stepprof::detail::gpu {
@@ -59,6 +62,17 @@ inline const char* cupti_cause(int code) {
     default:
       return "CUPTI failed. Set STEPPROF_CUPTI to the libcupti of the program's own toolkit";
   }
+}
+
+// `records` are those of a forced flush, in order of launch.
+inline std::string unfinished_text(const std::vector<Record>& records, const Catalogue& catalogue) {
+  std::string text = "the GPU did not finish within 3 s, so the last steps are left out of its figures.";
+  for (const Record& record : records) {
+    if (record.is_call || record.is_sound) continue;
+    return text + " It was held up by " + in_quotes(readable_kernel_name(catalogue.name(record.name)), 200) +
+           " on GPU " + std::to_string(record.device) + '.';
+  }
+  return text;
 }
 
 // `source` names the library and both versions.

@@ -97,7 +97,7 @@ class Inbox {
   static Record timed(const Layout& source, std::uint32_t lane) noexcept {
     Record record;
     record.is_sound = source.start != 0 && source.end >= source.start;
-    record.begin = source.start;
+    record.stamp = source.start;
     record.duration = record.is_sound ? source.end - source.start : 0;
     record.correlation = source.correlation;
     record.lane = lane;

@@ -1,8 +1,7 @@
 // The part of NVTX's binary interface that stepprof speaks.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <stepprof/detail/base.hpp>
 
 namespace stepprof::detail::nvtx {
 

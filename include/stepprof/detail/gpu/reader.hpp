@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <stepprof/detail/gpu/arrivals.hpp>
 #include <stepprof/detail/gpu/clock_map.hpp>
@@ -15,8 +16,10 @@ class Reader {
   Reader(const Cupti& cupti, Inbox& inbox, Catalogue& catalogue, Ticks since)
       : cupti_(cupti), inbox_(inbox), catalogue_(catalogue), coverage_{since, since} {}
 
-  bool has_seen_graphs() const noexcept { return arrivals_.has_seen_graphs(); }
   Ticks complete_until() const noexcept { return coverage_.until; }
+
+  // Its calls are stepprof's, not the program's.
+  void ignore_this_thread() noexcept { own_thread_ = os::this_thread_id(); }
 
   // The tightest of several readings, in case the thread is interrupted during one.
   void compare_clocks() {
@@ -36,22 +39,26 @@ class Reader {
   }
 
   // After a flush that began at `flushed`. What was due before `written_off` no longer holds the coverage back.
-  Delivery read(Ticks flushed, Ticks written_off) {
+  // `was_cut_off` means that the flush was forced on a busy GPU, so work with no time has merely not finished.
+  Delivery read(Ticks flushed, Ticks written_off, bool was_cut_off) {
     Inbox::Batch batch = inbox_.take(written_off);
     compare_clocks();
     const Ticks arrived = read_ticks(gate());
     std::vector<Record>& records = batch.records;
-    const std::uint32_t own_thread = os::this_thread_id();
-    records.erase(
-        std::remove_if(records.begin(), records.end(),
-                       [own_thread](const Record& record) { return record.is_call && record.lane == own_thread; }),
-        records.end());
+
+    records.erase(std::remove_if(records.begin(), records.end(),
+                                 [this](const Record& record) { return record.is_call && record.lane == own_thread_; }),
+                  records.end());
     std::sort(records.begin(), records.end(),
               [](const Record& a, const Record& b) { return a.correlation < b.correlation; });
-    for (Record& record : records) finish(record, arrived);
+    for (Record& record : records) {
+      finish(record, arrived);
+      if (!record.is_call && (record.is_sound || !was_cut_off)) arrivals_.add_work(record);
+    }
+    coverage_.ticks_per_stamp = clock_.ticks_per_unit();
     coverage_.until =
         std::max(coverage_.until, std::min({flushed, batch.oldest_loan, arrivals_.earliest_awaited(written_off)}));
-    return {std::move(records), batch.dropped + cupti_.take_dropped(), coverage_, true, {}};
+    return {std::move(records), batch.dropped, cupti_.take_dropped(), coverage_, true, {}};
   }
 
  private:
@@ -62,11 +69,11 @@ class Reader {
 
   void finish(Record& record, Ticks arrived) {
     record.header = record_header(RecordType::kGpu, Kind::kCompute, record.words());
-    record.begin = clock_.ticks_at(record.begin);
+    record.begin = clock_.ticks_at(record.stamp);
     record.duration = clock_.ticks_in(record.duration);
     record.launched_after = coverage_.until;
     record.arrived = arrived;
-    if (!record.is_call) return arrivals_.add_work(record);
+    if (!record.is_call) return;
     // A call across a jump of the wall clock.
     record.begin = std::clamp(record.begin, coverage_.from, arrived);
     record.duration = std::min(record.duration, arrived - record.begin);
@@ -88,6 +95,7 @@ class Reader {
   Catalogue& catalogue_;
   Coverage coverage_;
   ClockMap clock_;
+  std::atomic<std::uint32_t> own_thread_{0};
   Arrivals arrivals_;
   std::map<std::uint32_t, Function> functions_;
 };

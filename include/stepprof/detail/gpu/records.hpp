@@ -15,8 +15,9 @@ struct Record {
   Ticks launched_after = 0;
   Ticks arrived = 0;
 
-  std::uint64_t begin = 0;  // On CUPTI's clock, until the tracer makes them ticks.
-  std::uint64_t duration = 0;
+  std::uint64_t stamp = 0;  // Its start on CUPTI's clock.
+  Ticks begin = 0;
+  std::uint64_t duration = 0;     // On CUPTI's clock, until the reader makes it ticks.
   std::uint32_t correlation = 0;  // The same for a call and all the work that it launched.
   std::uint32_t name = 0;         // Into the catalogue.
   std::uint32_t lane = 0;         // A call's thread, or the work's stream.
@@ -37,13 +38,15 @@ struct Record {
 struct Coverage {
   Ticks from = ~Ticks{0};
   Ticks until = 0;
+  double ticks_per_stamp = 1;
 
   bool has_begun() const noexcept { return from != ~Ticks{0}; }
 };
 
 struct Delivery {
   std::vector<Record> records;
-  std::uint64_t dropped = 0;
+  std::uint64_t dropped = 0;  // For stepprof's memory cap.
+  std::uint64_t lost_in_cupti = 0;
   Coverage coverage;
   bool is_tracing = false;  // If not, no more will come.
   std::vector<std::string> failures;

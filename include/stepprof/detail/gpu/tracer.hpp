@@ -32,7 +32,7 @@ class Tracer {
     const std::lock_guard<std::mutex> lock(mutex_);
     cupti_path_ = cupti_path;
     max_records_ = max_bytes / sizeof(Record);
-    outbox_ = {{}, 0, outbox_.is_tracing ? outbox_.coverage : Coverage{}, outbox_.is_tracing, {}};
+    outbox_ = {{}, 0, 0, outbox_.is_tracing ? outbox_.coverage : Coverage{}, outbox_.is_tracing, {}};
     is_allowed_ = is_allowed;
     must_stop_ = false;
     eager_probes_ = kEagerProbes;
@@ -76,7 +76,7 @@ class Tracer {
 
   Delivery take() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    return std::exchange(outbox_, {{}, 0, outbox_.coverage, outbox_.is_tracing, {}});
+    return std::exchange(outbox_, {{}, 0, 0, outbox_.coverage, outbox_.is_tracing, {}});
   }
 
   // Waits for the GPU, within a limit, and ends the tracing.
@@ -86,8 +86,8 @@ class Tracer {
     while (is_busy() && deadline.left_ns() > 0) os::sleep_for(kMillisecond / 2);
     if (!is_busy()) return;
     report(
-        "the GPU or CUPTI did not finish within 4 s, so the last steps are left out of the GPU figures. "
-        "If the job hangs, the trace viewer shows the last kernel that ran.");
+        "CUPTI did not answer within 4 s, so the last steps are left out of the GPU figures. A newer libcupti may "
+        "help: set STEPPROF_CUPTI.");
   }
 
   // When a capture ends with nothing traced.
@@ -176,9 +176,9 @@ class Tracer {
     const Ticks since = timebase_.now();
     const auto reader = std::make_shared<Reader>(cupti_, inbox_, catalogue_, since);
     reader->compare_clocks();
-    deliver({{}, 0, {since, since}, true, {}});
+    deliver({{}, 0, 0, {since, since}, true, {}});
     state_ = State::kTracing;
-    const int thread_error = os::BackgroundThread().start("stepprof-gpu", [this, reader] { run(*reader); });
+    const int thread_error = os::BackgroundThread().start("stepprof-gpu", [this, reader] { run(reader); });
     if (thread_error == 0) return {};
     cupti_.stop();
     cupti_.release();
@@ -186,56 +186,64 @@ class Tracer {
     return "cannot start a thread: " + os::error_text(thread_error) + ". Raise the limit on processes (ulimit -u).";
   }
 
-  void run(Reader& reader) {
+  void run(const std::shared_ptr<Reader>& reader) {
     constexpr Nanos kNap = 5 * kMillisecond;
     constexpr Nanos kRoundInterval = 100 * kMillisecond;
-    bool is_complete = false;
     // Readings that are apart give the clock's rate, should the first round be the last.
     for (int reading = 0; reading < 2; ++reading) {
       os::sleep_for(kMillisecond);
-      survives([&] { reader.compare_clocks(); });
+      survives([&] { reader->compare_clocks(); });
     }
     for (Ticks last_round = 0; !must_stop_ && cupti_.fatal_error() == 0; os::sleep_for(kNap)) {
       const Ticks now = timebase_.now();
       if (timebase_.to_nanos(now - last_round) < (is_wanted_ ? kRoundInterval : kRoundInterval / 5)) continue;
-      cupti_.flush();
-      survives([&] { deliver(read(reader, last_round = now)); });
+      last_round = now;
+      survives([&] { poll(*reader); });
       if (is_wanted_) continue;
-      is_complete = reader.complete_until() >= unwanted_since_;
-      // Waiting for the GPU would break a graph that the program is capturing, so such a program gets longer.
-      const Nanos patience = reader.has_seen_graphs() ? kLongestDelay : kSecond;
-      if (is_complete || timebase_.to_nanos(now - unwanted_since_) >= patience) break;
+      if (reader->complete_until() >= unwanted_since_ || timebase_.to_nanos(now - unwanted_since_) >= kLongestDelay)
+        break;
     }
-    survives([&] { stop(reader, !is_complete && (must_stop_ || !reader.has_seen_graphs())); });
+    survives([&] { cupti_.fatal_error() != 0 ? give_up() : stop(reader); });
     state_ = State::kIdle;
   }
 
-  Delivery read(Reader& reader, Ticks flushed) const {
-    return reader.read(flushed, flushed - std::min(flushed, timebase_.to_ticks(kLongestDelay)));
+  void poll(Reader& reader) {
+    const Ticks now = timebase_.now();
+    cupti_.flush();
+    deliver(reader.read(now, now - std::min(now, timebase_.to_ticks(kLongestDelay)), false));
   }
 
-  void stop(Reader& reader, bool waits_for_gpu) {
-    if (const int code = cupti_.fatal_error()) {
-      is_over_ = true;
-      report("GPU tracing ended early: " + cupti_failure_text({"CUPTI", code}, catalogue_.source()));
-      const std::lock_guard<std::mutex> lock(mutex_);
-      outbox_.is_tracing = false;
-      return;
-    }
-    const Ticks until = waits_for_gpu ? timebase_.now() : reader.complete_until();
-    if (waits_for_gpu) {
-      // What has finished is kept even if the wait never ends.
-      const Ticks flushed = timebase_.now();
-      cupti_.flush();
-      deliver(read(reader, flushed));
-      driver_.wait_for_devices();
-    }
+  void give_up() {
+    is_over_ = true;
+    report("GPU tracing ended early: " + cupti_failure_text({"CUPTI", cupti_.fatal_error()}, catalogue_.source()));
+    const std::lock_guard<std::mutex> lock(mutex_);
+    outbox_.is_tracing = false;
+  }
+
+  // Only stop() and exit wait for the GPU: in mid-job, that would ruin a graph that the program is capturing.
+  void stop(const std::shared_ptr<Reader>& reader) {
+    const Ticks asked = timebase_.now();
+    const bool must_wait = must_stop_;
+    if (must_wait) poll(*reader);
+    const bool has_finished = must_wait && wait_for_gpu(reader);
     cupti_.stop();
-    Delivery last = read(reader, until);
-    last.coverage.until = until;
+    Delivery last = reader->read(asked, 0, !has_finished);
+    if (has_finished) last.coverage.until = asked;
+    if (must_wait && !has_finished) report(unfinished_text(last.records, catalogue_));
     last.is_tracing = false;
     deliver(std::move(last));
     cupti_.release();
+  }
+
+  // On a thread that can be left behind, because a collective that is stuck never ends.
+  bool wait_for_gpu(const std::shared_ptr<Reader>& reader) const {
+    const auto done = std::make_shared<os::Flag>();
+    const int error = os::BackgroundThread().start("stepprof-wait", [driver = driver_, reader, done] {
+      reader->ignore_this_thread();
+      driver.wait_for_devices();
+      done->set();
+    });
+    return error == 0 && done->wait(kLongestFinish - kSecond);
   }
 
   void deliver(Delivery delivery) {
@@ -249,6 +257,7 @@ class Tracer {
       outbox_.dropped += delivery.records.size();
     }
     outbox_.dropped += delivery.dropped;
+    outbox_.lost_in_cupti += delivery.lost_in_cupti;
     outbox_.coverage = delivery.coverage;
     outbox_.is_tracing = delivery.is_tracing;
   }

@@ -20,6 +20,15 @@ STEPPROF_DETAIL_LOCAL inline std::mutex& module_walk_mutex() {
   return mutex;
 }
 
+STEPPROF_DETAIL_LOCAL inline bool is_in_executable(const ModuleSlot& wanted) {
+  bool found = false;
+  const std::lock_guard<std::mutex> lock(module_walk_mutex());
+  for_each_module([&](const ModuleSlot& slot, const char* path) {
+    found = found || (&slot == &wanted && (path == nullptr || *path == '\0'));
+  });
+  return found;
+}
+
 STEPPROF_DETAIL_LOCAL inline void pin_instrumented_libraries() {
   std::vector<std::string> paths;
   {

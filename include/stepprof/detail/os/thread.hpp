@@ -76,9 +76,7 @@ class BackgroundThread {
   BackgroundThread() = default;
   BackgroundThread(const BackgroundThread&) = delete;
   BackgroundThread& operator=(const BackgroundThread&) = delete;
-  ~BackgroundThread() {
-    if (joinable_) ::pthread_detach(handle_);
-  }
+  ~BackgroundThread() { detach(); }
 
   // Returns an errno value. `name` has at most 15 bytes.
   int start(const char* name, std::function<void()> body) {
@@ -94,6 +92,10 @@ class BackgroundThread {
     joinable_ = true;
     unpin();
     return 0;
+  }
+
+  void detach() noexcept {
+    if (std::exchange(joinable_, false)) ::pthread_detach(handle_);
   }
 
   void join() noexcept {

@@ -6,6 +6,7 @@
 #include <new>
 #include <stepprof/detail/os/clock.hpp>
 #include <stepprof/detail/os/modules.hpp>
+#include <stepprof/detail/record/misuse.hpp>
 #include <stepprof/detail/record/thread_state.hpp>
 
 namespace stepprof::detail {
@@ -50,6 +51,7 @@ struct Hub {
   std::atomic<Ticks> input_join_gap{0};
   std::atomic<const Backend*> backend{nullptr};
   std::atomic<std::int64_t> next_range_label{0};
+  std::atomic<std::uint32_t> misuses{0};  // A bit for each Misuse, until a session ends.
 };
 
 // Stands in until the module has been bound, so that the hot path needs no test for null.
@@ -69,6 +71,12 @@ STEPPROF_DETAIL_HOT Gate gate() noexcept { return hub().gate.load(std::memory_or
 STEPPROF_DETAIL_HOT Ticks read_ticks(Gate bits) noexcept {
   if (STEPPROF_DETAIL_UNLIKELY((bits & kMonotonicClock) != 0)) return static_cast<Ticks>(os::monotonic_ns());
   return os::cycle_counter();
+}
+
+STEPPROF_DETAIL_COLD void note_misuse(Misuse misuse) noexcept {
+  const std::uint32_t bit = 1U << index_of(misuse);
+  if ((hub().misuses.load(std::memory_order_relaxed) & bit) == 0)
+    hub().misuses.fetch_or(bit, std::memory_order_relaxed);
 }
 
 // Joins the hub of the modules loaded earlier, or makes it. Doing so at load, ahead of the module's static objects,

@@ -30,6 +30,11 @@ class RecordQueue {
   // Writer. Release pairs with the acquire in published().
   STEPPROF_DETAIL_HOT void commit(Word* record_end) noexcept { cursor_.store(record_end, std::memory_order_release); }
 
+  // Writer.
+  void count_drop() noexcept {
+    dropped_.store(dropped_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+
   // Reader. The position that everything committed so far lies before.
   const Word* published() const noexcept { return cursor_.load(std::memory_order_acquire); }
 
@@ -59,7 +64,7 @@ class RecordQueue {
   __attribute__((noinline, cold)) Word* next_block() noexcept {
     Block* block = pool_->take();
     if (block == nullptr) {
-      dropped_.store(dropped_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+      count_drop();
       return nullptr;
     }
     // The commit that follows publishes these links.

@@ -52,13 +52,15 @@ inline std::vector<std::string> gpu_faults(const Trace& trace) {
   }
   if (counts.dropped > 0) {
     advice.push_back(counted(counts.dropped, "GPU record") +
-                     " found no room. Capture fewer steps, or raise STEPPROF_MAX_EVENTS and STEPPROF_MAX_MB.");
+                     " found no room, so the GPU's figures may lack steps or work. Capture fewer steps, raise "
+                     "STEPPROF_MAX_EVENTS and STEPPROF_MAX_MB, or leave more GPU memory free for CUPTI.");
   }
   return advice;
 }
 
 inline std::vector<std::string> steps_left_off_gpu(const Trace& trace, const Analysis& analysis) {
   if (!trace.gpu.devices.empty() && !analysis.on_gpu()) {
+    if (trace.gpu.counts.dropped > 0) return {"No step was traced whole on the GPU, so the figures are the host's."};
     return {has_kernels(trace.gpu)
                 ? "No step was traced whole on the GPU, so the figures are the host's. Capture more steps."
                 : "The GPU ran copies but no kernel, so the figures are the host's."};

@@ -68,6 +68,9 @@ struct ApiCall {
   std::uint32_t name = 0;    // Into GpuTrace::names.
   std::uint32_t thread = 0;  // Into Trace::threads.
   CallType type = CallType::kOther;
+
+  // Its edges come from another clock, and may fall just outside the scope that it was made in.
+  Nanos middle_ns() const noexcept { return begin_ns + (end_ns - begin_ns) / 2; }
 };
 
 // What became of the GPU's records. Nothing leaves the trace without being counted here.

@@ -2,11 +2,30 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <stepprof/detail/trace/gpu_trace.hpp>
 #include <stepprof/detail/trace/text.hpp>
+#include <string>
 #include <string_view>
 
+#if __has_include(<cxxabi.h>)
+#include <cxxabi.h>
+#endif
+
 namespace stepprof::detail {
+
+inline std::string readable_kernel_name(std::string name) {
+  constexpr std::size_t kMaxBytes = 4096;
+#if __has_include(<cxxabi.h>)
+  // Any other name may be a valid mangled type: "f" is float.
+  if (char* demangled =
+          starts_with(name, "_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr) {
+    name = demangled;
+    std::free(demangled);
+  }
+#endif
+  return printable(valid_text(name, kMaxBytes));
+}
 
 inline bool is_collective_name(std::string_view kernel) {
   if (starts_with(kernel, "void ")) kernel.remove_prefix(5);

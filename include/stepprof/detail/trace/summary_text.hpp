@@ -44,6 +44,12 @@ inline std::string step_time_text(const Summary& summary) {
   return text;
 }
 
+inline std::string drift_text(const Summary& summary) {
+  if (!summary.drift) return {};
+  return (*summary.drift >= 0 ? "+" : "") + percent_text(*summary.drift) +
+         " in step time, from the first quarter to the last";
+}
+
 inline std::string between_steps_text(const Summary& summary) {
   constexpr std::size_t kShown = 3;
   const auto share = [&summary](Nanos time) {
@@ -133,10 +139,7 @@ inline void add_gpu_lines(const Summary& summary, const GpuSummary& gpu, Labelle
 inline std::string summary_text(const Summary& summary) {
   LabelledLines lines;
   lines.add("step time", step_time_text(summary));
-  if (summary.drift) {
-    lines.add("drift", (*summary.drift >= 0 ? "+" : "") + percent_text(*summary.drift) +
-                           " in step time, from the first quarter to the last");
-  }
+  lines.add("drift", drift_text(summary));
   lines.add("breakdown", breakdown_text(summary));
   lines.add("verdict", verdict_text(summary));
   std::string rates;

@@ -1,0 +1,61 @@
+/* stepprof for C99. Link stepprof::compiled, or use `pkg-config --cflags --libs stepprof`.
+ *
+ *   for (int n = 0; n < steps; ++n) {
+ *     stepprof_begin_step(n);
+ *     stepprof_push(STEPPROF_KIND_INPUT, "next batch"); ... stepprof_pop();
+ *     stepprof_end_step();
+ *   }
+ *
+ * C and C++ code in one process share one recorder. Every name is copied. */
+#ifndef STEPPROF_STEPPROF_H
+#define STEPPROF_STEPPROF_H
+
+#include <stdint.h> /* NOLINT(modernize-deprecated-headers): this is C. */
+
+/* What a scope's time counts as in a step's breakdown. */
+enum { STEPPROF_KIND_COMPUTE, STEPPROF_KIND_INPUT, STEPPROF_KIND_WAIT, STEPPROF_KIND_ASIDE };
+
+/* NOLINTBEGIN(modernize-redundant-void-arg) */
+#if defined(STEPPROF_DISABLE)
+
+static inline void stepprof_begin_step(int64_t number) { (void)number; }
+static inline void stepprof_end_step(void) {}
+static inline void stepprof_push(int kind, const char* name) { (void)kind, (void)name; }
+static inline void stepprof_pop(void) {}
+static inline void stepprof_count(const char* name, double amount) { (void)name, (void)amount; }
+static inline void stepprof_value(const char* name, double value) { (void)name, (void)value; }
+static inline int stepprof_start(const char* logdir, const char* steps) { return (void)logdir, (void)steps, 0; }
+static inline int stepprof_stop(void) { return 0; }
+
+#else
+
+#if defined(__cplusplus)
+extern "C" {
+#endif
+
+/* Ends the step that this thread's last call opened, if stepprof_end_step() has not. The number is a label. */
+void stepprof_begin_step(int64_t number);
+void stepprof_end_step(void);
+
+/* A scope lasts until the matching pop on the same thread. They nest up to 256 deep. */
+void stepprof_push(int kind, const char* name);
+void stepprof_pop(void);
+
+/* Summed per step, and reported per second. */
+void stepprof_count(const char* name, double amount);
+/* A point on a curve in the trace. */
+void stepprof_value(const char* name, double value);
+
+/* Optional: the first step starts and exit stops. NULL is the default: "stepprof-logs", and all steps until the stop.
+ * Both return 0 for success, and name a failure on stderr. */
+int stepprof_start(const char* logdir, const char* steps);
+int stepprof_stop(void);
+
+#if defined(__cplusplus)
+}
+#endif
+
+#endif
+/* NOLINTEND(modernize-redundant-void-arg) */
+
+#endif
