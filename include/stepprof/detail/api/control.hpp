@@ -17,9 +17,8 @@ struct StepGuard {
   constexpr StepGuard() noexcept = default;
   constexpr StepGuard(const Site*, std::int64_t) noexcept {}
   constexpr void open_for_element(const Site*) noexcept {}
-  constexpr void confirm_element() noexcept {}
+  constexpr void close_element() noexcept {}
   constexpr void abandon() noexcept {}
-  constexpr void close() noexcept {}
 };
 
 constexpr void begin_callback_step(std::int64_t) noexcept {}
@@ -59,11 +58,11 @@ class StepGuard {
     backend().open_step(thread_link, &frame_, *site, hub().next_range_label.load(std::memory_order_relaxed));
   }
 
-  // Only a real step uses up its number, so a validation loop in an aside leaves no gap.
-  STEPPROF_DETAIL_HOT void confirm_element() const noexcept {
-    if (frame_.thread != nullptr && frame_.serial != 0) {
-      hub().next_range_label.store(frame_.label + 1, std::memory_order_relaxed);
-    }
+  // Only a real step uses up its number, so neither an epoch nor a validation loop leaves a gap.
+  STEPPROF_DETAIL_HOT void close_element() noexcept {
+    if (frame_.thread == nullptr) return;
+    close();
+    if (frame_.serial != 0) hub().next_range_label.store(frame_.label + 1, std::memory_order_relaxed);
   }
 
   STEPPROF_DETAIL_HOT void abandon() noexcept { end(StepOutcome::kAbandoned); }

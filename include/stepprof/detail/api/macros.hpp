@@ -15,7 +15,7 @@
 #define STEPPROF_DETAIL_SITE(name, kind, is_step)                                                       \
   [] {                                                                                                  \
     STEPPROF_DETAIL_REQUIRE_LITERAL(name);                                                              \
-    static constexpr ::stepprof::detail::Site kStepprofSite{"" name,  sizeof("" name) - 1,    __FILE__, \
+    static constexpr ::stepprof::detail::Site kStepprofSite{"" name,  sizeof("" name "") - 1, __FILE__, \
                                                             __LINE__, ::stepprof::Kind::kind, is_step}; \
     return &kStepprofSite;                                                                              \
   }()

@@ -32,11 +32,7 @@ class StepIterator {
   template <class End>
   bool operator!=(const StepSentinel<End>& end) {
     const bool more = as_input([&] { return static_cast<bool>(position_ != end.position); });
-    if (more) {
-      step_->confirm_element();
-    } else {
-      step_->abandon();
-    }
+    if (!more) step_->abandon();
     return more;
   }
 
@@ -45,7 +41,7 @@ class StepIterator {
   }
 
   StepIterator& operator++() {
-    step_->close();
+    step_->close_element();
     step_->open_for_element(&kRangeStepSite);
     as_input([this] { ++position_; });
     return *this;
@@ -61,9 +57,12 @@ template <class Range>
 class StepRange {
  public:
   explicit StepRange(Range&& range) : range_(std::forward<Range>(range)) {}
+  StepRange(const StepRange&) = delete;
+  StepRange& operator=(const StepRange&) = delete;
+  ~StepRange() { step_.close_element(); }
 
   auto begin() {
-    step_.close();
+    step_.close_element();
     step_.open_for_element(&kRangeStepSite);
     const auto first = [this] {
       using std::begin;

@@ -48,6 +48,7 @@ class StepTracker {
       thread.push_scope(frame.site, Kind::kCompute, frame.block_begin, now, number);
     }
     thread.open_spans.withdraw(frame.open_slot);
+    if (!is_step) frame.serial = 0;
     frame.thread = nullptr;
   }
 

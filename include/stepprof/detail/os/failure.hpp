@@ -6,10 +6,13 @@
 
 namespace stepprof::detail {
 
-// Runs work that allocates. Running out of memory ends the work, not the job; errno is left as it was.
+// Runs work that allocates. Running out of memory ends the work, not the job; errno is left as it was, and a
+// cancellation of the thread waits for the program's own code.
 template <class Work>
 bool survives(Work&& work) noexcept {
   const int saved_errno = errno;
+  int cancel_state = 0;
+  ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   bool finished = true;
 #if defined(__cpp_exceptions)
   try {
@@ -21,6 +24,7 @@ bool survives(Work&& work) noexcept {
 #else
   work();
 #endif
+  ::pthread_setcancelstate(cancel_state, nullptr);
   errno = saved_errno;
   return finished;
 }

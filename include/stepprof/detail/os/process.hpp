@@ -1,11 +1,13 @@
 // Facts about this process, its memory, and its standard error.
 #pragma once
 
+#include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
@@ -80,8 +82,9 @@ inline void write_to_stderr(std::string_view text) noexcept {
   sigemptyset(&broken_pipe);
   sigaddset(&broken_pipe, SIGPIPE);
   ::pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-  while (!text.empty()) {
-    const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size());
+  // Nor must a full pipe that no one reads hold the job up: then the text is given up.
+  for (pollfd output{STDERR_FILENO, POLLOUT, 0}; !text.empty() && ::poll(&output, 1, 500) != 0;) {
+    const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size() < PIPE_BUF ? text.size() : PIPE_BUF);
     if (written > 0) {
       text.remove_prefix(static_cast<std::size_t>(written));
     } else if (written == 0 || errno != EINTR) {

@@ -17,7 +17,7 @@ struct StepFrame {
   std::int64_t label = 0;
   Ticks block_begin = 0;
   PhaseReading start{};
-  std::uint64_t serial = 0;  // 0 for a step that can only be a plain scope.
+  std::uint64_t serial = 0;  // 0 for a step that can only be, or turned out to be, a plain scope.
   std::uint8_t open_slot = OpenSpans::kNone;
   bool recorded = false;
   bool sent_to_nvtx = false;

@@ -101,8 +101,8 @@ inline std::string stage_name(std::string_view name) {
 inline std::string operation_name(std::string_view name, std::string_view type) {
   const auto is_alphanumeric = [](char c) { return is_letter(c) || is_digit(c); };
   const auto in_path = [&](char c) { return is_alphanumeric(c) || contains("_./-", {&c, 1}); };
-  // "Iterator:" would be taken for a tf.data op.
-  if (name == "Iterator") return "Iterator_:" + std::string(type);
+  // These would be taken for a tf.data op, and for the table's own row of idle time.
+  if (name == "Iterator" || name == "IDLE") return std::string(name) + "_:" + std::string(type);
   if (!name.empty() && is_alphanumeric(name[0]) && std::all_of(name.begin(), name.end(), in_path)) {
     return std::string(name) + ':' + std::string(type);
   }
