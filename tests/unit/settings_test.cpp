@@ -1,0 +1,88 @@
+#include <gmock/gmock.h>
+
+#include <map>
+#include <stepprof/detail/capture/settings.hpp>
+
+namespace stepprof::detail {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+// With options, as start() reads them; without, as the first step does.
+Settings settings_under(std::map<std::string, std::string> variables, const std::optional<Options>& options = {}) {
+  SettingTexts texts;
+  if (options) std::copy_n(setting_texts(*options).begin(), texts.size(), texts.begin());
+  return SettingsReader(texts, [&variables](const char* name) { return variables[name]; }).read(options.has_value());
+}
+
+TEST(Settings, TheFirstStepMeansAutoAndStartMeansAll) {
+  const Settings settings = settings_under({{"STEPPROF_STEPS", " "}});
+  EXPECT_TRUE(settings.plan.windows.at(0).is_auto);
+  EXPECT_THAT(settings.logdir, EndsWith("/stepprof-logs"));
+  EXPECT_THAT(settings.errors, IsEmpty());
+  EXPECT_EQ(settings.limits.disk_bytes(), std::uint64_t{2048} * kMebibyte);
+  EXPECT_EQ(settings_under({}, Options()).plan.windows.at(0).end, kNever);
+}
+
+TEST(Settings, AVariableWinsOverOptionsAndSaysSo) {
+  Options options;
+  options.steps = "10:60";
+  options.run = "same";
+  const Settings settings = settings_under({{"STEPPROF_STEPS", "last:5"}, {"STEPPROF_RUN", "same"}}, options);
+  EXPECT_EQ(settings.plan.last, 5);
+  EXPECT_THAT(settings.plan.windows, IsEmpty());
+  EXPECT_THAT(settings.overrides, ElementsAre(AllOf(HasSubstr("STEPPROF_STEPS"), HasSubstr("Options::steps"))));
+}
+
+TEST(Settings, ManualWaitsForStartAsAVariableAndForATriggerAsAnOption) {
+  EXPECT_TRUE(settings_under({{"STEPPROF_STEPS", "manual"}}).plan.is_manual());
+  EXPECT_FALSE(settings_under({{"STEPPROF_STEPS", "manual"}}, Options()).plan.is_manual());
+  Options options;
+  options.steps = "manual";
+  EXPECT_TRUE(settings_under({}, options).plan.is_manual());
+}
+
+TEST(Settings, ABadValueIsNamedWithItsRemedy) {
+  const std::array<std::string, 3> mistakes[] = {{"STEPPROF_STEPS", "10-60", "10:60"},
+                                                 {"STEPPROF_MAX_MB", "1GB", "from 16 to 4096"},
+                                                 {"STEPPROF_MAX_EVENTS", "0", "from 1 to"},
+                                                 {"STEPPROF_RANK", "-1", "from 0 to"},
+                                                 {"STEPPROF_SUMMARY", "yes", "text or off"},
+                                                 {"STEPPROF_GPU", "1", "auto or off"},
+                                                 {"STEPPROF_LOGDIR", "~/logs", "HOME is not set"}};
+  for (const auto& [name, value, remedy] : mistakes) {
+    const Settings settings = settings_under({{name, value}});
+    EXPECT_THAT(settings.errors, ElementsAre(AllOf(HasSubstr(name + "=\"" + value + '"'), HasSubstr(remedy))));
+    EXPECT_EQ(settings.limits.mebibytes, 256U);
+    EXPECT_TRUE(settings.plan.windows.at(0).is_auto);
+  }
+}
+
+TEST(Settings, RanksArePeersOnlyWithANameToShare) {
+  EXPECT_FALSE(settings_under({{"STEPPROF_RUN", "exp"}}).has_peers);
+  EXPECT_FALSE(settings_under({{"STEPPROF_RANK", "1"}}).has_peers);
+  const Settings first = settings_under({{"STEPPROF_RUN", "exp"}, {"STEPPROF_RANK", "0"}});
+  const Settings second = settings_under({{"STEPPROF_RUN", "exp"}, {"STEPPROF_RANK", "1"}});
+  EXPECT_TRUE(first.has_peers);
+  EXPECT_EQ(first.job_token, second.job_token);
+  EXPECT_THAT(first.host, EndsWith("_rank0"));
+  EXPECT_THAT(second.host, EndsWith("_rank1"));
+}
+
+TEST(Settings, TheUsersNameAndRankWinOverTheLaunchers) {
+  const Settings settings = settings_under({{"SLURM_JOB_ID", "7"},
+                                            {"SLURM_PROCID", "1"},
+                                            {"SLURM_STEP_NUM_TASKS", "4"},
+                                            {"STEPPROF_RUN", "lr/0.1, warm"},
+                                            {"STEPPROF_RANK", "3"}});
+  EXPECT_EQ(settings.job_name, "lr_0.1__warm");
+  EXPECT_EQ(settings.rank, 3);
+  EXPECT_EQ(settings.world_size, 4);
+}
+
+}  // namespace
+}  // namespace stepprof::detail
