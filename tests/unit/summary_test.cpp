@@ -1,0 +1,148 @@
+#include <gmock/gmock.h>
+
+#include <stepprof/detail/trace/advice.hpp>
+#include <stepprof/detail/trace/summarize.hpp>
+#include <string>
+
+namespace stepprof::detail {
+
+// Times are in milliseconds.
+class CaptureSummary : public testing::Test {
+ protected:
+  CaptureSummary() {
+    trace_.threads.resize(2);
+    trace_.sites = {{"load", "", Kind::kInput},
+                    {"learn", "", Kind::kCompute},
+                    {"sync", "", Kind::kWait},
+                    {"validate", "", Kind::kAside}};
+  }
+
+  Nanos scope(std::uint32_t site, Nanos ms) {
+    if (ms > 0) trace_.threads[0].events.push_back({now_, now_ + ms * kMillisecond, site});
+    now_ += ms * kMillisecond;
+    return ms * kMillisecond;
+  }
+
+  void steps(int count, Nanos input, Nanos compute, Nanos wait = 0, Nanos aside = 0) {
+    for (int i = 0; i < count; ++i) {
+      Step step;
+      step.index = static_cast<std::int64_t>(trace_.steps.size());
+      step.label = 100 + step.index;
+      step.aside_before_ns = std::exchange(aside_before_, 0);
+      step.begin_ns = step.block_begin_ns = now_;
+      step.input_ns = scope(0, input);
+      scope(1, compute);
+      step.wait_ns = scope(2, wait);
+      step.aside_ns = scope(3, aside);
+      step.end_ns = now_;
+      trace_.steps.push_back(step);
+    }
+  }
+
+  void aside_between_steps(Nanos ms) { aside_before_ = scope(3, ms); }
+
+  Summary summary() const { return summarize(trace_, analyze(trace_)); }
+  std::vector<std::string> page_banners() const { return banners(trace_, analyze(trace_), summary()); }
+
+  void expect_line(const std::string& text) const { EXPECT_THAT(summary_text(summary()), testing::HasSubstr(text)); }
+  void expect_banner(const std::string& text) const {
+    EXPECT_THAT(page_banners(), testing::ElementsAre(testing::HasSubstr(text)));
+  }
+
+  Trace trace_;
+  Nanos now_ = 0;
+  Nanos aside_before_ = 0;
+};
+
+TEST_F(CaptureSummary, GivesEveryFigureOfASteadyLoop) {
+  steps(11, 4, 6);
+  trace_.counts.push_back({"tokens", std::vector<double>(11, 500)});
+  expect_line("median 10.0 ms, p99 10.0 ms");
+  expect_line("input 4.00 ms (40.0%), host compute 6.00 ms (60.0%)\n");
+  expect_line("input-bound; a perfect loader would save at most 40.0% of a step (1.67x as fast)");
+  expect_line("100 steps/s, 50.0k tokens/s");
+  expect_line("top self time 6.00 ms   60.0%  learn\n");
+  EXPECT_THAT(page_banners(), testing::IsEmpty());
+}
+
+TEST_F(CaptureSummary, KeepsTheJobsFirstStepApart) {
+  steps(1, 500, 500);
+  steps(10, 1, 9);
+  EXPECT_EQ(summary().first_step_ns, kSecond);
+  EXPECT_EQ(summary().slowest_ns, 10 * kMillisecond);
+  expect_line("compute-bound");
+  expect_banner("The first step took 1.00 s");
+}
+
+TEST_F(CaptureSummary, MeasuresTheFirstStepOfALaterWindow) {
+  steps(3, 4, 6);
+  for (Step& step : trace_.steps) step.index += 50;
+  EXPECT_FALSE(summary().first_step_ns);
+  EXPECT_EQ(summary().measured_steps, 3);
+}
+
+TEST_F(CaptureSummary, TellsMedianP99AndSlowestApart) {
+  steps(990, 1, 9);
+  steps(1, 1, 99);
+  steps(15, 1, 19);
+  expect_line("median 10.0 ms, p99 20.0 ms, slowest 100 ms (step 1090)");
+}
+
+TEST_F(CaptureSummary, LeavesAsidesOutOfTheMedianTheVerdictAndTheRate) {
+  steps(5, 4, 6, 0, 90);
+  EXPECT_EQ(summary().median_ns, 10 * kMillisecond);
+  expect_line("input-bound");
+  expect_line("100 steps/s");
+  expect_banner("\"All others\" is aside 90.0 ms (90.0%)");
+}
+
+TEST_F(CaptureSummary, NamesAsidesBetweenSteps) {
+  steps(5, 4, 6);
+  aside_between_steps(100);
+  steps(5, 4, 6);
+  expect_line("between steps \"validate\" 100 ms (50.0%)\n");
+  expect_line("100 steps/s");
+  EXPECT_THAT(page_banners(), testing::IsEmpty());
+}
+
+TEST_F(CaptureSummary, WarnsWhenUnmarkedTimePassesATenth) {
+  steps(8, 4, 6);
+  now_ += 10 * kMillisecond;
+  steps(1, 4, 6);
+  EXPECT_THAT(page_banners(), testing::IsEmpty());
+  now_ += 15 * kMillisecond;
+  steps(1, 4, 6);
+  expect_banner("20.0% of the wall time (25.0 ms) lies between steps");
+}
+
+TEST_F(CaptureSummary, CallsALoopWaitBound) {
+  steps(5, 2, 3, 5);
+  EXPECT_EQ(verdict(summary()), "wait-bound");
+  expect_banner("wait 5.00 ms (50.0%)");
+}
+
+TEST_F(CaptureSummary, InputOnAnotherThreadIsNotAMeasurement) {
+  steps(5, 0, 10);
+  trace_.threads[1].events.push_back({0, now_, 0});
+  EXPECT_EQ(verdict(summary()), "unknown");
+  expect_line("input not measured, host compute 10.0 ms (100.0%)");
+  expect_banner("not measured");
+}
+
+TEST_F(CaptureSummary, AccountsForEveryDroppedEvent) {
+  steps(5, 4, 6);
+  trace_.kept = 10;
+  trace_.dropped.past_event_cap = 85;
+  trace_.dropped.past_memory_cap = 5;
+  const std::string account = "90 of 100 events (85 past STEPPROF_MAX_EVENTS, 5 past STEPPROF_MAX_MB)";
+  expect_line(account);
+  expect_banner(account);
+}
+
+TEST_F(CaptureSummary, StepsOfNoLengthGiveNoNan) {
+  steps(5, 0, 0);
+  EXPECT_THAT(summary_text(summary()), testing::Not(testing::ContainsRegex("nan|inf")));
+  EXPECT_THAT(page_banners(), testing::Contains(testing::HasSubstr("under 1 us")));
+}
+
+}  // namespace stepprof::detail

@@ -1,0 +1,162 @@
+// The SDK's writer, judged by the real libprotobuf.
+#include <gtest/gtest.h>
+#include <xplane.pb.h>
+
+#include <limits>
+#include <stepprof/detail/xplane/schema.hpp>
+#include <stepprof/detail/xplane/wire.hpp>
+#include <string>
+#include <vector>
+
+namespace stepprof::detail::xplane {
+
+class Wire : public testing::Test {
+ protected:
+  template <class Fill>
+  std::string written(Fill fill) {
+    std::string file;
+    flushes_ = 0;
+    WireWriter wire([&](std::uint64_t offset, std::string_view bytes) {
+      EXPECT_LE(offset, file.size()) << "the file has a hole";
+      if (offset == file.size()) ++flushes_;
+      file.replace(offset, bytes.size(), bytes);
+    });
+    fill(wire);
+    wire.flush();
+    EXPECT_EQ(wire.size(), file.size());
+    return file;
+  }
+
+  // Each side of every length that a varint can have.
+  static std::vector<std::uint64_t> varint_edges() {
+    std::vector<std::uint64_t> edges = {0, ~std::uint64_t{0}};
+    for (unsigned bits = 7; bits < 64; bits += 7) {
+      edges.insert(edges.end(), {(std::uint64_t{1} << bits) - 1, std::uint64_t{1} << bits});
+    }
+    return edges;
+  }
+
+  int flushes_ = 0;
+};
+
+TEST_F(Wire, IntegersHaveProtobufsBytes) {
+  tensorflow::profiler::XStat stat;
+  for (const std::uint64_t value : varint_edges()) {
+    stat.set_uint64_value(value);
+    EXPECT_EQ(written([&](WireWriter& wire) { wire.integer(StatField::kUnsigned, value); }), stat.SerializeAsString());
+    const auto signed_value = static_cast<std::int64_t>(value);
+    stat.set_int64_value(signed_value);
+    EXPECT_EQ(written([&](WireWriter& wire) { wire.integer(StatField::kSigned, signed_value); }),
+              stat.SerializeAsString());
+  }
+  stat.set_int64_value(-5);
+  EXPECT_EQ(written([](WireWriter& wire) { wire.integer(StatField::kSigned, -5); }), stat.SerializeAsString());
+}
+
+TEST_F(Wire, RealsHaveProtobufsBytes) {
+  using Real = std::numeric_limits<double>;
+  tensorflow::profiler::XStat stat;
+  for (const double value :
+       {0.0, -0.0, 0.1, Real::denorm_min(), Real::max(), Real::lowest(), Real::infinity(), Real::quiet_NaN()}) {
+    stat.set_double_value(value);
+    EXPECT_EQ(written([&](WireWriter& wire) { wire.real(StatField::kDouble, value); }), stat.SerializeAsString());
+  }
+}
+
+TEST_F(Wire, TextOfAnyLengthHasProtobufsBytes) {
+  tensorflow::profiler::XStat stat;
+  for (const unsigned size : {0U, 1U, 127U, 128U, 16383U, 16384U, 262144U, 2097152U}) {
+    std::string text(size, ' ');
+    for (unsigned i = 0; i < size; ++i) text[i] = static_cast<char>(i % 127);
+    stat.set_str_value(text);
+    EXPECT_TRUE(written([&](WireWriter& wire) { wire.text(StatField::kText, text); }) == stat.SerializeAsString())
+        << size;
+  }
+}
+
+TEST_F(Wire, AnEventOfThreeIntegersHasProtobufsBytes) {
+  for (const std::uint64_t value : varint_edges()) {
+    // Protobuf leaves a zero out, unless it is in a oneof like the offset.
+    const std::uint64_t other = value == 0 ? 1 : value;
+    tensorflow::profiler::XLine line;
+    auto& event = *line.add_events();
+    event.set_metadata_id(static_cast<std::int64_t>(other));
+    event.set_offset_ps(static_cast<std::int64_t>(value));
+    event.set_duration_ps(static_cast<std::int64_t>(other));
+    const std::string bytes = written([&](WireWriter& wire) {
+      wire.three_integers(LineField::kEvents, EventField::kMetadataId, other, EventField::kOffsetPs, value,
+                          EventField::kDurationPs, other);
+    });
+    EXPECT_EQ(bytes, line.SerializeAsString());
+  }
+}
+
+TEST_F(Wire, NestedSmallMessagesHaveTheShortestLengths) {
+  std::vector<std::size_t> sizes = {0, WireWriter::kMaxSmallBytes - 6};
+  for (std::size_t size = 120; size < 131; ++size) sizes.push_back(size);
+  for (const std::size_t size : sizes) {
+    const std::string text(size, 'x');
+    tensorflow::profiler::XLine line;
+    line.add_events()->add_stats()->set_str_value(text);
+    const std::string bytes = written([&](WireWriter& wire) {
+      wire.small_message(LineField::kEvents,
+                         [&] { wire.small_message(EventField::kStats, [&] { wire.text(StatField::kText, text); }); });
+    });
+    EXPECT_EQ(bytes, line.SerializeAsString()) << size;
+  }
+}
+
+TEST_F(Wire, AnEmptyMessageIsKept) {
+  tensorflow::profiler::XSpace space;
+  ASSERT_TRUE(space.ParseFromString(written([](WireWriter& wire) { wire.message(SpaceField::kPlanes, [] {}); })));
+  EXPECT_EQ(space.planes_size(), 1);
+}
+
+// Integers fill the buffer to the brim, so each shift makes it end at another byte of what follows them.
+TEST_F(Wire, TheBufferMayEndAnywhere) {
+  constexpr std::size_t kBufferBytes = std::size_t{256} << 10U;
+  constexpr std::size_t kIntegerBytes = 11;
+  const std::string long_text(200, 'y');
+  for (std::size_t shift = 0; shift < 100; ++shift) {
+    const std::string bytes = written([&](WireWriter& wire) {
+      wire.message(SpaceField::kPlanes, [&] {
+        wire.text(PlaneField::kName, std::string(kBufferBytes - 2000 * kIntegerBytes - 20 - shift, 'x'));
+        for (int i = 0; i < 2000; ++i) wire.integer(PlaneField::kId, -1);
+        wire.message(PlaneField::kLines, [&] {
+          wire.three_integers(LineField::kEvents, EventField::kMetadataId, 1, EventField::kOffsetPs, ~std::uint64_t{0},
+                              EventField::kDurationPs, 3);
+          wire.message(LineField::kEvents, [&] {
+            wire.message(EventField::kStats, [&] { wire.real(StatField::kDouble, 0.25); });
+            wire.small_message(EventField::kStats, [&] { wire.text(StatField::kText, long_text); });
+          });
+        });
+      });
+    });
+    ASSERT_GT(flushes_, 1);
+    tensorflow::profiler::XSpace space;
+    ASSERT_TRUE(space.ParseFromString(bytes)) << shift;
+    const auto& events = space.planes(0).lines(0).events();
+    ASSERT_EQ(events.size(), 2);
+    EXPECT_EQ(events[0].offset_ps(), -1);
+    EXPECT_EQ(events[1].stats(0).double_value(), 0.25);
+    EXPECT_EQ(events[1].stats(1).str_value(), long_text);
+  }
+}
+
+TEST_F(Wire, SmallMessagesSurviveManyFlushes) {
+  const auto text_of = [](int event) { return std::string(static_cast<std::size_t>(event * 37 % 16000), 'z'); };
+  constexpr int kEvents = 600;
+  tensorflow::profiler::XLine line;
+  for (int i = 0; i < kEvents; ++i) line.add_events()->add_stats()->set_str_value(text_of(i));
+  const std::string bytes = written([&](WireWriter& wire) {
+    for (int i = 0; i < kEvents; ++i) {
+      wire.small_message(LineField::kEvents, [&] {
+        wire.small_message(EventField::kStats, [&] { wire.text(StatField::kText, text_of(i)); });
+      });
+    }
+  });
+  EXPECT_GT(flushes_, 10);
+  EXPECT_TRUE(bytes == line.SerializeAsString());
+}
+
+}  // namespace stepprof::detail::xplane
