@@ -7,7 +7,6 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <cstddef>
-#include <stepprof/detail/base.hpp>
 #include <stepprof/detail/gpu/cupti.hpp>
 #include <stepprof/detail/gpu/driver.hpp>
 #include <stepprof/detail/gpu/nvtx_abi.hpp>

@@ -77,6 +77,17 @@ SCENARIO(several_captures) {
   }
 }
 
+SCENARIO(one_slow_kernel) {
+  Gpu& gpu = initialized_gpu();
+  for (int n = 0; n < 50; ++n) {
+    if (n == 40) {
+      step(n, [&] { gpu.wait_for(gpu.launch(kMain, {"_Z4slowv", 500})); });
+    } else {
+      starved_step(gpu, n);
+    }
+  }
+}
+
 SCENARIO(forks) {
   Gpu& gpu = initialized_gpu();
   for (int n = 0; n < 12; ++n) {

@@ -31,6 +31,9 @@ def cupti(release: str = "13"):
     return (STANDINS / f"cupti-{release}" / f"libcupti.so.{release}").resolve()
 
 
+STANDIN_SETTINGS = {"LD_LIBRARY_PATH": DRIVER, "STEPPROF_CUPTI": cupti(), "STANDIN_DRIVER_VERSION": 13000}
+
+
 class Played:
     def __init__(self, outcome: Outcome):
         self.outcome = outcome
@@ -65,8 +68,7 @@ class Rig:
         self.run = run
 
     def start(self, *arguments, under=(), **variables):
-        defaults = {"LD_LIBRARY_PATH": DRIVER, "STEPPROF_CUPTI": cupti(), "STANDIN_DRIVER_VERSION": 13000}
-        chosen = {name: value for name, value in (defaults | variables).items() if value is not None}
+        chosen = {name: value for name, value in (STANDIN_SETTINGS | variables).items() if value is not None}
         return self.run.start(*under, BIN / "gpu_loops", *arguments, **chosen)
 
     def __call__(self, *arguments, code: int = 0, **variables) -> Played:
@@ -77,14 +79,21 @@ def gpu_step_numbers(profile: Profile) -> list[int]:
     return [step.stats["step_num"] for step in profile.gpus[0].line("Steps")] if profile.gpus else []
 
 
+def scope_of(work) -> str:
+    """The scope that launched it, else its own name."""
+    return work.stats["tf_op"].rsplit(":", 1)[0]
+
+
+def step_ms(row: dict) -> float:
+    return sum(ms for column, ms in row.items() if column.endswith("TimeMs") and column != "stepTimeMs")
+
+
 def assert_rows(overview, truth: dict[int, TrueStep], numbers: list[int], viewer) -> None:
     assert overview.step_numbers == (numbers[1:-1] if viewer.version == "2.24" and len(numbers) > 5 else numbers)
     for number, row in zip(overview.step_numbers, overview.steps, strict=True):
         true = truth[number]
         shown = {name: row[COLUMNS[name]] for name in true.classes}
-        shown["step"] = sum(
-            value for column, value in row.items() if column.endswith("TimeMs") and column != "stepTimeMs"
-        )
+        shown["step"] = step_ms(row)
         for name, ms in (true.classes | {"step": true.ms}).items():
             # 10 us allow for launch latency, which the repair of a wrong clock cannot know.
             assert abs(shown[name] - ms) <= 0.02 * ms + 0.01 + true.slack_ms, (
