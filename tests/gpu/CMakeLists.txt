@@ -43,3 +43,5 @@ stepprof_test_program(gpu_loops loops.cpp life_cycle.cpp)
 add_library(gpu_layouts OBJECT layouts.cpp)
 target_link_libraries(gpu_layouts PRIVATE stepprof)
 add_dependencies(gpu_loops standin_driver standin_cupti_11.8 standin_cupti_12 standin_cupti_13 standin_nvtx_tool)
+
+add_subdirectory(hardware)

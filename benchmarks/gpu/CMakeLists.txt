@@ -1,0 +1,10 @@
+include(${PROJECT_SOURCE_DIR}/examples/cuda/EnableCuda.cmake)
+if(NOT has_nvcc)
+  message(STATUS "Skipping the gpu_overhead benchmark: it needs nvcc 11.8 or later")
+  return()
+endif()
+
+add_library(gpu_spin STATIC spin.cu)
+target_link_libraries(gpu_spin PUBLIC CUDA::cudart_static)
+add_executable(gpu_overhead overhead.cpp)
+target_link_libraries(gpu_overhead PRIVATE stepprof::compiled gpu_spin)

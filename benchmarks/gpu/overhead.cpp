@@ -1,0 +1,97 @@
+// What tracing the GPU costs a step, during a capture and after it, against the same steps before any capture.
+// Exits with 1 if a target is missed. Usage: gpu_overhead [STEPS]
+#include <array>
+#include <chrono>
+#include <fstream>
+#include <iterator>
+#include <stepprof/stepprof.hpp>
+#include <string>
+#include <vector>
+
+#include "spin.hpp"
+
+namespace {
+
+constexpr int kKernelsInStep = 100;
+constexpr int kCaptures = 3;
+constexpr double kMostDuring = 1.02;
+constexpr double kMostAfter = 1.01;
+
+// The targets are for the first. The second is bound by its launches, and shows the worst case.
+constexpr std::array<double, 2> kKernelMicroseconds = {100, 5};
+
+// Step times in milliseconds, for each length of kernel.
+using Samples = std::array<std::vector<double>, kKernelMicroseconds.size()>;
+
+void run_steps(cudaStream_t stream, int steps, Samples& samples) {
+  for (std::size_t length = 0; length < samples.size(); ++length) {
+    for (int n = 0; n < steps; ++n) {
+      const auto begin = std::chrono::steady_clock::now();
+      {
+        STEPPROF_STEP(n);
+        for (int i = 0; i < kKernelsInStep; ++i) spin::launch(stream, kKernelMicroseconds[length]);
+        spin::check(cudaStreamSynchronize(stream));
+      }
+      const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - begin;
+      samples[length].push_back(took.count());
+    }
+  }
+}
+
+// A mean, because a median would hide the steps that a flush or a new buffer delays.
+double mean(const std::vector<double>& samples) {
+  double sum = 0;
+  for (const double sample : samples) sum += sample;
+  return sum / static_cast<double>(samples.size());
+}
+
+bool holds_gpu_trace(const stepprof::Result& result) {
+  if (result.files.empty()) return false;
+  std::ifstream file(result.files.back(), std::ios::binary);
+  return std::string(std::istreambuf_iterator<char>(file), {}).find("/device:GPU:") != std::string::npos;
+}
+
+int fail(const std::string& why) {
+  std::fprintf(stderr, "gpu_overhead: %s\n", why.c_str());
+  return 2;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const int steps = argc > 1 ? std::atoi(argv[1]) : 100;
+  if (argc > 2 || steps < 1 || steps > 1000) return fail("the one argument is the steps in each phase, from 1 to 1000");
+  if (!spin::has_gpu()) return 0;
+  cudaStream_t stream = spin::warm_stream();
+
+  stepprof::Options options;
+  options.summary = "off";
+  options.steps = "manual";
+  if (const stepprof::Result started = stepprof::start(options); !started.ok()) return fail(started.error);
+  options.steps = "all";
+
+  Samples warming_up;
+  Samples before;
+  Samples during;
+  Samples after;
+  run_steps(stream, steps, warming_up);
+  run_steps(stream, steps * kCaptures, before);
+  for (int capture = 0; capture < kCaptures; ++capture) {
+    if (const stepprof::Result started = stepprof::start(options); !started.ok()) return fail(started.error);
+    run_steps(stream, 2, warming_up);  // Attaching is paid for once, not by every step.
+    run_steps(stream, steps, during);
+    if (!holds_gpu_trace(stepprof::stop())) return fail("the capture holds no GPU trace, so it shows no overhead");
+    run_steps(stream, steps, after);
+  }
+
+  std::printf("%d kernels a step   before a capture   during   after\n", kKernelsInStep);
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    std::printf("of %3.0f us            %13.3f ms   %.3fx   %.3fx\n", kKernelMicroseconds[i], mean(before[i]),
+                mean(during[i]) / mean(before[i]), mean(after[i]) / mean(before[i]));
+  }
+  const bool is_met =
+      mean(during[0]) <= kMostDuring * mean(before[0]) && mean(after[0]) <= kMostAfter * mean(before[0]);
+  std::printf("%s: for kernels of 100 us, at most %.2fx during a capture and %.2fx after it\n",
+              is_met ? "MET" : "MISSED", kMostDuring, kMostAfter);
+  return is_met ? 0 : 1;
+}
