@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <cstring>
 #include <new>
 #include <stepprof/detail/api/control.hpp>
 #include <stepprof/detail/os/thread.hpp>
@@ -20,7 +21,8 @@ class STEPPROF_DETAIL_LOCAL PushedScopes {
       ++stack.depth;
       return;
     }
-    new (stack.scopes + stack.depth++) NamedScope(name, kind);
+    new (stack.scopes + stack.depth++)
+        NamedScope(name != nullptr ? std::string_view(name, ::strnlen(name, kMaxTextBytes)) : cut_text(name), kind);
   }
 
   STEPPROF_DETAIL_HOT static void pop() noexcept {

@@ -18,7 +18,7 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
   static inline bool has_preloads = false;
 
   // Null if memory has run out.
-  static Recorder* get() noexcept {
+  __attribute__((noinline)) static Recorder* get() noexcept {
     if (Recorder* existing = recorder.load(std::memory_order_acquire)) return existing;
     survives([] { std::call_once(made, make); });
     return recorder.load(std::memory_order_acquire);
@@ -48,7 +48,9 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
   }
 
   static void open_step(ThreadLink& link, StepFrame* frame, const Site& site, std::int64_t label) noexcept {
-    if (Recorder* existing = get()) existing->open_step(link, frame, site, label);
+    Recorder* existing = recorder.load(std::memory_order_acquire);
+    if (STEPPROF_DETAIL_UNLIKELY(existing == nullptr)) existing = get();
+    if (existing != nullptr) existing->open_step(link, frame, site, label);
   }
 
   static void close_step(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {

@@ -44,6 +44,7 @@ class Decoder {
       if (thread.name.empty()) thread.name = printable(os::name_of_thread(thread.os_id));
       if (thread.name.empty()) thread.name = "thread";
     }
+    add_what_receiver_knows();
     for (Curve& curve : trace_.curves) {
       std::stable_sort(curve.points.begin(), curve.points.end(), [](auto a, auto b) { return a.at_ns < b.at_ns; });
     }
@@ -108,7 +109,9 @@ class Decoder {
       }
     });
     for (std::size_t i = 0; i < scopes.size(); ++i) {
-      trace_.threads[i].events.reserve(scopes[i] + std::min(scopes[i], kOpenSpansOfThread));
+      std::vector<Event>& events = trace_.threads[i].events;
+      events.reserve(scopes[i] + std::min(scopes[i], kOpenSpansOfThread));
+      os::prefer_huge_pages(events.data(), scopes[i] * sizeof(Event));
     }
     trace_.arguments.reserve(arguments);
     trace_.argument_text.reserve(text);
@@ -128,24 +131,33 @@ class Decoder {
                             thread_index(step.thread_serial, static_cast<std::uint32_t>(step.thread_os_id))});
   }
 
-  Event event_between(Ticks begin, Ticks end) const noexcept {
-    Event event;
+  void add_what_receiver_knows() {
+    trace_.steps_are_ranges = context_.sources.hub.steps_are_ranges.load();
+    const Receiver* receiver = context_.sources.hub.receiver.load();
+    if (receiver == nullptr) return;
+    for (Thread& thread : trace_.threads) {
+      if (const char* name = receiver->thread_name(thread.os_id)) thread.name = printable(name);
+    }
+    if (const char* notice = receiver->notice()) trace_.notices.emplace_back(notice);
+  }
+
+  void set_times(Event& event, Ticks begin, Ticks end) const noexcept {
     event.begin_ns = time_of(begin);
     event.end_ns = time_of(std::max(begin, end));
     event.first_argument = static_cast<std::uint32_t>(trace_.arguments.size());
     event.began_earlier = begin < snapshot_.range.from;
     event.unfinished = end > snapshot_.range.to;
-    return event;
   }
 
   void add_event(std::uint32_t thread, RecordView record) {
     ++trace_.kept;
     if (record.type() == RecordType::kValue) return add_value(record);
-    Event event = event_between(record.begin(), record.end());
+    // In place: a copy would have to wait for the small stores before it.
+    Event& event = trace_.threads[thread].events.emplace_back();
+    set_times(event, record.begin(), record.end());
     const Word* at = record.payload();
     event.site = record.site() != nullptr ? names_.site(record.site()) : names_.site(take_field(at).key, record.kind());
     for (; at < record.payload_end(); ++event.argument_count) add_argument(take_field(at));
-    trace_.threads[thread].events.push_back(event);
   }
 
   void add_argument(const Field& field) {
@@ -177,7 +189,8 @@ class Decoder {
       const OpenSpan& span = open->span;
       if (!snapshot_.range.meets(span.begin, ~Ticks{0})) continue;
       const std::uint32_t thread = thread_index(*open->thread);
-      Event event = event_between(span.begin, ~Ticks{0});
+      Event event;
+      set_times(event, span.begin, ~Ticks{0});
       event.site = span.site != nullptr
                        ? names_.site(span.site)
                        : names_.site({reinterpret_cast<const char*>(span.name), static_cast<std::size_t>(span.label)},

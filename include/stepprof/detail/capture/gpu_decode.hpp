@@ -28,6 +28,7 @@ class GpuDecoder {
     if (coverage.until < snapshot_.range.to) gpu_.complete_until_ns = time_of(coverage.until);
     gpu_.counts.dropped = snapshot_.dropped_gpu_records;
     sort_records();
+    find_waits_for_all_work();
     for (auto first = work_.begin(), end = first; first != work_.end(); first = end) {
       end = std::find_if(first, work_.end(),
                          [first](const Entry& entry) { return entry.order >> 32U != first->order >> 32U; });
@@ -49,6 +50,16 @@ class GpuDecoder {
     bool operator<(const Entry& other) const noexcept { return order < other.order; }
   };
   using Entries = std::vector<Entry>;
+
+  struct Wait {
+    std::uint32_t thread;
+    Nanos begin_ns;
+    Nanos end_ns;
+
+    bool operator<(const Wait& other) const noexcept {
+      return thread != other.thread ? thread < other.thread : begin_ns < other.begin_ns;
+    }
+  };
 
   struct Name {
     std::uint32_t index;
@@ -90,10 +101,9 @@ class GpuDecoder {
                                                                    : kNoIndex;
   }
 
-  // See ApiCall::middle_ns().
   Nanos launch_time(std::uint32_t call) const noexcept {
     const gpu::Record record = calls_[call].record();
-    return time_of(record.begin + record.duration / 2);
+    return ApiCall{time_of(record.begin), time_of(record.begin + record.duration)}.moment_ns();
   }
 
   // Also places work whose time is wrong by its distance from its launch. The map between the clocks is good only near
@@ -109,7 +119,25 @@ class GpuDecoder {
       work.begin_ns = begin;
       work.end_ns = begin + nanos(record.duration);
     }
-    return {called - work.begin_ns, arrived - work.end_ns};
+    const auto wait = std::lower_bound(waits_.begin(), waits_.end(), Wait{call.lane, called, 0});
+    const bool is_awaited = wait != waits_.end() && wait->thread == call.lane;
+    return {called - work.begin_ns, arrived - work.end_ns, is_awaited ? wait->end_ns - work.end_ns : kForever};
+  }
+
+  // The records do not say what a call waited for, so it counts only if there is nothing else that it can have been.
+  void find_waits_for_all_work() {
+    if (work_.empty() || work_.front().order >> 32U != work_.back().order >> 32U) return;
+    const std::uint32_t stream = work_.front().record().lane;
+    const bool has_one_stream =
+        std::all_of(work_.begin(), work_.end(), [stream](const Entry& work) { return work.record().lane == stream; });
+    for (const Entry& entry : calls_) {
+      const gpu::Record call = entry.record();
+      if (call.call_type != CallType::kWait) continue;
+      const std::string& name = gpu_.names[name_of(call.name).index];
+      if (contains(name, "Event") || (contains(name, "Stream") && !has_one_stream)) continue;
+      waits_.push_back({call.lane, time_of(call.begin), time_of(call.begin + call.duration)});
+    }
+    std::sort(waits_.begin(), waits_.end());
   }
 
   bool is_in_capture(Nanos time) const noexcept { return time >= 0 && time <= trace_.end_ns; }
@@ -219,6 +247,7 @@ class GpuDecoder {
   GpuTrace& gpu_;
   Entries calls_;
   Entries work_;
+  std::vector<Wait> waits_;
   std::vector<bool> has_work_;  // Parallel to calls_.
   std::map<std::uint32_t, Name> names_;
   std::uint32_t last_thread_ = 0;

@@ -58,6 +58,21 @@ void for_each_record(const std::vector<Chunk>& chunks, Visit&& visit) {
   }
 }
 
+// Whole records in a row, at most a block of them.
+struct RecordRun {
+  const Word* begin;
+  const Word* end;
+  std::uint64_t records = 0;
+  Ticks first_begin = ~Ticks{0};
+  Ticks last_end = 0;
+
+  void count(RecordView record) noexcept {
+    ++records;
+    first_begin = std::min(first_begin, record.begin());
+    last_end = std::max(last_end, record.end());
+  }
+};
+
 class RecordLog {
  public:
   // It takes no more chunks once `meter` has reached `max_bytes`.
@@ -66,22 +81,26 @@ class RecordLog {
 
   std::uint64_t size() const noexcept { return records_; }
 
-  // False if there is no memory for it.
-  bool append(const std::shared_ptr<ThreadIdentity>& thread, RecordView record) {
-    const std::size_t size = record.size();
+  // These two are false if there is no memory for it.
+  bool append(const std::shared_ptr<ThreadIdentity>& thread, const RecordRun& run) {
+    const auto size = static_cast<std::size_t>(run.end - run.begin);
+    if (run.records > max_records_in_chunk_) return false;
     const bool continues =
         room_ >= size && newest_->runs.back().thread == thread && newest_->records < max_records_in_chunk_;
     if (!continues && !begin_run(thread, size)) return false;
     Chunk& chunk = *newest_;
-    Word* words = chunk.words->data() + chunk.used;
-    for (std::size_t i = 0; i < size; ++i) words[i] = record.words()[i];
+    std::copy(run.begin, run.end, chunk.words->data() + chunk.used);
     room_ -= size;
     chunk.used += size;
-    chunk.first_begin = std::min(chunk.first_begin, record.begin());
-    chunk.last_end = std::max(chunk.last_end, record.end());
-    ++chunk.records;
-    ++records_;
+    chunk.first_begin = std::min(chunk.first_begin, run.first_begin);
+    chunk.last_end = std::max(chunk.last_end, run.last_end);
+    chunk.records += run.records;
+    records_ += run.records;
     return true;
+  }
+
+  bool append(const std::shared_ptr<ThreadIdentity>& thread, RecordView record) {
+    return append(thread, {record.words(), record.words() + record.size(), 1, record.begin(), record.end()});
   }
 
   // Null unless there is a chunk besides the one being filled.

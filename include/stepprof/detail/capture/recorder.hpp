@@ -19,7 +19,7 @@ class Recorder {
   const nvtx::Emitter& nvtx() const noexcept { return sources_.nvtx; }
 
   // Null if memory has run out.
-  RecordedThread* attach_thread(ThreadLink& link) noexcept {
+  __attribute__((noinline, cold)) RecordedThread* attach_thread(ThreadLink& link) noexcept {
     // The program's allocator may have scopes of its own.
     static thread_local bool is_attaching = false;
     if (std::exchange(is_attaching, true)) return nullptr;
@@ -38,11 +38,12 @@ class Recorder {
     Threads::retire(thread);
   }
 
-  void open_step(ThreadLink& link, StepFrame* frame, const Site& site, std::int64_t label) noexcept {
+  STEPPROF_DETAIL_HOT void open_step(ThreadLink& link, StepFrame* frame, const Site& site,
+                                     std::int64_t label) noexcept {
     const bool in_aside = link.untracked_asides > 0;
     if (STEPPROF_DETAIL_UNLIKELY(state_.load(std::memory_order_acquire) != State::kRunning)) {
       if (state_.load(std::memory_order_relaxed) != State::kUnused || in_aside) return;
-      survives([this] { start_at_first_step(); });
+      start_at_first_step();
       if (state_.load(std::memory_order_acquire) != State::kRunning) return;
     }
     RecordedThread* thread = thread_of(link);
@@ -52,7 +53,7 @@ class Recorder {
     tracker_.open(*thread, *frame, site, label, in_aside);
   }
 
-  void close_step(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
+  STEPPROF_DETAIL_HOT void close_step(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
     if (link.state == nullptr && thread_key_.get() == nullptr) return;
     RecordedThread* thread = thread_of(link);
     if (thread == nullptr) return;
@@ -127,7 +128,11 @@ class Recorder {
                                     : "another thread has been in start() or stop() for 10 s. Try again later.";
   }
 
-  void start_at_first_step() {
+  __attribute__((noinline, cold)) void start_at_first_step() noexcept {
+    survives([this] { start_by_default(); });
+  }
+
+  void start_by_default() {
     // Long enough for a local disk, so that a failure is named before the loop prints anything.
     const os::Deadline deadline(kMillisecond);
     const auto lock = lock_control(deadline);

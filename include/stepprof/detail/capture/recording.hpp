@@ -49,6 +49,7 @@ class Recording {
   }
 
   void add_events(const std::shared_ptr<ThreadIdentity>& thread, const Word* begin, const Word* end) {
+    if (add_whole_run(thread, begin, end)) return;
     Loss loss{{~Ticks{0}, 0}, {}, 0};
     for_each_record(begin, end, [&](RecordView record) {
       if (!range_.meets(record.begin(), record.end())) return;
@@ -133,6 +134,17 @@ class Recording {
     sum.steps += loss.steps;
     sum.gpu_records += loss.gpu_records;
     sum.in_cupti += loss.in_cupti;
+  }
+
+  // The usual case, in one copy: all of the run belongs here, and fits.
+  bool add_whole_run(const std::shared_ptr<ThreadIdentity>& thread, const Word* begin, const Word* end) {
+    RecordRun run{begin, end};
+    for_each_record(begin, end, [&run](RecordView record) { run.count(record); });
+    if (run.first_begin <= range_.from || run.last_end >= range_.to || events_.size() + run.records > max_events_ ||
+        !events_.append(thread, run))
+      return false;
+    additions_ += run.records;
+    return true;
   }
 
   // Losses are dated so that they expire with the steps that they belong to.

@@ -68,6 +68,7 @@ class Saver {
 
   // `job` covers every step of the session.
   void finish(Summary job) {
+    job.steps_are_ranges = context_.sources.hub.steps_are_ranges.load();
     if (job.steps > most_steps_printed_ && should_print()) {
       os::write_to_stderr("stepprof: the whole job, " + counted(job.steps, "step") + " in " +
                           duration_text(job.wall_ns) + ", in host time\n" + summary_text(job));
@@ -123,7 +124,8 @@ class Saver {
   }
 
   std::string write(const Snapshot& snapshot, const Trace& trace, const Analysis& analysis, const Summary& summary) {
-    std::vector<std::string> texts = banners(trace, analysis, summary);
+    std::vector<std::string> texts = banners(
+        trace, analysis, summary, settings_.rank == 0 || !settings_.has_peers || snapshot.origin == Origin::kSlow);
     if (snapshot.is_final && snapshot.origin != Origin::kSlow) {
       const auto straggler = compare_ranks(settings_, folder_, summary.name, rank_figures(settings_.rank, summary));
       if (straggler) texts.push_back(straggler_text(*straggler));

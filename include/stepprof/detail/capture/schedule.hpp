@@ -1,6 +1,7 @@
 // When captures open and close. Pure: it is told the steps and the time, and answers with a bit for each window.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <stepprof/detail/capture/plan.hpp>
 #include <vector>
@@ -28,10 +29,14 @@ class Schedule {
 
   WindowMask open() const noexcept { return open_; }
 
+  // Whether advance() would do nothing, as for most steps of a long job.
+  bool is_idle(std::int64_t seen) const noexcept { return open_ == 0 && seen < next_opening_; }
+
   // Call it as the `seen`th step ends. Returns the windows that closed; a periodic one may have opened again.
   // It ends the windows in `end_now` early.
   WindowMask advance(std::int64_t seen, Nanos elapsed_ns, WindowMask end_now = 0) noexcept {
     WindowMask closed = 0;
+    next_opening_ = kNever;
     for (std::size_t i = 0; i < used_count_; ++i) {
       const WindowMask bit = bit_of(used_[i]);
       Slot& slot = slots_[used_[i]];
@@ -48,6 +53,7 @@ class Schedule {
         open_ |= bit;
         slot.opened_at = seen;
       }
+      if (seen < window.end) next_opening_ = std::min(next_opening_, window.first);
     }
     return closed;
   }
@@ -83,6 +89,7 @@ class Schedule {
 
   void set(std::size_t index, const Window& window) noexcept {
     slots_[index] = {window, window, 0};
+    next_opening_ = 0;
     if (used_count_ == 0 || used_[used_count_ - 1] != index) used_[used_count_++] = index;
   }
 
@@ -90,6 +97,7 @@ class Schedule {
   std::array<std::size_t, kMaxWindows + 1> used_{};  // So that a step pays only for the windows that exist.
   std::size_t used_count_ = 0;
   std::int64_t max_steps_;
+  std::int64_t next_opening_ = 0;
   WindowMask open_;
 };
 

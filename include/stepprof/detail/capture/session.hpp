@@ -107,7 +107,8 @@ class Session : public std::enable_shared_from_this<Session> {
         next_poll = os::Deadline(Trigger::kPollInterval);
         saver_.poll();
         // The process would have ended with the program's last thread, and ours take no signal that could end it.
-        if (os::only_threads_left_are(2)) os::BackgroundThread().start("stepprof-exit", [] { std::exit(0); });
+        if (may_collect_.wait(0) && os::only_threads_left_are(2) && !must_stop_.wait(0))
+          os::BackgroundThread().start("stepprof-exit", [] { std::exit(0); });
       });
     }
     if (job_) survives([this] { saver_.finish(*job_); });

@@ -50,7 +50,7 @@ class StepLedger {
   }
 
   // Fills in the step's index and the schedule's state.
-  void add(StepRecord& step) noexcept {
+  STEPPROF_DETAIL_HOT void add(StepRecord& step) noexcept {
     double counts[kMaxCounts];
     const std::size_t count_size = sources_.counts.take(counts);
     step.index = statistics_.steps();
@@ -59,7 +59,15 @@ class StepLedger {
     if (step.index == 0) first_step_end_ = step.end;
     signals_.last_end.store(step.end, std::memory_order_relaxed);
     signals_.seen.store(step.index + 1, std::memory_order_relaxed);
+    if (!schedule_.is_idle(step.index + 1) || unsent_closes_ != 0 ||
+        signals_.has_request.load(std::memory_order_relaxed)) {
+      follow_schedule(step, counts, count_size);
+    }
+  }
 
+ private:
+  __attribute__((noinline)) void follow_schedule(StepRecord& step, const double* counts,
+                                                 std::size_t count_size) noexcept {
     const WindowMask open_before = schedule_.open();
     const WindowMask end_now = signals_.has_request.load(std::memory_order_relaxed) ? take_requests() : 0;
     unsent_closes_ |=
@@ -70,7 +78,6 @@ class StepLedger {
     if (open_before != schedule_.open()) set_gate();
   }
 
- private:
   void set_gate() noexcept {
     sources_.gpu.want(schedule_.open() != 0);
     // A tool gets every scope, whichever steps are captured.

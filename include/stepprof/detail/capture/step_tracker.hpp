@@ -11,7 +11,8 @@ class StepTracker {
  public:
   explicit StepTracker(Sources& sources) noexcept : sources_(sources) {}
 
-  void open(RecordedThread& thread, StepFrame& frame, const Site& site, std::int64_t label, bool in_aside) noexcept {
+  STEPPROF_DETAIL_HOT void open(RecordedThread& thread, StepFrame& frame, const Site& site, std::int64_t label,
+                                bool in_aside) noexcept {
     const Gate bits = sources_.hub.gate.load(std::memory_order_acquire);
     frame.sent_to_nvtx = (bits & kNvtx) != 0;
     if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
@@ -31,7 +32,7 @@ class StepTracker {
                                            sources_.hub.input_join_gap.load(std::memory_order_relaxed));
   }
 
-  void close(RecordedThread& thread, StepFrame& frame, StepOutcome outcome) noexcept {
+  STEPPROF_DETAIL_HOT void close(RecordedThread& thread, StepFrame& frame, StepOutcome outcome) noexcept {
     const Ticks now = sources_.timebase.now();
     if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
       sources_.nvtx.end_step(frame.nvtx_range, &frame != &thread.callback_step);
@@ -103,7 +104,7 @@ class StepTracker {
   }
 
   // Never waits: the lock is taken only while a session starts or stops, and a step across that belongs to neither.
-  bool commit(RecordedThread& thread, const StepFrame& frame, Ticks now) noexcept {
+  STEPPROF_DETAIL_HOT bool commit(RecordedThread& thread, const StepFrame& frame, Ticks now) noexcept {
     const PhaseReading end = thread.phases.cut(now);
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     const Ticks earliest = earliest_.load(std::memory_order_relaxed);
@@ -111,7 +112,7 @@ class StepTracker {
                         frame.start.at >= earliest && now >= frame.start.at;
     if (counts) {
       const auto spent = [&](Kind kind) { return end.spent[index_of(kind)] - frame.start.spent[index_of(kind)]; };
-      StepRecord step{};
+      StepRecord step;  // The ledger fills in the rest. Zeroing it first would cost a tenth of a step.
       step.begin = frame.start.at;
       step.end = now;
       step.block_begin = frame.block_begin;

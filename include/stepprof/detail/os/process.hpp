@@ -75,6 +75,16 @@ inline void* reserve_memory(std::size_t bytes) noexcept {
   return memory == MAP_FAILED ? nullptr : memory;
 }
 
+// For memory that is about to be filled. Faulting it in by small pages costs more than filling it.
+inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) noexcept {
+#if defined(MADV_HUGEPAGE)
+  constexpr std::size_t kHugePage = 2 * kMebibyte;
+  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(memory) % kHugePage;
+  if (bytes >= lead + kHugePage)
+    ::madvise(static_cast<char*>(memory) + lead, (bytes - lead) / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
 // One write, so that ranks' lines do not mix. A closed pipe must not kill the job, so its signal is swallowed.
 inline void write_to_stderr(std::string_view text) noexcept {
   sigset_t broken_pipe;

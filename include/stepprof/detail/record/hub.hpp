@@ -45,6 +45,12 @@ struct Backend {
   void (*pop_nvtx)() noexcept;
 };
 
+// What the receiver behind `stepprof run` adds to a profile. Any thread may call; the texts are never freed.
+struct Receiver {
+  const char* (*thread_name)(std::uint32_t os_id) noexcept;  // Null if NVTX gave none.
+  const char* (*notice)() noexcept;                          // A banner, or null.
+};
+
 struct Hub {
   bool shared = false;
   std::atomic<Gate> gate{0};
@@ -52,6 +58,8 @@ struct Hub {
   std::atomic<const Backend*> backend{nullptr};
   std::atomic<std::int64_t> next_range_label{0};
   std::atomic<std::uint32_t> misuses{0};  // A bit for each Misuse, until a session ends.
+  std::atomic<const Receiver*> receiver{nullptr};
+  std::atomic<bool> steps_are_ranges{false};
 };
 
 // Stands in until the module has been bound, so that the hot path needs no test for null.

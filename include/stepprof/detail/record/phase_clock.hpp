@@ -25,7 +25,7 @@ class KindDepths {
 
 struct PhaseReading {
   Ticks at;
-  Ticks spent[kKindCount];
+  Ticks spent[kKindCount];  // That of compute is not kept up to date.
 };
 
 // Used by its own thread only. `join_gap` is the pause, in ticks, across which any input joins the step after it.
@@ -44,19 +44,24 @@ class PhaseClock {
   Kind phase() const noexcept { return phase_; }
 
   // Where a step whose block opens at `now` begins: with the input that runs up to it, but not before `earliest`.
-  PhaseReading begin_step(Ticks now, Ticks earliest, Ticks join_gap) noexcept {
-    const bool joins = lead_in_reaches(now, join_gap) && lead_in_.at >= earliest;
+  STEPPROF_DETAIL_HOT PhaseReading begin_step(Ticks now, Ticks earliest, Ticks join_gap) noexcept {
+    if (!lead_in_reaches(now, join_gap) || lead_in_.at < earliest) return cut(now);
     const PhaseReading start = lead_in_;
-    const PhaseReading block = cut(now);
-    return joins ? start : block;
+    cut(now);
+    return start;
   }
 
   // Reads the totals at a step's edge, which no input may join across.
-  PhaseReading cut(Ticks now) noexcept {
-    advance(now);
-    lead_in_ = reading_;
+  STEPPROF_DETAIL_HOT PhaseReading cut(Ticks now) noexcept {
     lead_in_end_ = 0;
-    return reading_;
+    if (phase_ == Kind::kCompute) {
+      // Compute is what the others leave, so the usual case has nothing to add up.
+      PhaseReading reading = reading_;
+      reading.at = now;
+      return reading;
+    }
+    advance(now);
+    return lead_in_ = reading_;
   }
 
  private:

@@ -12,7 +12,9 @@ inline constexpr double kNotableShare = 0.1;
 
 // Faults in how the loop is marked. They matter as much in a terminal as on the page.
 inline std::vector<std::string> marking_advice(const Trace& trace, const Summary& summary) {
-  const std::string remedy = " STEPPROF_STEP(n) belongs inside the loop over batches, as its first statement.";
+  const std::string remedy = summary.steps_are_ranges
+                                 ? " Name the range around one batch with --step-range."
+                                 : " STEPPROF_STEP(n) belongs inside the loop over batches, as its first statement.";
   std::vector<std::string> advice;
   if (trace.step_is_made_up) {
     advice.push_back("No step finished, so the whole capture is shown as one step." + remedy);
@@ -24,8 +26,11 @@ inline std::vector<std::string> marking_advice(const Trace& trace, const Summary
   const double unmarked = ratio(summary.unmarked_between_ns, summary.wall_ns);
   if (unmarked > kNotableShare) {
     advice.push_back(percent_text(unmarked) + " of the wall time (" + duration_text(summary.unmarked_between_ns) +
-                     ") lies between steps and is in no step's figures. Move that work into the step, or mark it with "
-                     "STEPPROF_INPUT or STEPPROF_ASIDE.");
+                     ") lies between steps and is in no step's figures. " +
+                     (summary.steps_are_ranges
+                          ? "Name a range that holds the whole step with --step-range, or the one that loads data with "
+                            "--input-range."
+                          : "Move that work into the step, or mark it with STEPPROF_INPUT or STEPPROF_ASIDE."));
   }
   return advice;
 }
@@ -91,14 +96,20 @@ inline std::string heading_text(const Trace& trace, const Analysis& analysis, co
                                : "");
 }
 
+inline std::string rank_prefix(const Trace& trace) {
+  return trace.world_size > 1 ? "Rank " + std::to_string(trace.rank) + ": " : "";
+}
+
 // Where the viewer's own averages and verdict would mislead.
 inline std::vector<std::string> viewer_corrections(const Trace& trace, const Summary& summary) {
-  const std::string who = trace.world_size > 1 ? "Rank " + std::to_string(trace.rank) + ": " : "";
+  const std::string who = rank_prefix(trace);
   std::vector<std::string> corrections;
   if (!summary.input_is_measured) {
-    corrections.emplace_back(
+    corrections.push_back(
         "Waiting for input is not measured, whatever this page concludes, because the steps' thread has no input "
-        "scope. Mark where the loop gets its data with STEPPROF_INPUT(\"name\").");
+        "scope. " +
+        std::string(summary.steps_are_ranges ? "Name the range in which the loop gets its data with --input-range."
+                                             : "Mark where the loop gets its data with STEPPROF_INPUT(\"name\")."));
   }
   ByActivity<double> others;
   for (const Activity activity : {Activity::kWait, Activity::kAside, Activity::kLaunch, Activity::kHostCompute}) {
@@ -117,14 +128,6 @@ inline std::vector<std::string> viewer_corrections(const Trace& trace, const Sum
                           ", which skews any average that includes it. The median step takes " +
                           duration_text(summary.median_ns) + '.');
   }
-  if (summary.dropped.total() > 0) {
-    corrections.push_back(who + "Dropped " + dropped_text(summary) +
-                          ". Step times and their breakdown are still exact. Raise that cap, or use fewer scopes.");
-  }
-  if (summary.dropped_steps > 0) {
-    corrections.push_back(who + "Dropped " + counted(summary.dropped_steps, "step") +
-                          " for lack of room. Raise STEPPROF_MAX_MB, or capture fewer steps.");
-  }
   if (trace.in_progress) {
     corrections.emplace_back(
         "This profile was saved while its capture was still open: the job is running, or was killed.");
@@ -132,13 +135,32 @@ inline std::vector<std::string> viewer_corrections(const Trace& trace, const Sum
   return corrections;
 }
 
-// Everything for the top of the overview page.
-inline std::vector<std::string> banners(const Trace& trace, const Analysis& analysis, const Summary& summary) {
-  std::vector<std::string> all = trace.notices;
-  for (const auto& part : {marking_advice(trace, summary), gpu_faults(trace), steps_left_off_gpu(trace, analysis),
-                           viewer_corrections(trace, summary)}) {
-    all.insert(all.end(), part.begin(), part.end());
+// What this rank's file lacks.
+inline std::vector<std::string> losses(const Trace& trace, const Summary& summary) {
+  const std::string who = rank_prefix(trace);
+  std::vector<std::string> texts;
+  if (summary.dropped.total() > 0) {
+    texts.push_back(who + "Dropped " + dropped_text(summary) +
+                    ". Step times and their breakdown are still exact. Raise that cap, or use fewer scopes.");
   }
+  if (summary.dropped_steps > 0) {
+    texts.push_back(who + "Dropped " + counted(summary.dropped_steps, "step") +
+                    " for lack of room. Raise STEPPROF_MAX_MB, or capture fewer steps.");
+  }
+  return texts;
+}
+
+// Everything for the top of the overview page. The viewer shows the banners of all ranks, so only a run's first rank
+// says what all would say alike.
+inline std::vector<std::string> banners(const Trace& trace, const Analysis& analysis, const Summary& summary,
+                                        bool is_first_rank = true) {
+  std::vector<std::string> all = trace.notices;
+  const auto add = [&all](const std::vector<std::string>& part) { all.insert(all.end(), part.begin(), part.end()); };
+  if (is_first_rank) add(marking_advice(trace, summary));
+  add(gpu_faults(trace));
+  add(steps_left_off_gpu(trace, analysis));
+  if (is_first_rank) add(viewer_corrections(trace, summary));
+  add(losses(trace, summary));
   return all;
 }
 

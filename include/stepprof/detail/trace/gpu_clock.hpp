@@ -15,6 +15,7 @@ namespace stepprof::detail {
 struct ShiftBounds {
   Nanos least = -kForever;  // Unbounded if its launch is unknown.
   Nanos most = kForever;
+  Nanos most_by_wait = kForever;  // If the host's next wait was for this work, which is likely but not known.
 };
 
 // Two clocks never agree better than this.
@@ -43,9 +44,23 @@ inline void repair_stretch(const std::vector<ShiftBounds>& bounds, std::size_t f
   }
 }
 
+// A clock that is a little ahead shows only in that all work starts late, and that some ends after the wait for it.
+// Returns the shift that cures both, or 0.
+inline Nanos shift_for_fast_clock(const std::vector<ShiftBounds>& bounds) {
+  constexpr Nanos kNoticeable = 200 * kMicrosecond;
+  ShiftBounds all;
+  for (const ShiftBounds& one : bounds) {
+    all = {std::max(all.least, one.least), std::min(all.most, one.most), std::min(all.most_by_wait, one.most_by_wait)};
+  }
+  const bool is_cured = all.least <= std::min(all.most, all.most_by_wait);
+  return all.most_by_wait < -kNoticeable && is_cured ? all.least : 0;
+}
+
 // `bounds` are one device's, in order of launch. Returns how far to move each.
 inline std::vector<Nanos> clock_shifts(const std::vector<ShiftBounds>& bounds) {
-  std::vector<Nanos> shifts(bounds.size());
+  const Nanos for_all = shift_for_fast_clock(bounds);
+  std::vector<Nanos> shifts(bounds.size(), for_all);
+  if (for_all != 0) return shifts;
   std::size_t first = 0;
   ShiftBounds agreed;
   for (std::size_t i = 0; i < bounds.size(); ++i) {

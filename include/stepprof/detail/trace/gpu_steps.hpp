@@ -68,7 +68,7 @@ inline bool gpu_was_busy_before(const Trace& trace, const Launches& launches, st
     Nanos free_since = -kForever;
     for (const GpuWork& work : device.work) {
       if (work.end_ns <= first.begin_ns) continue;
-      if (work.call == kNoIndex || trace.gpu.calls[work.call].middle_ns() < first.begin_ns) return true;
+      if (work.call == kNoIndex || trace.gpu.calls[work.call].moment_ns() < first.begin_ns) return true;
       if (launches.origin_of(work).step != step) break;
       const Nanos ready = std::max(free_since, trace.gpu.calls[work.call].end_ns);
       if (work.begin_ns > ready + kLongestLaunchLatency) return true;

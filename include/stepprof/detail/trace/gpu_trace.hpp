@@ -1,6 +1,7 @@
 // What the GPUs did during a capture, as plain data on the host's time line.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <stepprof/detail/base.hpp>
 #include <string>
@@ -69,8 +70,8 @@ struct ApiCall {
   std::uint32_t thread = 0;  // Into Trace::threads.
   CallType type = CallType::kOther;
 
-  // Its edges come from another clock, and may fall just outside the scope that it was made in.
-  Nanos middle_ns() const noexcept { return begin_ns + (end_ns - begin_ns) / 2; }
+  // A moment inside it. Its edges come from another clock, and may fall just outside the scope that it was made in.
+  Nanos moment_ns() const noexcept { return begin_ns + std::min((end_ns - begin_ns) / 2, 2 * kMicrosecond); }
 };
 
 // What became of the GPU's records. Nothing leaves the trace without being counted here.

@@ -35,11 +35,11 @@ inline Launches trace_launches(const Trace& trace) {
     if (parents.size() != events.size()) parents = parents_of(events);
 
     CallOrigin origin;
-    const auto step = first_ending_after(trace.steps, call.middle_ns());
-    if (step != trace.steps.end() && step->begin_ns <= call.middle_ns()) {
+    const auto step = first_ending_after(trace.steps, call.moment_ns());
+    if (step != trace.steps.end() && step->begin_ns <= call.moment_ns()) {
       origin.step = static_cast<std::uint32_t>(step - trace.steps.begin());
     }
-    origin.scope = innermost_at(events, parents, call.middle_ns());
+    origin.scope = innermost_at(events, parents, call.moment_ns());
     for (std::uint32_t scope = origin.scope; has_steps[call.thread] && scope != kNoIndex; scope = parents[scope]) {
       const Kind kind = trace.sites[events[scope].site].kind;
       origin.for_input = origin.for_input || kind == Kind::kInput;

@@ -82,7 +82,7 @@ inline bool has_input_scope(const Trace& trace) {
   const auto is_input = [&trace](const Event& event) { return trace.sites[event.site].kind == Kind::kInput; };
   const std::vector<Event>& events = trace.threads[trace.steps.front().thread].events;
   return std::any_of(trace.steps.begin(), trace.steps.end(), [](const Step& step) { return step.input_ns > 0; }) ||
-         std::any_of(events.begin(), events.end(), is_input);
+         (trace.has_site_of(Kind::kInput) && std::any_of(events.begin(), events.end(), is_input));
 }
 
 inline Summary summarize(const Trace& trace, const Analysis& analysis) {
@@ -97,6 +97,7 @@ inline Summary summarize(const Trace& trace, const Analysis& analysis) {
   summary.last_label = trace.steps[timeline.steps.back().step].label;
   if (first == 1) summary.first_step_ns = timeline.steps.front().training_ns();
   summary.input_is_measured = has_input_scope(trace);
+  summary.steps_are_ranges = trace.steps_are_ranges;
   add_step_times(trace, timeline, first, summary);
   add_gaps_and_rates(trace, timeline, first, summary);
   summary.scopes = scope_table(

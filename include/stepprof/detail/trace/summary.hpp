@@ -43,6 +43,7 @@ struct Summary {
   double mean_ns = 0;
   ByActivity<double> spent_ns;  // Means, which sum to mean_ns.
   bool input_is_measured = false;
+  bool steps_are_ranges = false;  // From NVTX, so a remedy is a flag and not a macro.
   // These leave out aside time.
   Nanos median_ns = 0;
   Nanos p99_ns = 0;

@@ -28,7 +28,10 @@ inline std::string breakdown_text(const Summary& summary) {
 
 inline std::string verdict_text(const Summary& summary) {
   if (!summary.input_is_measured) {
-    return verdict(summary) + "; mark where the loop gets its data with STEPPROF_INPUT to measure input";
+    return verdict(summary) +
+           (summary.steps_are_ranges
+                ? "; name the range in which the loop gets its data with --input-range to measure input"
+                : "; mark where the loop gets its data with STEPPROF_INPUT to measure input");
   }
   const double saving = perfect_loader_saving(summary);
   const std::string speed_up =

@@ -31,7 +31,7 @@ struct Stretch {
 };
 
 // Merges rows of one name, drops empty ones, and puts the most self time first, with other threads' rows last.
-inline std::vector<TimeRow> ranked(std::vector<TimeRow> rows) {
+inline std::vector<TimeRow> ranked(const std::vector<TimeRow>& rows) {
   std::map<std::tuple<std::string_view, Kind, bool>, TimeRow> merged;
   for (const TimeRow& row : rows) {
     if (row.calls == 0 && row.total_ns == 0) continue;
@@ -118,7 +118,7 @@ inline std::vector<TimeRow> scope_table(const Trace& trace, Stretch stretch = {}
       row = {site.name, site.kind, i % 2 == 1, row.calls, row.total_ns, row.self_ns};
     }
   }
-  return ranked(std::move(rows));
+  return ranked(rows);
 }
 
 inline std::vector<TimeRow> kernel_table(const Trace& trace, Stretch stretch = {}) {
@@ -132,12 +132,13 @@ inline std::vector<TimeRow> kernel_table(const Trace& trace, Stretch stretch = {
       row.self_ns = row.total_ns += stretch.overlap(work.begin_ns, work.end_ns);
     }
   }
-  return ranked(std::move(rows));
+  return ranked(rows);
 }
 
 // The outermost asides of the steps' threads, for the part of them that lies between two steps.
 inline std::vector<TimeRow> asides_between_steps(const Trace& trace) {
   std::vector<TimeRow> rows;
+  if (!trace.has_site_of(Kind::kAside)) return rows;
   std::map<std::uint32_t, std::size_t> row_of_site;
   for (std::size_t thread = 0; thread < trace.threads.size(); ++thread) {
     Nanos covered_until = -kForever;
@@ -155,7 +156,7 @@ inline std::vector<TimeRow> asides_between_steps(const Trace& trace) {
       row.self_ns = row.total_ns += time;
     }
   }
-  return ranked(std::move(rows));
+  return ranked(rows);
 }
 
 }  // namespace stepprof::detail

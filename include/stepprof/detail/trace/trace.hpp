@@ -1,6 +1,7 @@
 // One rank's capture as plain data. All text is valid UTF-8, and all times are on one time line.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <stepprof/detail/trace/gpu_trace.hpp>
 #include <string>
@@ -87,8 +88,9 @@ struct Trace {
   Nanos end_ns = 0;
   bool in_progress = false;  // Saved while the capture was still open.
 
-  std::vector<Step> steps;       // In order, never overlapping.
-  bool step_is_made_up = false;  // No step finished, so the only step is the whole capture.
+  std::vector<Step> steps;        // In order, never overlapping.
+  bool step_is_made_up = false;   // No step finished, so the only step is the whole capture.
+  bool steps_are_ranges = false;  // They came from NVTX ranges.
   std::vector<Thread> threads;
   std::vector<ScopeSite> sites;
   std::vector<Argument> arguments;
@@ -102,6 +104,11 @@ struct Trace {
   Dropped dropped;
   std::uint64_t dropped_steps = 0;
   std::vector<std::string> notices;  // Failures and findings for the reader, each a sentence or two of plain text.
+
+  // Spares a pass over all events.
+  bool has_site_of(Kind kind) const {
+    return std::any_of(sites.begin(), sites.end(), [kind](const ScopeSite& site) { return site.kind == kind; });
+  }
 
   std::string_view text_of(const Argument& argument) const {
     return std::string_view(argument_text).substr(argument.bits, argument.text_size);
