@@ -1,0 +1,14 @@
+find_package(benchmark REQUIRED)
+
+add_library(benchmark_library SHARED library.cpp)
+target_link_libraries(benchmark_library PRIVATE stepprof::stepprof)
+
+add_executable(recorder_benchmarks capture.cpp scopes.cpp peers.cpp saving.cpp floods.cpp)
+target_link_libraries(recorder_benchmarks PRIVATE stepprof::compiled stepprof_xplane_proto benchmark_library
+                                                  benchmark::benchmark_main)
+set_target_properties(recorder_benchmarks PROPERTIES UNITY_BUILD ON)
+
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)
+  target_include_directories(recorder_benchmarks SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()

@@ -1,0 +1,76 @@
+// Loads whose result is a count. Each needs a fresh process, so they run only when a filter names them.
+#include <sys/resource.h>
+
+#include <chrono>
+#include <stepprof/stepprof.hpp>
+#include <thread>
+
+#include "capture.hpp"
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+void alone(benchmark::internal::Benchmark* benchmark) { benchmark->Iterations(1); }
+
+void emit_a_million_a_second(std::int64_t scopes) {
+  const Clock::time_point begin = Clock::now();
+  for (std::int64_t i = 0; i < scopes; ++i) {
+    STEPPROF_SCOPE("paced");
+    while (Clock::now() < begin + std::chrono::microseconds(i)) {
+    }
+  }
+}
+
+// For over a second, so that a save runs in the middle.
+void alone_sustained(benchmark::State& state) {
+  constexpr std::int64_t kScopesOnThread = 1200000;
+  for ([[maybe_unused]] auto _ : state) {
+    begin_capture("all", 2 * kScopesOnThread);
+    std::thread other(emit_a_million_a_second, kScopesOnThread);
+    emit_a_million_a_second(kScopesOnThread);
+    other.join();
+  }
+  state.counters["dropped"] = static_cast<double>(2 * kScopesOnThread) - static_cast<double>(end_capture().kept);
+}
+BENCHMARK(alone_sustained)->Apply(alone);
+
+double peak_mebibytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+// With the event cap out of the way, so that only the memory cap holds.
+void alone_flood(benchmark::State& state) {
+  constexpr std::int64_t kScopes = 100000000;
+  const double before = peak_mebibytes();
+  stepprof::Result result;
+  for ([[maybe_unused]] auto _ : state) {
+    begin_capture("all", kScopes);
+    for (std::int64_t n = 0; n < 1000; ++n) {
+      STEPPROF_STEP(n);
+      for (std::int64_t i = 0; i < kScopes / 1000; ++i) STEPPROF_SCOPE("flood");
+    }
+    result = stepprof::stop();
+  }
+  state.counters["share_of_cap"] = (peak_mebibytes() - before) / static_cast<double>(stepprof::Options().max_mb);
+  const Saved saved = read_back(result.files);
+  if (saved.kept + saved.past_caps + saved.lost_in_queue != kScopes) state.SkipWithError("scopes were lost in silence");
+}
+BENCHMARK(alone_flood)->Apply(alone);
+
+// From before the process's first marker to after it, without start().
+void alone_first_step(benchmark::State& state) {
+  setenv("STEPPROF_LOGDIR", scratch_folder().c_str(), 1);
+  setenv("STEPPROF_SUMMARY", "off", 1);
+  for ([[maybe_unused]] auto _ : state) {
+    const Clock::time_point begin = Clock::now();
+    { STEPPROF_STEP(0); }
+    state.counters["ms"] = std::chrono::duration<double, std::milli>(Clock::now() - begin).count();
+  }
+  end_capture();
+}
+BENCHMARK(alone_first_step)->Apply(alone);
+
+}  // namespace
