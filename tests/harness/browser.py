@@ -20,6 +20,8 @@ FLAGS = (
     "--disable-dev-shm-usage",
     "--disable-gpu",
     "--hide-scrollbars",
+    # Preparing the browser's own pages, which nobody sees, doubles the cost of starting it.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI",
 )
 
 
