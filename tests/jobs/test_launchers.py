@@ -138,7 +138,10 @@ def test_auto_holds_the_same_steps_on_ranks_that_start_apart(launch, logs, xprof
 def test_the_page_names_the_rank_that_the_others_wait_for(launch, logs, xprof, order):
     for rank in order:
         launch("all", **slurm(rank)).do(*[f"spike {'load' if rank == 2 else 'reduce'} 10"] * 8).finish()
+    banners = xprof.overview(logs.runs()["exp"]).banners
     assert (
         "rank 2 is the one that the others wait for. It works 19.0 ms a step (input 12.0 ms) and waits 1.00 ms; "
         "a typical rank works 9.00 ms a step (input 2.00 ms) and waits 11.0 ms."
-    ) in xprof.overview(logs.runs()["exp"]).banners
+    ) in banners
+    # One for each rank would push the figures off the screen.
+    assert banners.count('"All others"') == 1
