@@ -14,4 +14,8 @@ for line in sys.stdin:
     request = json.loads(line)
     options = {"use_saved_result": False} | request["options"]
     data, _ = raw_to_tool_data.xspace_to_tool_data(request["files"], request["tool"], options)
-    print(json.dumps(json.loads(data) if data else None), file=answers, flush=True)
+    try:
+        page = json.loads(data or "null")
+    except ValueError:
+        page = None
+    print(json.dumps(page), file=answers, flush=True)

@@ -1,6 +1,7 @@
 // The host's plane: steps, their breakdown, a line for each thread, and the curves.
 #pragma once
 
+#include <algorithm>
 #include <stepprof/detail/trace/analysis.hpp>
 #include <stepprof/detail/xplane/scope_events.hpp>
 #include <stepprof/detail/xplane/step_lines.hpp>
@@ -126,7 +127,11 @@ class HostPlane {
     if (trace_.counts.empty() && trace_.curves.empty()) return;
     // A counter has exactly one stat, those of its metadata included, or the viewer drops it.
     const auto declare = [this](const std::string& name) {
-      return out_.declare_event(printable(name), printable(name));
+      // XProf 2.20 puts this name into JSON unescaped.
+      std::string text = printable(name);
+      std::replace(text.begin(), text.end(), '"', '\'');
+      std::replace(text.begin(), text.end(), '\\', '/');
+      return out_.declare_event(text, text);
     };
     std::vector<EventId> ids;
     for (const Count& count : trace_.counts) ids.push_back(declare(count.name + " per step"));
