@@ -1,1 +1,1 @@
-stepprof_test_program(loops loops.cpp)
+stepprof_test_program(loops loops.cpp pages.cpp lifecycle.cpp)
