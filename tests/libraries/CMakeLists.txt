@@ -1,0 +1,1 @@
+# The programs under test are examples/libtorch, examples/xgboost and examples/mlpack.
