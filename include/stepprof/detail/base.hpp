@@ -11,6 +11,12 @@
 #define STEPPROF_DETAIL_LOCAL
 #endif
 
+#if defined(_WIN32)
+#define STEPPROF_DETAIL_VISIBLE
+#else
+#define STEPPROF_DETAIL_VISIBLE __attribute__((visibility("default")))
+#endif
+
 // HOT is always inlined, for speed and so that it reads the state of the module that wrote the scope.
 #define STEPPROF_DETAIL_HOT __attribute__((always_inline)) inline
 #define STEPPROF_DETAIL_COLD STEPPROF_DETAIL_LOCAL __attribute__((noinline, cold)) inline
@@ -26,7 +32,7 @@
 #endif
 
 namespace stepprof {
-// Bump this, and the symbol and note type in os/modules.hpp, when anything under record/ changes its layout.
+// Bump this, and the symbol and note type in os/*/modules.hpp, when anything under record/ changes its layout.
 inline namespace v1 {
 
 /// What a scope's time counts as in a step's breakdown.

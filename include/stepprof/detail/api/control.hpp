@@ -32,7 +32,7 @@ inline Result stop_recorder() { return {}; }
 // Defined by <stepprof/implementation.hpp>.
 #if defined(STEPPROF_COMPILED)
 // With C linkage, because compilers mangle the inline namespace differently.
-#define STEPPROF_DETAIL_ENTRY extern "C" __attribute__((visibility("default")))
+#define STEPPROF_DETAIL_ENTRY extern "C" STEPPROF_DETAIL_VISIBLE
 #else
 #define STEPPROF_DETAIL_ENTRY STEPPROF_DETAIL_LOCAL inline
 #endif

@@ -1,13 +1,11 @@
 // Each thread's stack of the scopes that were opened by a push.
 #pragma once
 
-#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <stepprof/detail/api/control.hpp>
 #include <stepprof/detail/os/thread.hpp>
 #include <stepprof/detail/record/scopes.hpp>
-#include <utility>
 
 namespace stepprof::detail {
 
@@ -16,53 +14,54 @@ class STEPPROF_DETAIL_LOCAL PushedScopes {
   static constexpr std::size_t kMaxDepth = 256;
 
   STEPPROF_DETAIL_HOT static void push(const char* name, Kind kind) noexcept {
-    Stack& stack = of_thread;
-    if (STEPPROF_DETAIL_UNLIKELY(stack.depth >= stack.capacity) && !make_room(stack)) {
-      ++stack.depth;
-      return;
-    }
-    new (stack.scopes + stack.depth++)
-        NamedScope(name != nullptr ? std::string_view(name, ::strnlen(name, kMaxTextBytes)) : cut_text(name), kind);
+    Stack* stack = of_thread;
+    if (STEPPROF_DETAIL_UNLIKELY(stack == nullptr) && (stack = make_stack()) == nullptr) return;
+    if (STEPPROF_DETAIL_UNLIKELY(stack->depth++ >= kMaxDepth)) return drop();
+    const std::string_view text =
+        name != nullptr ? std::string_view(name, ::strnlen(name, kMaxTextBytes)) : cut_text(name);
+    new (stack->places[stack->depth - 1]) NamedScope(text, kind);
   }
 
   STEPPROF_DETAIL_HOT static void pop() noexcept {
-    Stack& stack = of_thread;
-    if (STEPPROF_DETAIL_UNLIKELY(stack.depth == 0)) return note_misuse(Misuse::kUnbalancedPop);
-    if (--stack.depth < stack.capacity) stack.scopes[stack.depth].~NamedScope();
+    Stack* stack = of_thread;
+    if (STEPPROF_DETAIL_UNLIKELY(stack == nullptr || stack->depth == 0)) return note_misuse(Misuse::kUnbalancedPop);
+    stack->pop();
   }
 
  private:
-  // With no destructor, so that it is still there for the destructors of others.
   struct Stack {
-    NamedScope* scopes;
-    std::size_t capacity;
-    std::size_t depth;  // Past the capacity, scopes are only counted.
+    std::size_t depth = 0;  // Past kMaxDepth, scopes are only counted.
+    alignas(NamedScope) unsigned char places[kMaxDepth][sizeof(NamedScope)];
+
+    STEPPROF_DETAIL_HOT void pop() noexcept {
+      if (--depth < kMaxDepth) std::launder(reinterpret_cast<NamedScope*>(places[depth]))->~NamedScope();
+    }
   };
 
-  __attribute__((noinline, cold)) static bool make_room(Stack& stack) noexcept {
-    if (stack.depth == 0) {
-      // Installing a back end starts nothing, but keeps this module, and so thread_ended(), loaded.
-      backend();
-      static const os::ThreadKey key(thread_ended);
-      stack.scopes = static_cast<NamedScope*>(std::malloc(kMaxDepth * sizeof(NamedScope)));
-      stack.capacity = stack.scopes != nullptr ? kMaxDepth : 0;
-      key.set(&stack);
-      if (stack.scopes != nullptr) return true;
-    }
+  // Null if memory has run out.
+  __attribute__((noinline, cold)) static Stack* make_stack() noexcept {
+    // Installing a back end starts nothing, but keeps this module, and so thread_ended(), loaded.
+    backend();
+    static const os::ThreadKey key(thread_ended);
+    of_thread = new (std::nothrow) Stack;
+    key.set(of_thread);
+    return of_thread;
+  }
+
+  __attribute__((noinline, cold)) static void drop() noexcept {
     note_misuse(Misuse::kPushedTooDeep);
     if (ThreadState* thread = is_recording() ? this_thread() : nullptr) thread->queue.count_drop();
-    return false;
   }
 
   static void thread_ended(void* own) {
-    Stack& stack = *static_cast<Stack*>(own);
-    while (stack.depth > 0) {
-      if (--stack.depth < stack.capacity) stack.scopes[stack.depth].~NamedScope();
-    }
-    std::free(std::exchange(stack, {}).scopes);
+    auto* stack = static_cast<Stack*>(own);
+    while (stack->depth > 0) stack->pop();
+    delete stack;
+    of_thread = nullptr;
   }
 
-  static inline thread_local Stack of_thread{};
+  // With no destructor, so that it is still there for the destructors of others.
+  static inline thread_local Stack* of_thread = nullptr;
 };
 
 }  // namespace stepprof::detail

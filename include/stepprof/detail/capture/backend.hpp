@@ -6,6 +6,7 @@
 #include <atomic>
 #include <mutex>
 #include <stepprof/detail/capture/recorder.hpp>
+#include <stepprof/detail/os/exit.hpp>
 #include <stepprof/detail/os/pinning.hpp>
 #include <string>
 
@@ -15,7 +16,6 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
   // Set once, and only in the module whose table was installed.
   static inline std::atomic<Recorder*> recorder{nullptr};
   static inline std::once_flag made;
-  static inline bool has_preloads = false;
 
   // Null if memory has run out.
   __attribute__((noinline)) static Recorder* get() noexcept {
@@ -27,13 +27,11 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
   static void make() {
     recorder = new Recorder(hub(), [](void* thread) { get()->thread_ended(*static_cast<RecordedThread*>(thread)); });
     os::in_forked_child([] { get()->forked(); });
-    // A preloaded library may wrap the calls that saving makes, so it has to be done before that library's destructors.
-    has_preloads = !os::environment("LD_PRELOAD").empty();
-    if (has_preloads && !os::is_in_executable(module_slot)) std::atexit(stop_for_good);
+    os::prepare_exit(module_slot, stop_for_good);
   }
 
   static void stop_for_good() noexcept {
-    survives([] { get()->stop(); });
+    if (recorder.load() != nullptr) survives([] { get()->stop(); });
   }
 
   static void pin_modules() noexcept { survives(os::pin_instrumented_libraries); }
@@ -99,12 +97,11 @@ struct STEPPROF_DETAIL_LOCAL ModuleBackend {
   }
 };
 
-// As late as possible, so that scopes in the destructors of static objects are still in the profile.
-STEPPROF_DETAIL_LOCAL __attribute__((destructor(101), used)) inline void stop_at_exit() noexcept {
-  static bool is_arranged = false;
-  if (ModuleBackend::recorder.load() == nullptr || std::exchange(is_arranged, true)) return;
-  if (ModuleBackend::has_preloads) return ModuleBackend::stop_for_good();
-  os::after_all_destructors([](void*) { ModuleBackend::stop_for_good(); });
+// Called once for each file of the module that includes this.
+STEPPROF_DETAIL_LOCAL __attribute__((STEPPROF_DETAIL_EXIT_HOOK, used)) inline void exit_hook() noexcept {
+  static bool has_run = false;
+  if (!std::exchange(has_run, true))
+    os::run_exit_hook(module_slot, ModuleBackend::recorder.load() != nullptr, ModuleBackend::stop_for_good);
 }
 
 }  // namespace stepprof::detail

@@ -40,7 +40,7 @@ class LogFolder {
   std::string run_folder(const std::string& run) const { return path(xplane::kRunsFolder) + '/' + run; }
 
   std::string failure_text(int error) const {
-    const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+    const bool is_full = os::means_full(error);
     return "cannot write to the log folder " + in_quotes(settings_.logdir, 400) + ": " + os::error_text(error) + ". " +
            (is_full ? "Free some space, or set" : "Set") + " STEPPROF_LOGDIR to a folder that this user can write to.";
   }

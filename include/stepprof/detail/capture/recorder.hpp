@@ -34,6 +34,8 @@ class Recorder {
   }
 
   void thread_ended(RecordedThread& thread) noexcept {
+    // Put off to the next round, so that scopes in other keys' destructors still find this state.
+    if (!std::exchange(thread.is_ending, true) && thread_key_.set(&thread)) return;
     tracker_.thread_ended(thread);
     Threads::retire(thread);
   }

@@ -145,7 +145,9 @@ class Saver {
     std::string text = "stepprof: " + heading_text(trace, analysis, summary) + '\n' + summary_text(summary);
     LabelledLines ending;
     for (const std::string& advice : marking_advice(trace, summary)) ending.add("note", advice);
-    ending.add("open with", was_saved ? printable("xprof --logdir " + shell_quoted(settings_.logdir)) : "");
+    ending.add("open with", was_saved ? printable("xprof --logdir " + (os::kIsWindows ? '"' + settings_.logdir + '"'
+                                                                                      : shell_quoted(settings_.logdir)))
+                                      : "");
     os::write_to_stderr(text + ending.text());
   }
 

@@ -56,13 +56,13 @@ struct Settings {
 inline std::string absolute_folder(std::string path, const std::string& home, const std::string& working_folder) {
   std::replace(path.begin(), path.end(), '\\', '/');
   if (path == "~" || starts_with(path, "~/")) path.replace(0, 1, home);
-  if (!starts_with(path, "/")) path.insert(0, working_folder + '/');
-  std::string folder;
-  for (std::string_view rest = path; !rest.empty();) {
+  auto [folder, below_root] = os::anchored(path, working_folder);
+  const std::string root = folder;
+  for (std::string_view rest = below_root; !rest.empty();) {
     const std::string_view part = take_until(rest, '/');
     if (!part.empty() && part != ".") folder.append("/").append(part);
   }
-  return folder.empty() ? "/" : folder;
+  return folder == root ? root + '/' : folder;
 }
 
 using SettingTexts = std::array<std::string, kSettingCount>;
@@ -116,11 +116,12 @@ class SettingsReader {
   void read_logdir() {
     constexpr const char* kDefault = "stepprof-logs";
     std::string path = text(Setting::kLogdir).empty() ? kDefault : text(Setting::kLogdir);
-    const std::string home = variable_("HOME");
+    const std::string home = variable_(os::kHomeVariable);
     const bool needs_home = path == "~" || starts_with(path, "~/") || starts_with(path, "~\\");
     if (contains(path, {"\0", 1}) || (needs_home && home.empty())) {
-      reject(Setting::kLogdir, needs_home && home.empty() ? "HOME is not set; use a full path"
-                                                          : "a path cannot hold a NUL character; remove it");
+      reject(Setting::kLogdir, needs_home && home.empty()
+                                   ? os::kHomeVariable + std::string(" is not set; use a full path")
+                                   : "a path cannot hold a NUL character; remove it");
       path = kDefault;
     }
     const std::string working_folder = os::working_folder();

@@ -31,10 +31,12 @@ struct RecordedThread : ThreadState {
   using ThreadState::ThreadState;
 
   std::shared_ptr<ThreadIdentity> identity;
+  os::ThreadWatch watch;
   RecordedThread* next_arrival = nullptr;
 
   // Used by the thread itself.
   ThreadLink* links = nullptr;
+  bool is_ending = false;
   std::uint64_t steps_begun = 0;
   std::uint32_t steps_open = 0;
   Ticks aside_at_last_step = 0;
@@ -66,7 +68,9 @@ class Threads {
 
   // The calling thread's last use of its state. A scope in a later destructor starts afresh.
   static void retire(RecordedThread& thread) noexcept {
-    for (ThreadLink* link = thread.links; link != nullptr; link = link->next) link->state = nullptr;
+    if constexpr (os::kThreadLocalsOutliveKeys) {
+      for (ThreadLink* link = thread.links; link != nullptr; link = link->next) link->state = nullptr;
+    }
     const std::shared_ptr<ThreadIdentity> identity = thread.identity;
     identity->last_name = os::this_thread_name();
     identity->ended.store(true, std::memory_order_release);
@@ -77,7 +81,8 @@ class Threads {
     take_arrivals();
     for (Entry& entry : entries_) {
       // In this order: once a thread has ended, its position is final.
-      entry.had_ended = entry.thread->identity->ended.load(std::memory_order_acquire);
+      entry.had_ended =
+          entry.thread->identity->ended.load(std::memory_order_acquire) && !entry.thread->watch.can_still_record();
       entry.marked = entry.thread->queue.published();
     }
   }

@@ -3,12 +3,15 @@
 #pragma once
 
 #include <stepprof/detail/os/library.hpp>
+#include <stepprof/detail/os/process.hpp>
 #include <stepprof/detail/trace/gpu_trace.hpp>
 #include <stepprof/detail/trace/text.hpp>
 #include <string>
 #include <vector>
 
 namespace stepprof::detail::gpu {
+
+inline constexpr const char* kDriverLibrary = os::kIsWindows ? "nvcuda.dll" : "libcuda.so";
 
 inline constexpr int kDriverNotInitialised = 3;
 inline constexpr int kDriverShuttingDown = 4;
@@ -34,12 +37,12 @@ inline constexpr int kMemoryBusWidthAttribute = 37;
 
 class Driver {
  public:
-  static bool is_loaded() { return !os::loaded_library("libcuda.so").empty(); }
+  static bool is_loaded() { return !os::loaded_library(kDriverLibrary).empty(); }
 
   // False until the program has loaded it.
   bool bind() {
     if (is_bound_) return true;
-    const std::string path = os::loaded_library("libcuda.so");
+    const std::string path = os::loaded_library(kDriverLibrary);
     const os::Library library = path.empty() ? os::Library() : os::Library::if_loaded(path);
     is_bound_ = library && library.find("cuDriverGetVersion", get_version_) &&
                 library.find("cuDeviceGetCount", get_count_) && library.find("cuDeviceGet", get_device_) &&

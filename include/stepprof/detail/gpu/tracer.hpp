@@ -140,6 +140,7 @@ class Tracer {
     std::unique_lock<std::mutex> lock(mutex_);
     const std::string chosen = cupti_path_;
     lock.unlock();
+    if (os::kIsWindows) return "stepprof cannot trace it on Windows. Run the job under WSL2.";
     if (driver_.major() < kOldestCudaMajor) {
       return "the driver is too old: it supports CUDA " + driver_.version_text() + ". Update it to 11.8 or later.";
     }

@@ -16,6 +16,11 @@ inline Nanos monotonic_ns() noexcept {
 STEPPROF_DETAIL_HOT Ticks cycle_counter() noexcept {
 #if defined(__x86_64__)
   return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+  // The generic timer, which runs at one rate on all cores.
+  Ticks ticks = 0;
+  __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
 #else
   return static_cast<Ticks>(monotonic_ns());
 #endif

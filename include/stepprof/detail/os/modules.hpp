@@ -1,79 +1,8 @@
 // Lets the executables and shared libraries of a process find each other's copy of stepprof.
-//
-// Symbols cannot do it: -fvisibility=hidden and dlopen both split an inline variable. So each module has one hidden
-// pointer, its slot, and an ELF note that says where the slot is. Notes survive stripping and every linker.
 #pragma once
 
-#include <atomic>
-#include <stepprof/detail/base.hpp>
-
-#if defined(__ELF__)
-#include <link.h>
-#endif
-
-namespace stepprof::detail::os {
-
-using ModuleSlot = std::atomic<void*>;
-
-#if defined(__ELF__)
-inline constexpr char kNoteOwner[] = "stepprof";
-inline constexpr std::uint32_t kNoteType = 1;
-
-// The assembler's name for the slot, which record/hub.hpp defines.
-#define STEPPROF_DETAIL_SLOT_SYMBOL "stepprof_v1_module_slot"
-
-// The "?" flag puts the note in the section group of the calling function, so the linker keeps or drops them together.
-STEPPROF_DETAIL_HOT void emit_slot_note() noexcept {
-  __asm__ __volatile__(
-      ".pushsection .note.stepprof,\"a?\",%%note\n"
-      ".balign 4\n"
-      ".long 9, 4, 1\n"
-      ".asciz \"stepprof\"\n"
-      ".balign 4\n"
-      ".long " STEPPROF_DETAIL_SLOT_SYMBOL
-      " - .\n"
-      ".popsection" ::);
-}
-
-inline ModuleSlot* slot_in_notes(std::uintptr_t at, std::uintptr_t end, std::uintptr_t alignment) noexcept {
-  const auto aligned = [alignment](std::uintptr_t address) { return (address + alignment - 1) & ~(alignment - 1); };
-  while (at + sizeof(ElfW(Nhdr)) <= end) {
-    const auto* note = reinterpret_cast<const ElfW(Nhdr)*>(at);
-    const std::uintptr_t content = aligned(at + sizeof(*note) + note->n_namesz);
-    if (note->n_type == kNoteType && note->n_namesz == sizeof(kNoteOwner) &&
-        __builtin_memcmp(note + 1, kNoteOwner, sizeof(kNoteOwner)) == 0) {
-      const std::intptr_t offset = *reinterpret_cast<const std::int32_t*>(content);
-      return reinterpret_cast<ModuleSlot*>(content + static_cast<std::uintptr_t>(offset));
-    }
-    at = aligned(content + note->n_descsz);
-  }
-  return nullptr;
-}
-
-// Calls visit(slot, path) for each loaded module that has a slot. `visit` must not call the loader: that deadlocks.
-template <class Visit>
-STEPPROF_DETAIL_LOCAL void for_each_module(Visit visit) {
-  const auto on_module = [](dl_phdr_info* loaded, std::size_t, void* context) {
-    for (std::size_t i = 0; i < loaded->dlpi_phnum; ++i) {
-      const auto& segment = loaded->dlpi_phdr[i];
-      if (segment.p_type != PT_NOTE) continue;
-      const std::uintptr_t begin = loaded->dlpi_addr + segment.p_vaddr;
-      if (ModuleSlot* slot = slot_in_notes(begin, begin + segment.p_memsz, segment.p_align == 8 ? 8 : 4)) {
-        (*static_cast<Visit*>(context))(*slot, loaded->dlpi_name);
-        break;
-      }
-    }
-    return 0;
-  };
-  dl_iterate_phdr(on_module, &visit);
-}
+#if defined(_WIN32)
+#include <stepprof/detail/os/windows/modules.hpp>
 #else
-#define STEPPROF_DETAIL_SLOT_SYMBOL "_stepprof_v1_module_slot"
-
-inline void emit_slot_note() noexcept {}
-
-template <class Visit>
-void for_each_module(Visit) {}
+#include <stepprof/detail/os/posix/modules.hpp>
 #endif
-
-}  // namespace stepprof::detail::os

@@ -1,32 +1,20 @@
 // The program's threads as the system knows them, and stepprof's own.
 #pragma once
 
-#include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
+#if defined(_WIN32)
+#include <stepprof/detail/os/windows/thread.hpp>
+#else
+#include <stepprof/detail/os/posix/thread.hpp>
+#endif
 
-#include <csignal>
-#include <cstring>
+#include <pthread.h>
+
 #include <ctime>
 #include <functional>
 #include <memory>
-#include <stepprof/detail/os/files.hpp>
-#include <string>
 #include <utility>
 
-#if defined(__linux__)
-#include <sys/syscall.h>
-#endif
-
 namespace stepprof::detail::os {
-
-inline std::uint32_t this_thread_id() noexcept {
-#if defined(__linux__)
-  return static_cast<std::uint32_t>(::syscall(SYS_gettid));
-#else
-  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(::pthread_self()));
-#endif
-}
 
 struct ThreadName {
   char text[64] = {};
@@ -36,20 +24,6 @@ inline ThreadName this_thread_name() noexcept {
   ThreadName name;
   ::pthread_getname_np(::pthread_self(), name.text, sizeof(name.text));
   return name;
-}
-
-// Empty if the thread has ended or the system does not say.
-inline std::string name_of_thread(std::uint32_t id) {
-  std::string name = read_small_file("/proc/self/task/" + std::to_string(id) + "/comm").value_or("");
-  if (!name.empty()) name.pop_back();
-  return name;
-}
-
-// Whether main() has ended with pthread_exit(), and `count` threads are all that is left of the process.
-inline bool only_threads_left_are(int count) {
-  const std::string status = read_small_file("/proc/self/status").value_or("");
-  return status.find("\nState:\tZ") != std::string::npos &&
-         status.find("\nThreads:\t" + std::to_string(count + 1) + '\n') != std::string::npos;
 }
 
 inline void sleep_for(Nanos duration) noexcept {
@@ -81,16 +55,11 @@ class BackgroundThread {
   // Returns an errno value. `name` has at most 15 bytes.
   int start(const char* name, std::function<void()> body) {
     auto task = std::make_unique<Task>(Task{name, std::move(body)});
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = ::pthread_create(&handle_, nullptr, &run, task.get());
-    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    const int error = start_unobtrusive_thread(handle_, &run, task.get());
     if (error != 0) return error;
     static_cast<void>(task.release());
     joinable_ = true;
-    unpin();
+
     return 0;
   }
 
@@ -110,22 +79,9 @@ class BackgroundThread {
 
   static void* run(void* argument) {
     const std::unique_ptr<Task> task(static_cast<Task*>(argument));
-#if defined(__linux__)
-    ::pthread_setname_np(::pthread_self(), task->name);
-#endif
+    name_this_thread(task->name);
     task->body();
     return nullptr;
-  }
-
-  // Done by the creator: behind a pinned real-time trainer, the new thread would never run to do it.
-  void unpin() const noexcept {
-#if defined(__linux__)
-    cpu_set_t every_cpu;
-    std::memset(&every_cpu, 0xff, sizeof(every_cpu));
-    ::pthread_setaffinity_np(handle_, sizeof(every_cpu), &every_cpu);
-#endif
-    const sched_param normal{};
-    ::pthread_setschedparam(handle_, SCHED_OTHER, &normal);
   }
 
   pthread_t handle_{};

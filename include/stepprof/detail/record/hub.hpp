@@ -90,20 +90,16 @@ STEPPROF_DETAIL_COLD void note_misuse(Misuse misuse) noexcept {
 // Joins the hub of the modules loaded earlier, or makes it. Doing so at load, ahead of the module's static objects,
 // leaves no race, since the loader runs one module's constructors at a time, and no walk for a forked child to hang in.
 STEPPROF_DETAIL_LOCAL __attribute__((constructor(101), used, noinline)) inline void bind_module() noexcept {
-  os::emit_slot_note();
   if (&hub() != &unbound_hub) return;
-  void* found = nullptr;
-  os::for_each_module([&found](os::ModuleSlot& slot, const char*) {
-    void* candidate = slot.load(std::memory_order_acquire);
-    // A module that is loaded but not yet bound still points at its own stand-in, which is not marked as shared.
-    if (found == nullptr && static_cast<Hub*>(candidate)->shared) found = candidate;
-  });
+  // A module that is loaded but not yet bound still points at its own stand-in, which is not marked as shared.
+  const auto is_shared = [](void* candidate) { return static_cast<Hub*>(candidate)->shared; };
   // On the heap, because the module that makes it may be unloaded.
-  if (found == nullptr) {
+  const auto make = []() -> void* {
     void* memory = std::malloc(sizeof(Hub));
-    if (memory == nullptr) return;
-    found = new (memory) Hub{true};
-  }
+    return memory != nullptr ? new (memory) Hub{true} : nullptr;
+  };
+  void* found = os::find_or_make_shared(module_slot, is_shared, make);
+  if (found == nullptr) return;
   module_slot.store(found, std::memory_order_release);
   if (const Backend* backend = hub().backend.load()) backend->pin_modules();
 }

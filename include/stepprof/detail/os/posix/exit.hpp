@@ -1,0 +1,35 @@
+// os/exit.hpp on POSIX systems.
+#pragma once
+
+#include <cstdlib>
+#include <stepprof/detail/os/posix/pinning.hpp>
+
+#if defined(__GLIBC__)
+#include <cxxabi.h>
+#endif
+
+#define STEPPROF_DETAIL_EXIT_HOOK destructor(101)
+
+namespace stepprof::detail::os {
+
+// A preloaded library may wrap the calls that saving makes, so saving has to come before that library's destructors.
+STEPPROF_DETAIL_LOCAL inline bool has_preloads = false;
+
+STEPPROF_DETAIL_LOCAL inline void prepare_exit(const ModuleSlot& slot, void (*stop)()) {
+  const char* preloads = std::getenv("LD_PRELOAD");
+  has_preloads = preloads != nullptr && *preloads != '\0';
+  if (has_preloads && !is_in_executable(slot)) std::atexit(stop);
+}
+
+STEPPROF_DETAIL_LOCAL inline void run_exit_hook(const ModuleSlot&, bool has_recorder, void (*stop)()) noexcept {
+  // Without a recorder the module is not pinned, and this may be its dlclose().
+  if (!has_recorder) return;
+#if defined(__GLIBC__) && defined(__GLIBCXX__)
+  // glibc runs a handler that is registered now after every other module's destructors.
+  const auto call = [](void* function) { reinterpret_cast<void (*)()>(function)(); };
+  if (!has_preloads && abi::__cxa_atexit(call, reinterpret_cast<void*>(stop), nullptr) == 0) return;
+#endif
+  stop();
+}
+
+}  // namespace stepprof::detail::os

@@ -1,0 +1,99 @@
+// os/files.hpp on POSIX systems.
+#pragma once
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <optional>
+#include <stepprof/detail/base.hpp>
+#include <string>
+#include <string_view>
+
+#include <utility>
+#include <vector>
+
+namespace stepprof::detail::os {
+
+// These four return -1 and set errno on failure.
+inline int open_new_file(const std::string& path) noexcept {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  // The program has closed its output, and what it prints would land in this file.
+  const int moved = ::fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  ::close(descriptor);
+  if (moved < 0 || ::ftruncate(moved, 0) == 0) return moved;
+  ::close(moved);
+  return -1;
+}
+
+inline std::ptrdiff_t write_some(int descriptor, std::uint64_t offset, std::string_view bytes) noexcept {
+  return ::pwrite(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+}
+
+inline int close_file(int descriptor) noexcept { return ::close(descriptor); }
+
+// Without blocking, in case the path is a pipe.
+inline std::ptrdiff_t read_start(const std::string& path, char* bytes, unsigned size) noexcept {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return -1;
+  const ssize_t read = ::read(descriptor, bytes, size);
+  ::close(descriptor);
+  return read;
+}
+
+inline bool exists(const std::string& path) noexcept { return ::access(path.c_str(), F_OK) == 0; }
+
+// By the file system's clock, which all hosts share. Nothing if the path is not a plain file.
+inline std::optional<Nanos> modified_ns(const std::string& path) noexcept {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+#if defined(__APPLE__)
+  return status.st_mtimespec.tv_sec * kSecond + status.st_mtimespec.tv_nsec;
+#else
+  return status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
+#endif
+}
+
+inline int check_folder(const std::string& path) noexcept {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return errno;
+  return S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+}
+
+inline int make_folder(const std::string& path) noexcept { return ::mkdir(path.c_str(), 0777) == 0 ? 0 : errno; }
+
+inline int rename_file(const std::string& from, const std::string& to) noexcept {
+  return std::rename(from.c_str(), to.c_str()) == 0 ? 0 : errno;
+}
+
+inline void remove_file(const std::string& path) noexcept { ::unlink(path.c_str()); }
+
+inline void remove_folder_if_empty(const std::string& path) noexcept { ::rmdir(path.c_str()); }
+
+// NFS remembers for half a minute that a file does not exist, unless its folder is opened.
+inline void refresh_folder(const std::string& path) noexcept {
+  if (DIR* folder = ::opendir(path.c_str())) ::closedir(folder);
+}
+
+inline std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  if (DIR* folder = ::opendir(path.c_str())) {
+    while (const dirent* entry = ::readdir(folder)) {
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+    }
+    ::closedir(folder);
+  }
+  return names;
+}
+
+// The path made absolute, as what precedes its root folder and the rest.
+inline std::pair<std::string, std::string> anchored(const std::string& path, const std::string& working_folder) {
+  return {"", path[0] == '/' ? path : working_folder + '/' + path};
+}
+
+}  // namespace stepprof::detail::os

@@ -1,0 +1,74 @@
+// os/library.hpp on POSIX systems.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <stepprof/detail/os/posix/pinning.hpp>
+#include <string>
+#include <vector>
+
+namespace stepprof::detail::os {
+
+class Library {
+ public:
+  Library() = default;
+
+  // On failure `error` gets the loader's words.
+  static Library load(const std::string& path, std::string& error) {
+    const Library library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
+    const char* text = library ? nullptr : ::dlerror();
+    error = text != nullptr ? text : "";
+    return library;
+  }
+
+  static Library if_loaded(const std::string& name) {
+    const Library library(::dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD));
+    if (!library) ::dlerror();  // The program must not find our error there.
+    return library;
+  }
+
+  explicit operator bool() const noexcept { return handle_ != nullptr; }
+
+  // Leaves `function` null if the library lacks it.
+  template <class Function>
+  bool find(const char* name, Function*& function) const noexcept {
+    function = bit_copy<Function*>(::dlsym(handle_, name));
+    if (function == nullptr) ::dlerror();
+    return function != nullptr;
+  }
+
+  // The file that holds one of its functions.
+  std::string path_by(const char* function) const {
+    Dl_info info{};
+    return ::dladdr(::dlsym(handle_, function), &info) != 0 && info.dli_fname != nullptr ? info.dli_fname : "";
+  }
+
+ private:
+  explicit Library(void* handle) noexcept : handle_(handle) {}
+
+  void* handle_ = nullptr;
+};
+
+// The path of the first loaded library whose file name starts with `prefix`, or empty. It touches no disk.
+inline std::string loaded_library([[maybe_unused]] std::string_view prefix) {
+  struct Search {
+    std::string_view prefix;
+    char path[4096];  // Nothing may throw through the loader.
+  } search;
+  search.prefix = prefix;
+  search.path[0] = '\0';
+#if defined(__ELF__)
+  const auto on_module = [](dl_phdr_info* loaded, std::size_t, void* context) {
+    Search& wanted = *static_cast<Search*>(context);
+    const std::string_view path = loaded->dlpi_name != nullptr ? loaded->dlpi_name : "";
+    if (path.substr(path.rfind('/') + 1, wanted.prefix.size()) != wanted.prefix) return 0;
+    wanted.path[path.copy(wanted.path, sizeof(wanted.path) - 1)] = '\0';
+    return 1;
+  };
+  const std::lock_guard<std::mutex> lock(module_walk_mutex());
+  dl_iterate_phdr(on_module, &search);
+#endif
+  return search.path;
+}
+
+}  // namespace stepprof::detail::os

@@ -1,0 +1,79 @@
+// os/thread.hpp on POSIX systems.
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <stepprof/detail/os/files.hpp>
+#include <string>
+
+#if defined(__linux__)
+#include <sys/syscall.h>
+#endif
+
+namespace stepprof::detail::os {
+
+// Whether a ThreadKey's on_exit may still write to the thread's thread_local objects.
+#if defined(__ELF__)
+inline constexpr bool kThreadLocalsOutliveKeys = true;
+#else
+inline constexpr bool kThreadLocalsOutliveKeys = false;
+#endif
+
+inline std::uint32_t this_thread_id() noexcept {
+#if defined(__linux__)
+  return static_cast<std::uint32_t>(::syscall(SYS_gettid));
+#else
+  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(::pthread_self()));
+#endif
+}
+
+// Empty if the thread has ended or the system does not say.
+inline std::string name_of_thread(std::uint32_t id) {
+  std::string name = read_small_file("/proc/self/task/" + std::to_string(id) + "/comm").value_or("");
+  if (!name.empty()) name.pop_back();
+  return name;
+}
+
+// Whether main() has ended with pthread_exit(), and `count` threads are all that is left of the process.
+inline bool only_threads_left_are(int count) {
+  const std::string status = read_small_file("/proc/self/status").value_or("");
+  return status.find("\nState:\tZ") != std::string::npos &&
+         status.find("\nThreads:\t" + std::to_string(count + 1) + '\n') != std::string::npos;
+}
+
+// Made on a thread, and asked once its ThreadKey's on_exit has run. If that could not clear the thread's links to its
+// state, the state has to stay.
+struct ThreadWatch {
+  static constexpr bool can_still_record() noexcept { return !kThreadLocalsOutliveKeys; }
+};
+
+inline int start_unobtrusive_thread(pthread_t& handle, void* (*run)(void*), void* argument) noexcept {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const int error = ::pthread_create(&handle, nullptr, run, argument);
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (error != 0) return error;
+// Done by the creator: behind a pinned real-time trainer, the new thread would never run to do it.
+#if defined(__linux__)
+  cpu_set_t every_cpu;
+  std::memset(&every_cpu, 0xff, sizeof(every_cpu));
+  ::pthread_setaffinity_np(handle, sizeof(every_cpu), &every_cpu);
+#endif
+  const sched_param normal{};
+  ::pthread_setschedparam(handle, SCHED_OTHER, &normal);
+  return 0;
+}
+
+inline void name_this_thread([[maybe_unused]] const char* name) noexcept {
+#if defined(__linux__)
+  ::pthread_setname_np(::pthread_self(), name);
+#endif
+}
+
+}  // namespace stepprof::detail::os

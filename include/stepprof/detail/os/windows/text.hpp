@@ -1,0 +1,44 @@
+// stepprof's text is UTF-8, and Windows' is UTF-16.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/os/windows/api.hpp>
+#include <string>
+#include <string_view>
+
+namespace stepprof::detail::os {
+
+// Text that is not UTF-8 is taken to be in the system's code page, as main()'s arguments are.
+inline std::wstring widened(std::string_view text) {
+  std::wstring wide(text.size(), L'\0');
+  const int size = static_cast<int>(text.size());
+  int used = win32::to_wide(win32::kUtf8CodePage, win32::kRejectInvalidText, text.data(), size, wide.data(), size);
+  if (used == 0) used = win32::to_wide(win32::kAnsiCodePage, 0, text.data(), size, wide.data(), size);
+  wide.resize(static_cast<std::size_t>(used));
+  return wide;
+}
+
+inline std::string narrowed(std::wstring_view wide) {
+  std::string text(3 * wide.size(), '\0');
+  const int used = win32::to_narrow(win32::kUtf8CodePage, 0, wide.data(), static_cast<int>(wide.size()), text.data(),
+                                    static_cast<int>(text.size()), nullptr, nullptr);
+  text.resize(static_cast<std::size_t>(used));
+  return text;
+}
+
+inline std::wstring full_path(const std::string& path) {
+  const std::wstring wide = widened(path);
+  std::wstring full(win32::get_full_path(wide.c_str(), 0, nullptr, nullptr), L'\0');
+  const std::size_t used =
+      win32::get_full_path(wide.c_str(), static_cast<win32::Dword>(full.size()), full.data(), nullptr);
+  return used > 0 && used < full.size() ? full.substr(0, used) : wide;
+}
+
+// Near 260 characters, a path needs a prefix.
+inline std::wstring native_path(const std::string& path) {
+  const std::wstring full = full_path(path);
+  if (full.size() < 240) return full;
+  return full[0] == L'\\' ? L"\\\\?\\UNC" + full.substr(1) : L"\\\\?\\" + full;
+}
+
+}  // namespace stepprof::detail::os

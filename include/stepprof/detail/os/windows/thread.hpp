@@ -1,0 +1,38 @@
+// os/thread.hpp on Windows, beside MinGW's pthreads.
+#pragma once
+
+#include <pthread.h>
+
+#include <stepprof/detail/os/windows/api.hpp>
+#include <string>
+
+namespace stepprof::detail::os {
+
+// MinGW keeps thread_local objects on the heap, and may free them before or after a ThreadKey's on_exit runs.
+inline constexpr bool kThreadLocalsOutliveKeys = false;
+
+inline std::uint32_t this_thread_id() noexcept { return win32::thread_id(); }
+inline std::string name_of_thread(std::uint32_t) { return {}; }
+inline bool only_threads_left_are(int) noexcept { return false; }
+
+class ThreadWatch {
+ public:
+  ThreadWatch() = default;
+  ThreadWatch(const ThreadWatch&) = delete;
+  ThreadWatch& operator=(const ThreadWatch&) = delete;
+  ~ThreadWatch() { win32::close_handle(thread_); }
+
+  bool can_still_record() const noexcept { return win32::wait_for(thread_, 0) != 0; }
+
+ private:
+  win32::Handle thread_ = win32::open_thread(win32::kSynchronize, 0, win32::thread_id());
+};
+
+// A new thread inherits neither pinning nor priority here.
+inline int start_unobtrusive_thread(pthread_t& handle, void* (*run)(void*), void* argument) noexcept {
+  return ::pthread_create(&handle, nullptr, run, argument);
+}
+
+inline void name_this_thread(const char*) noexcept {}
+
+}  // namespace stepprof::detail::os
