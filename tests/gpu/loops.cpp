@@ -186,7 +186,7 @@ SCENARIO(only_copies) {
 
 SCENARIO(odd_names) {
   Gpu& gpu = initialized_gpu();
-  const std::string endless(100000, 'k');
+  static const std::string& endless = *new std::string(100000, 'k');  // Read when the last buffer returns, at exit.
   const char* const names[] = {nullptr,       "",           "_Z9truncated_", "<script>alert(1)</script>",
                                "bad\xff\xfe", "MemcpyHToD", endless.c_str()};
   for (int n = 0; n < 8; ++n) {

@@ -1,5 +1,6 @@
 """When the GPU is traced and when it is left alone. The stand-ins abort a program on any misuse."""
 
+import re
 import time
 
 import pytest
@@ -68,9 +69,12 @@ def test_windows_of_one_job_each_get_their_own_kernels(play, xprof):
     played = play("input_bound", 70, STEPPROF_STEPS="2:10,12:20,60:68")
     files = sorted(played.outcome.profiles, key=lambda file: Profile(file).step_numbers)
     for first, file in zip((2, 12, 60), files, strict=True):
-        assert_gpu_page(played, [xprof], range(first, first + 8), file)
-        kernels = Profile(file).gpus[0].named("train(float*)")
-        assert [kernel.stats["launched_in_step"] for kernel in kernels] == list(range(first, first + 8))
+        profile = Profile(file)
+        # A window that opens just while tracing is being turned off is traced from a later step, and says so.
+        late = re.search(r"leave out the first (\d+) step", profile.banners) if first > 2 else None
+        traced = range(first + (int(late[1]) if late else 0), first + 8)
+        assert_gpu_page(played, [xprof], traced, file)
+        assert [kernel.stats["launched_in_step"] for kernel in profile.gpus[0].named("train(float*)")] == list(traced)
 
 
 @pytest.mark.parametrize(("scenario", "first"), [("input_bound", 50), ("running_ahead", 51)])

@@ -1,7 +1,6 @@
 """The overview page and the summary of loops on the scripted GPU."""
 
 import re
-import shutil
 import signal
 import time
 
@@ -50,27 +49,25 @@ def test_a_window_opens_and_closes_while_the_host_is_ahead(play, viewers, split)
     assert [played.count(name) for name in ("untimed", "shifted", "dropped")] == [0, 0, 0]
 
 
-def wait_for_saved_gpu_steps(run, count: int, copy) -> Profile:
+def wait_for_saved_gpu_steps(run, process, count: int) -> None:
     deadline = time.monotonic() + 120
-    while time.monotonic() < deadline:
-        for file in profiles_in(run.logdir):
-            profile = Profile(shutil.copy(file, copy))
-            if len(gpu_step_numbers(profile)) >= count:
-                return profile
+    while time.monotonic() < deadline and process.poll() is None:
+        if any(len(gpu_step_numbers(Profile(file))) >= count for file in profiles_in(run.logdir)):
+            return
         time.sleep(0.1)
     pytest.fail(f"no save had {count} GPU steps")
 
 
-def test_a_window_is_saved_while_the_host_stays_ahead(play, run, viewers, tmp_path):
+def test_a_window_is_saved_while_the_host_stays_ahead(play, run, viewers):
     process = play.start("running_ahead", 100000, STEPPROF_STEPS="10:30")
-    wait_for_saved_gpu_steps(run, 19, tmp_path / "copy.pb")
+    wait_for_saved_gpu_steps(run, process, 19)
     process.kill()
     assert_gpu_page(Played(run.finish(process, -signal.SIGKILL)), viewers, range(11, 30))
 
 
-def test_a_killed_job_leaves_only_steps_that_are_whole(play, run, viewers, tmp_path):
+def test_a_killed_job_leaves_only_steps_that_are_whole(play, run, viewers):
     process = play.start("running_ahead", 100000, STEPPROF_STEPS="all")
-    wait_for_saved_gpu_steps(run, 10, tmp_path / "copy.pb")
+    wait_for_saved_gpu_steps(run, process, 10)
     process.kill()
     played = Played(run.finish(process, -signal.SIGKILL))
     assert_gpu_page(played, viewers, range(len(gpu_step_numbers(played.profile))))

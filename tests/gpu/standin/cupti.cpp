@@ -139,7 +139,10 @@ CUptiResult cuptiGetVersion(uint32_t* version) {
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
-  return query(__func__, [&](Cupti& cupti) { return answer(timestamp, cupti.clocks.stamp(now_ms())); });
+  // Clients time this call to match their own clock to it, so, like the real one, it is quick.
+  Cupti& cupti = Cupti::get();
+  if (!cupti.is_subscribed) query(__func__, [](Cupti&) { return CUPTI_SUCCESS; });
+  return answer(timestamp, cupti.clocks.stamp(now_ms()));
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
