@@ -8,14 +8,14 @@
 
 namespace {
 
-void floor(benchmark::State& state) {
+void clock_readings(benchmark::State& state) {
   for ([[maybe_unused]] auto _ : state) {
     benchmark::DoNotOptimize(stepprof::detail::os::cycle_counter());
     benchmark::DoNotOptimize(stepprof::detail::os::cycle_counter());
   }
 }
-BENCHMARK(floor)->Apply(as_one_of_many);
-BENCHMARK(floor)->Name("floor_on_two_threads")->Apply(as_one_of_many)->Threads(2);
+BENCHMARK(clock_readings)->Name("floor")->Apply(as_one_of_many);
+BENCHMARK(clock_readings)->Name("floor_on_two_threads")->Apply(as_one_of_many)->Threads(2);
 
 void scope(benchmark::State& state) {
   for ([[maybe_unused]] auto _ : state) {

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
@@ -27,7 +28,8 @@ FLAGS = (
 
 def _program(name: str) -> str:
     path = shutil.which(name)
-    assert path, f"{name} is missing: apt install chromium chromium-driver"
+    if not path:
+        pytest.skip(f"{name} is missing: apt install chromium chromium-driver")
     return path
 
 

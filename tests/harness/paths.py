@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STEPPROF_TEST_BUILD", ROOT / "build" / "test")).resolve()
-BIN = BUILD / "bin"
+BIN = Path(os.environ.get("STEPPROF_TEST_BIN", BUILD / "bin"))
 VENVS = Path(os.environ.get("STEPPROF_TEST_VENVS", ROOT / "build" / "venv")).resolve()
 
 

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Tests the SDK for Windows under wine, and for 64-bit ARM under qemu-user. Run scripts/test.sh first.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+[[ -f build/test/proto/xplane.descriptors ]] || fail "run scripts/test.sh first."
+install_packages g++-mingw-w64-x86-64-posix wine wine64 g++-aarch64-linux-gnu qemu-user googletest
+pytest=("$venvs/xprof-2.24/bin/python" -m pytest -q -n 4 --dist worksteal)
+
+for platform in windows aarch64; do
+  configure "build/$platform" --toolchain "cmake/toolchains/$platform.cmake" -DSTEPPROF_BUILD_TESTS=ON \
+    -DCMAKE_CXX_FLAGS_RELEASE=-Os
+  cmake --build "build/$platform" --parallel "$(nproc)"
+done
+
+# Wine's services would otherwise start with each test, and hold its pipes open.
+export WINEPREFIX=$PWD/build/wine WINEDEBUG=-all LC_ALL=C.UTF-8
+mkdir -p "$WINEPREFIX"
+trap 'wineserver --kill || true' EXIT
+{ wineserver --persistent && wineboot; } </dev/null >build/wine.log 2>&1
+STEPPROF_TEST_WINDOWS=1 "${pytest[@]}" tests/windows
+
+# The ordinary tests, on programs that are scripts around the emulator.
+emulator=(qemu-aarch64 -L /usr/aarch64-linux-gnu)
+"${emulator[@]}" build/aarch64/bin/unit_tests --gtest_brief=1
+export STEPPROF_TEST_BIN=$PWD/build/aarch64/emulated
+mkdir -p "$STEPPROF_TEST_BIN"
+for program in "$PWD"/build/aarch64/bin/*; do
+  wrapper=$STEPPROF_TEST_BIN/${program##*/}
+  if [[ $program == *.so ]]; then
+    ln -sf "$program" "$wrapper"
+  else
+    printf '#!/bin/sh\nexec %s %q "$@"\n' "${emulator[*]}" "$program" >"$wrapper"
+    chmod +x "$wrapper"
+  fi
+done
+"${pytest[@]}" @tests/aarch64.txt

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Builds everything into build/test and runs the tests. Arguments go to pytest, and leave out the unit tests.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+# Ubuntu has chromium only as a snap, so there the browser's tests are skipped.
+install_packages "${compiler_packages[@]}" "${example_packages[@]}" "${tool_packages[@]}" \
+  clang git make pkg-config libgtest-dev libgmock-dev libbenchmark-dev openmpi-bin libopenmpi-dev faketime \
+  libxgboost-dev? chromium? chromium-driver? fonts-liberation
+(
+  install_viewer
+  install_python xprof-2.24 tensorboard pytest pytest-xdist selenium nvtx
+  install_python xprof-2.20 xprof==2.20.9
+) &
+viewers=$!
+
+libraries=()
+if [[ -d build/libraries ]]; then libraries=(-DTorch_ROOT="$PWD/build/libraries" -Dmlpack_ROOT="$PWD/build/libraries"); fi
+configure build/test -DSTEPPROF_BUILD_{TESTS,TOOLS,EXAMPLES,BENCHMARKS}=ON "${libraries[@]}"
+cmake --build build/test --parallel "$(nproc)"
+wait "$viewers"
+
+if (($# == 0)); then build/test/bin/unit_tests --gtest_brief=1; fi
+# Most tests sleep, so there are more workers than a small machine has cores.
+exec "$venvs/xprof-2.24/bin/python" -m pytest -q -n 4 --dist worksteal "$@"

@@ -1,1 +1,0 @@
-# The programs under test are examples/libtorch, examples/xgboost and examples/mlpack.
