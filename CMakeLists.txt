@@ -32,6 +32,8 @@ if(PROJECT_IS_TOP_LEVEL)
 else()
   # A project that uses only the headers must not wait for this.
   set_target_properties(stepprof_compiled PROPERTIES EXCLUDE_FROM_ALL ON)
+  # A parent that knows only C must still be able to check cxx_std_17, which it inherits.
+  set(CMAKE_CXX_COMPILE_FEATURES "${CMAKE_CXX_COMPILE_FEATURES}" CACHE INTERNAL "")
 endif()
 
 include(cmake/Development.cmake)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <stepprof/detail/capture/decode.hpp>
 #include <stepprof/detail/capture/profile_files.hpp>
 #include <stepprof/detail/capture/rank_exchange.hpp>
@@ -72,11 +73,9 @@ class Saver {
     if (job.steps > most_steps_printed_ && should_print()) {
       os::write_to_stderr("stepprof: the whole job, " + counted(job.steps, "step") + " in " +
                           duration_text(job.wall_ns) + ", in host time\n" + summary_text(job));
-    } else if (should_print()) {
-      // The capture held every step, and its summary has said the rest.
-      LabelledLines lines;
-      lines.add("drift", drift_text(job));
-      os::write_to_stderr(lines.text());
+    } else if (should_print() && job.wall_ns >= kSecond * 10 && std::abs(job.drift.value_or(0)) >= 0.05) {
+      // The capture held every step, and its summary has said the rest. In a shorter job, drift is noise.
+      say("the job drifted by " + drift_text(job) + '.');
     }
     if (!prepare_folder().empty()) return;
     job.name = folder_.job();
