@@ -40,7 +40,7 @@ def test_the_summary_covers_the_steps_that_no_capture_holds(launch, logs):
 
 
 def test_a_capture_of_the_whole_job_is_summarised_once_and_with_its_drift(launch, logs):
-    stderr = launch("all").do("train 100", "pace 2", "train 100").finish()
+    stderr = launch("all").do("train 400", "pace 2", "train 400").finish()
     assert stderr.count("step time  ") == 1
     assert "+100.0% in step time" in stderr
     assert logs.summary("exp")["steps"] == 200
