@@ -1,0 +1,24 @@
+// What passes between the command and the receiver inside the program. Both ship together, so none of it is public.
+#pragma once
+
+#include <stepprof/detail/capture/launcher.hpp>
+#include <string>
+
+namespace stepprof::detail::run {
+
+inline constexpr const char* kStepRangeVariable = "STEPPROF_DETAIL_STEP_RANGE";
+inline constexpr const char* kInputRangesVariable = "STEPPROF_DETAIL_INPUT_RANGES";
+inline constexpr char kNameSeparator = '\n';
+inline constexpr std::size_t kMaxInputRanges = 64;
+
+// Names the watcher's file. The receiver writes to it at the first range, and removes it once there is a step or the
+// lack of one has been explained.
+inline constexpr const char* kStatusFileVariable = "STEPPROF_DETAIL_STATUS_FILE";
+
+// What holds for a whole job is said by its first rank alone.
+inline bool is_first_rank() { return detect_launch(os::environment).rank <= 0; }
+
+// STEPPROF_STEPS, in one spelling.
+inline std::string steps_setting() { return lower_case(trimmed(os::environment("STEPPROF_STEPS"))); }
+
+}  // namespace stepprof::detail::run

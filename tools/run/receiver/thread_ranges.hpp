@@ -1,0 +1,272 @@
+// Turns one thread's NVTX calls into steps and scopes. Used by that thread only.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <new>
+
+#include "run/receiver/process.hpp"
+
+namespace stepprof::detail::run {
+
+inline constexpr Site kStepSite{"step", 4, "", 0, Kind::kCompute, true};
+
+class ThreadRanges {
+ public:
+  explicit ThreadRanges(Process& process) noexcept
+      : process_(process), chooser_(os::this_thread_id() == os::process_id()) {}
+  ThreadRanges(const ThreadRanges&) = delete;
+  ThreadRanges& operator=(const ThreadRanges&) = delete;
+
+  // What is still open ends with the thread.
+  ~ThreadRanges() {
+    while (depth_ > 0) close(*stack_[--depth_], StepOutcome::kCutShort);
+    while (input_count_ > 0) end_input(inputs_[--input_count_], ticks_now());
+    close_step(loose_step_, StepOutcome::kCutShort);
+    process_.steps.release(chooser_);
+  }
+
+  // These two return the range's level in its domain, from 0, as NVTX specifies. A failure is negative.
+  int push(const Description& range) noexcept {
+    end_finished_inputs();
+    Pushed* pushed = next_place();
+    if (pushed == nullptr) {
+      drop(Fault::kPushedTooDeep);
+      ++dropped_depth_;
+      return -1;
+    }
+    const std::size_t outer = innermost_in(range.domain);
+    pushed->domain = range.domain;
+    pushed->level = outer == kNone ? 0 : stack_[outer]->level + 1;
+    const Role role = role_of(range);
+    pushed->candidate = role.candidate;
+    ++depth_;
+    if (role.is_named_step) {
+      open_step(pushed->step, range);
+    } else {
+      const Ticks now = ticks_now();
+      pushed->record.begin(range, role.kind, role.is_chosen_step, now);
+      if (role.kind == Kind::kInput) pushed->input.begin(range.name.whole, now);
+    }
+    return pushed->level;
+  }
+
+  int pop(Domain domain) noexcept {
+    end_finished_inputs();
+    if (dropped_depth_ > 0) {
+      --dropped_depth_;
+      return -1;
+    }
+    const std::size_t index = innermost_in(domain);
+    if (index == kNone) {
+      process_.messages.tell_once(Fault::kUnbalancedPop);
+      return -1;
+    }
+    close(*stack_[index], StepOutcome::kFinished);
+    // Other domains' ranges above it stay open, and it becomes the first spare.
+    std::rotate(stack_.data() + index, stack_.data() + index + 1, stack_.data() + depth_);
+    return stack_[--depth_]->level;
+  }
+
+  RangeId start(const Description& range) noexcept {
+    end_finished_inputs();
+    const Role role = role_of(range);
+    // Started steps may overlap, but steps cannot, so this ends the previous one.
+    if (role.is_named_step) open_step(loose_step_, range);
+    const RangeId id = process_.started.start([&](StartedRanges::Slot& slot) {
+      slot.is_step = role.is_named_step;
+      if (slot.is_step) return;
+      const Ticks now = ticks_now();
+      slot.record.begin(range, role.kind, role.is_chosen_step, now);
+      if (role.kind == Kind::kInput) begin_input(slot, range, now);
+    });
+    if (id == 0) drop(Fault::kTooManyStarted);
+    if (role.is_named_step) loose_step_id_ = id;
+    if (role.candidate != nullptr && !process_.started.is_open(outer_started_.id))
+      outer_started_ = {id, role.candidate};
+    return id;
+  }
+
+  void end(RangeId id) noexcept {
+    const bool was_step = process_.started.end(id, ticks_now());
+    end_finished_inputs();
+    if (!was_step) return;
+    if (id == loose_step_id_) close_step(loose_step_, StepOutcome::kFinished);
+    if (loose_step_id_ == 0) process_.messages.tell_once(Fault::kStepEndedElsewhere);
+  }
+
+  static void mark(const Description& range) noexcept {
+    const Ticks now = ticks_now();
+    RangeRecord record;
+    record.begin(range, Kind::kCompute, false, now);
+    record.end(now);
+  }
+
+ private:
+  static constexpr std::size_t kMaxDepth = 256;
+  static constexpr std::size_t kMaxStartedInputs = 16;
+  static constexpr std::size_t kNone = kMaxDepth;
+
+  // Either the step or the record is in use.
+  struct Pushed {
+    Domain domain = nullptr;
+    int level = 0;
+    const Candidate* candidate = nullptr;
+    StepFrame step;
+    RangeRecord record;
+    InputPhase input;
+  };
+
+  struct StartedInput {
+    StartedRanges::Slot* slot = nullptr;
+    InputPhase phase;
+  };
+
+  struct StartedCandidate {
+    RangeId id = 0;
+    const Candidate* candidate = nullptr;
+  };
+
+  struct Role {
+    bool is_named_step = false;   // The step lasts as long as the range.
+    bool is_chosen_step = false;  // The range is a scope, and a step has begun with it.
+    Kind kind = Kind::kCompute;
+    const Candidate* candidate = nullptr;
+  };
+
+  Role role_of(const Description& range) noexcept {
+    StepSource& steps = process_.steps;
+    const bool is_by_flag = !process_.named.step().empty();
+    process_.messages.note_range();
+    steps.look_for_program();
+    if (is_by_flag ? !steps.is_named() : steps.has_none()) process_.census.count(range.name.stem);
+
+    Role role;
+    role.is_named_step = process_.named.is_step(range) && steps.admit_named(is_by_flag);
+    if (process_.named.is_input(range)) role.kind = Kind::kInput;
+    if (chooser_.chosen() != nullptr && !steps.is_held_by(chooser_)) give_up_choice();
+    // A forked child is most often a data loader's worker, whose loop is not the training.
+    const bool may_choose = !is_by_flag && steps.is_choosing() && !process_.messages.is_forked();
+    if (may_choose && !range.is_from_library()) offer_as_step(range, role);
+    return role;
+  }
+
+  void offer_as_step(const Description& range, Role& role) noexcept {
+    if (chooser_.chosen() != nullptr && is_in_own_step_of_program()) {
+      process_.steps.yield_to_program();
+      return give_up_choice();
+    }
+    const Candidate* parent = process_.started.is_open(outer_started_.id) ? outer_started_.candidate : nullptr;
+    const std::size_t key = StepChooser::key_of(range.name.stem);
+    for (std::size_t i = 0; i < depth_; ++i) {
+      if (stack_[i]->candidate == nullptr) continue;
+      parent = stack_[i]->candidate;
+      // Recursion is no repetition.
+      if (parent->key == key) return;
+    }
+    if (parent != nullptr && parent->key == key) parent = nullptr;
+    role.candidate = &chooser_.note_start(range.name.stem, role.kind == Kind::kInput, parent);
+    const Candidate* before = chooser_.chosen();
+    role.is_chosen_step = process_.steps.offer(chooser_, *role.candidate, range.name.stem);
+    if (!role.is_chosen_step) return;
+    if (before != role.candidate) close_step(loose_step_, StepOutcome::kAbandoned);
+    backend().open_step(thread_link, &loose_step_, kStepSite, range.number().value_or(role.candidate->starts - 1));
+  }
+
+  static bool is_in_own_step_of_program() noexcept {
+    bool is_found = false;
+    if (thread_link.state == nullptr) return false;
+    thread_link.state->open_spans.read([&is_found](const OpenSpan& span) {
+      is_found = is_found || (span.site != nullptr && span.site->is_step && span.site != &kStepSite);
+    });
+    return is_found;
+  }
+
+  void give_up_choice() noexcept {
+    chooser_.choose(nullptr);
+    close_step(loose_step_, StepOutcome::kAbandoned);
+  }
+
+  void open_step(StepFrame& frame, const Description& range) noexcept {
+    backend().open_step(thread_link, &frame, kStepSite, range.number().value_or(named_steps_));
+    ++named_steps_;
+  }
+
+  static void close_step(StepFrame& frame, StepOutcome outcome) noexcept {
+    if (frame.thread != nullptr) backend().close_step(thread_link, &frame, outcome);
+  }
+
+  static void close(Pushed& pushed, StepOutcome outcome) noexcept {
+    if (pushed.step.thread != nullptr) return close_step(pushed.step, outcome);
+    const Ticks now = ticks_now();
+    pushed.record.end(now);
+    pushed.input.end(now);
+  }
+
+  // Places are made as the stack first grows, and kept.
+  Pushed* next_place() noexcept {
+    if (depth_ == kMaxDepth || dropped_depth_ > 0) return nullptr;
+    if (stack_[depth_] == nullptr) stack_[depth_].reset(new (std::nothrow) Pushed);
+    return stack_[depth_].get();
+  }
+
+  std::size_t innermost_in(Domain domain) const noexcept {
+    for (std::size_t i = depth_; i-- > 0;) {
+      if (stack_[i]->domain == domain) return i;
+    }
+    return kNone;
+  }
+
+  void drop(Fault fault) noexcept {
+    process_.messages.tell_once(fault);
+    if (ThreadState* thread = is_recording() ? this_thread() : nullptr) thread->queue.count_drop();
+  }
+
+  void begin_input(StartedRanges::Slot& slot, const Description& range, Ticks now) noexcept {
+    if (input_count_ == kMaxStartedInputs) return process_.messages.tell_once(Fault::kTooManyInputs);
+    slot.holders.fetch_add(1, std::memory_order_relaxed);
+    StartedInput& input = inputs_[input_count_++];
+    input.slot = &slot;
+    input.phase.begin(range.name.whole, now);
+  }
+
+  static void end_input(StartedInput& input, Ticks at) noexcept {
+    input.phase.end(at);
+    input.slot->release();
+  }
+
+  // Only this thread can end its input time, so it catches up on what other threads have ended, in their order.
+  void end_finished_inputs() noexcept {
+    while (input_count_ > 0) {
+      const auto ended_at = [](const StartedInput& input) { return input.slot->ended_at.load(); };
+      // Less one, so that the 0 of an open range comes last.
+      StartedInput* first = std::min_element(inputs_, inputs_ + input_count_, [&](const auto& a, const auto& b) {
+        return ended_at(a) - 1 < ended_at(b) - 1;
+      });
+      if (ended_at(*first) == 0) return;
+      // The program's own steps do not pass through here, and one that has ended cannot be corrected.
+      end_input(*first, hub().steps_are_ranges.load() ? ended_at(*first) : ticks_now());
+      *first = inputs_[--input_count_];
+    }
+  }
+
+  Process& process_;
+  StepChooser chooser_;
+  std::int64_t named_steps_ = 0;
+
+  // All domains' pushed ranges, the outermost first, and from depth_ on spare places.
+  std::array<std::unique_ptr<Pushed>, kMaxDepth> stack_;
+  std::size_t depth_ = 0;
+  std::size_t dropped_depth_ = 0;
+
+  // A step that no pop ends: a started range's, or the chosen range's.
+  StepFrame loose_step_;
+  RangeId loose_step_id_ = 0;
+
+  StartedCandidate outer_started_;
+  StartedInput inputs_[kMaxStartedInputs];
+  std::size_t input_count_ = 0;
+};
+
+}  // namespace stepprof::detail::run
