@@ -160,6 +160,32 @@ static void cross_domains(void) {
   printf("{\"levels\": [%d, %d, %d, %d, %d, %d]}\n", step, in_domain, second, too_many, popped, nvtxRangePop());
 }
 
+static nvtxRangeId_t handed_on;
+
+/* Ends whichever range another thread has left, and leaves one of its own. */
+static void* hand_on_ranges(void* unused) {
+  for (int i = 0; i < 2000; ++i) {
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("pool");
+    const nvtxEventAttributes_t job = with_message(
+        NVTX_MESSAGE_TYPE_REGISTERED, (nvtxMessageValue_t){.registered = nvtxDomainRegisterStringA(domain, "job")});
+    nvtxDomainRangePushEx(domain, &job);
+    nvtxRangeEnd(__atomic_exchange_n(&handed_on, nvtxRangeStartA("load"), __ATOMIC_ACQ_REL));
+    nvtxDomainRangePop(domain);
+  }
+  return unused;
+}
+
+static void crowd(void) {
+  pthread_t threads[4];
+  nvtxRangePushA("step");
+  for (int i = 0; i < 4; ++i) {
+    if (pthread_create(&threads[i], NULL, hand_on_ranges, NULL) != 0) abort();
+  }
+  for (int i = 0; i < 4; ++i) pthread_join(threads[i], NULL);
+  nvtxRangeEnd(handed_on);
+  nvtxRangePop();
+}
+
 int main(int argc, char** argv) {
   const char* name = argc > 1 ? argv[1] : "";
   if (strcmp(name, "timed") == 0 && argc == 3) timed(argv[2], 12);
@@ -167,5 +193,6 @@ int main(int argc, char** argv) {
   if (strcmp(name, "started") == 0) started();
   if (strcmp(name, "every_call") == 0) every_call();
   if (strcmp(name, "cross_domains") == 0) cross_domains();
+  if (strcmp(name, "crowd") == 0) crowd();
   return 0;
 }

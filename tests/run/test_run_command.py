@@ -58,10 +58,15 @@ def test_a_signal_ends_the_program_and_leaves_a_profile(run, number):
     assert "no profile" not in outcome.stderr
 
 
-def test_a_wrapper_script_passes_the_ranges_on(profile_of):
-    outcome = profile_of("/bin/sh", "-c", '"$@"; true', "sh", BIN / "nvtx_script", *STEPS)
+def test_a_wrapper_script_passes_the_ranges_on_and_its_helpers_keep_quiet(profile_of):
+    outcome = profile_of("/bin/sh", "-c", '"$0" "$@"; "$0" +upload -; true', BIN / "nvtx_script", *STEPS)
     assert Profile(outcome.profile).step_numbers == [0, 1]
     assert "no profile" not in outcome.stderr
+
+
+def test_a_child_explains_itself_if_no_process_has_made_a_step(profile_of):
+    (line,) = profile_of("/bin/sh", "-c", '"$0" +work -; true', BIN / "nvtx_script").stderr.splitlines()
+    assert 'no profile of "nvtx_script"' in line
 
 
 @pytest.mark.parametrize(

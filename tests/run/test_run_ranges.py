@@ -34,6 +34,11 @@ def test_each_domain_has_its_own_stack_in_every_module(profile_of):
     assert len(host.named("ended twice")) == 1
 
 
+def test_threads_that_end_each_others_ranges_lose_none(profile_of):
+    host = Profile(profile_of("nvtx_c", "crowd", options=("--input-range", "load")).profile).host
+    assert [len(host.named(name)) for name in ("job", "load")] == [8000, 8000]
+
+
 def test_an_unbalanced_pop_is_told_once(profile_of):
     outcome = profile_of("nvtx_script", "-", *steps("+work", "-"), "-", "-", *steps("+work", "-"))
     assert outcome.stderr.count("popped with none open") == 1

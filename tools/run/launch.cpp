@@ -101,6 +101,7 @@ int launch(const Request& request) {
   set_variable(kStepRangeVariable, request.step_range.value_or(""));
   set_variable(kInputRangesVariable, inputs);
   set_variable(kStatusFileVariable, status_file);
+  set_variable(kProgramIdVariable, std::to_string(os::process_id()));
   return execute(request.command, status_file);
 }
 

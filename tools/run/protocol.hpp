@@ -14,6 +14,8 @@ inline constexpr std::size_t kMaxInputRanges = 64;
 // Names the watcher's file. The receiver writes to it at the first range, and removes it once there is a step or the
 // lack of one has been explained.
 inline constexpr const char* kStatusFileVariable = "STEPPROF_DETAIL_STATUS_FILE";
+// The id of the process that the command started, as against its children.
+inline constexpr const char* kProgramIdVariable = "STEPPROF_DETAIL_PROGRAM_ID";
 
 // What holds for a whole job is said by its first rank alone.
 inline bool is_first_rank() { return detect_launch(os::environment).rank <= 0; }

@@ -108,12 +108,16 @@ class Messages {
 
   bool has_ranges() const noexcept { return has_ranges_.load(); }
 
+  // A child that makes no step, such as a loader's worker, is no fault if another process has made one.
+  bool owes_explanation() const { return is_program_ || status_file_.empty() || os::exists(status_file_); }
+
   void dismiss_watcher() const noexcept {
     survives([this] { os::remove_file(status_file_); });
   }
 
  private:
   const bool is_first_rank_ = is_first_rank();
+  const bool is_program_ = os::environment(kProgramIdVariable) == std::to_string(os::process_id());
   const std::string status_file_ = os::environment(kStatusFileVariable);
   bool is_forked_ = false;  // Written while the child has one thread.
   std::atomic<bool> has_ranges_{false};

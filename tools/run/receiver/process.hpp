@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cerrno>
 #include <stepprof/detail/os/thread.hpp>
 #include <string>
 
@@ -59,16 +60,16 @@ struct Process {
   void explain_at_exit() {
     steps.look_for_program();
     if (!messages.has_ranges() || messages.is_forked()) return;
+    if (steps.has_none() && !messages.owes_explanation()) return;
     messages.dismiss_watcher();
+    const std::string no_profile = ", so there is no profile of " + in_quotes(program_invocation_short_name) + '.';
     const std::string seen = " Ranges seen: " + census.text() + '.';
     if (!named.step().empty() && !steps.is_named()) {
       messages.tell_for_job("--step-range " + in_quotes(named.step()) + " matched no range" +
-                            (steps.has_none() ? ", so there is no profile." : ".") + seen);
+                            (steps.has_none() ? no_profile : ".") + seen);
     } else if (steps.has_none()) {
-      messages.tell_for_job(
-          "no range is named \"step\" or repeats like one, so there is no profile. Name the range around one batch "
-          "with --step-range." +
-          seen);
+      messages.tell_for_job("no range is named \"step\" or repeats like one" + no_profile +
+                            " Name the range around one batch with --step-range." + seen);
     } else {
       for (const std::string& name : named.unseen_inputs()) {
         messages.tell_for_job("--input-range " + in_quotes(name) +

@@ -29,7 +29,7 @@ class ThreadRanges {
 
   // These two return the range's level in its domain, from 0, as NVTX specifies. A failure is negative.
   int push(const Description& range) noexcept {
-    end_finished_inputs();
+    const Call call(*this);
     Pushed* pushed = next_place();
     if (pushed == nullptr) {
       drop(Fault::kPushedTooDeep);
@@ -53,7 +53,7 @@ class ThreadRanges {
   }
 
   int pop(Domain domain) noexcept {
-    end_finished_inputs();
+    const Call call(*this);
     if (dropped_depth_ > 0) {
       --dropped_depth_;
       return -1;
@@ -70,7 +70,7 @@ class ThreadRanges {
   }
 
   RangeId start(const Description& range) noexcept {
-    end_finished_inputs();
+    const Call call(*this);
     const Role role = role_of(range);
     // Started steps may overlap, but steps cannot, so this ends the previous one.
     if (role.is_named_step) open_step(loose_step_, range);
@@ -90,7 +90,7 @@ class ThreadRanges {
 
   void end(RangeId id) noexcept {
     const bool was_step = process_.started.end(id, ticks_now());
-    end_finished_inputs();
+    const Call call(*this);
     if (!was_step) return;
     if (id == loose_step_id_) close_step(loose_step_, StepOutcome::kFinished);
     if (loose_step_id_ == 0) process_.messages.tell_once(Fault::kStepEndedElsewhere);
@@ -133,6 +133,20 @@ class ThreadRanges {
     bool is_chosen_step = false;  // The range is a scope, and a step has begun with it.
     Kind kind = Kind::kCompute;
     const Candidate* candidate = nullptr;
+  };
+
+  // Lasts for one NVTX call, which may move the thread's input clock on.
+  class Call {
+   public:
+    explicit Call(ThreadRanges& ranges) noexcept : ranges_(ranges) { ranges_.end_finished_inputs(); }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() {
+      if (ranges_.input_count_ > 0) ranges_.inputs_open_at_ = ticks_now();
+    }
+
+   private:
+    ThreadRanges& ranges_;
   };
 
   Role role_of(const Description& range) noexcept {
@@ -245,8 +259,8 @@ class ThreadRanges {
         return ended_at(a) - 1 < ended_at(b) - 1;
       });
       if (ended_at(*first) == 0) return;
-      // The program's own steps do not pass through here, and one that has ended cannot be corrected.
-      end_input(*first, hub().steps_are_ranges.load() ? ended_at(*first) : ticks_now());
+      // The clock must not run back past a step's edge, and the edges of the program's own steps are not seen here.
+      end_input(*first, hub().steps_are_ranges.load() ? std::max(ended_at(*first), inputs_open_at_) : ticks_now());
       *first = inputs_[--input_count_];
     }
   }
@@ -267,6 +281,7 @@ class ThreadRanges {
   StartedCandidate outer_started_;
   StartedInput inputs_[kMaxStartedInputs];
   std::size_t input_count_ = 0;
+  Ticks inputs_open_at_ = 0;
 };
 
 }  // namespace stepprof::detail::run
