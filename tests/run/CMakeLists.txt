@@ -4,6 +4,7 @@ if(NOT TARGET stepprof_receiver OR NOT STEPPROF_NVTX_INCLUDE)
   return()
 endif()
 enable_language(C)
+set(CMAKE_C_STANDARD 99)
 include_directories(SYSTEM ${STEPPROF_NVTX_INCLUDE})
 link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -164,8 +164,10 @@ void fill_tables(const nvtx::Callbacks& callbacks) noexcept {
   domains.set(nvtx::kDomainCreateWide, &keep<wchar_t>);
 }
 
+void make_process() { process = new Process; }
+
 __attribute__((constructor)) void load() noexcept {
-  if (!survives([] { process = new Process; })) return;
+  if (!survives(make_process)) return;
   static constexpr Receiver kReceiver{[](std::uint32_t id) noexcept { return process->thread_names.of(id); },
                                       []() noexcept { return process->steps.banner(); }};
   hub().receiver = &kReceiver;
