@@ -1,0 +1,38 @@
+stepprof_test_program(surface macros.cpp ranges.cpp control.cpp)
+stepprof_test_program(surface_disabled macros.cpp ranges.cpp control.cpp BACKEND stepprof::stepprof)
+target_compile_definitions(surface_disabled PRIVATE STEPPROF_DISABLE)
+set_target_properties(surface_disabled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+# It replaces malloc, which the sanitizers do too.
+stepprof_test_program(hot_path hot_path.cpp)
+
+# add_hazards(NAME BACKEND [FLAGS...]): the program, a library that it links, and one that it loads.
+function(add_hazards name backend)
+  stepprof_test_program(${name} endings.cpp forks.cpp floods.cpp libraries.cpp manners.cpp queues.cpp
+                        random_program.cpp threads.cpp write_gate.cpp BACKEND ${backend})
+  add_library(${name}_linked SHARED linked_library.cpp)
+  add_library(${name}_plugin MODULE plugin.cpp)
+  target_link_libraries(${name} PRIVATE ${name}_linked)
+  add_dependencies(${name} ${name}_plugin)
+  foreach(target ${name} ${name}_linked ${name}_plugin)
+    target_link_libraries(${target} PRIVATE stepprof::stepprof)
+    target_compile_options(${target} PRIVATE ${ARGN})
+    target_link_options(${target} PRIVATE ${ARGN})
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+    if(ARGN)
+      # clang-tidy reads these sources in the plain build.
+      set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    endif()
+  endforeach()
+endfunction()
+
+function(add_sanitized_hazards name)
+  stepprof_add_backend(${name}_backend STATIC)
+  target_compile_options(${name}_backend PRIVATE ${ARGN})
+  set_target_properties(${name}_backend PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_hazards(${name} ${name}_backend ${ARGN})
+endfunction()
+
+add_hazards(hazards stepprof::compiled)
+add_sanitized_hazards(hazards_asan -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_sanitized_hazards(hazards_tsan -fsanitize=thread)

@@ -1,0 +1,61 @@
+// One recorder across libraries that are linked, loaded and unloaded. Each argument is a path to the plugin.
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <safety/support.hpp>
+
+extern "C" void linked_layer(void (*inside)());
+
+namespace {
+
+class Plugin {
+ public:
+  explicit Plugin(const std::string& path) : handle_(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ != nullptr) return;
+    std::fputs(::dlerror(), stderr);
+    std::abort();
+  }
+  Plugin(const Plugin&) = delete;
+  Plugin& operator=(const Plugin&) = delete;
+  ~Plugin() { ::dlclose(handle_); }
+
+  auto entry() const { return reinterpret_cast<void (*)()>(::dlsym(handle_, "plugin_load")); }
+
+ private:
+  void* handle_;
+};
+
+}  // namespace
+
+SCENARIO(plugin_loaded_first) {
+  const Plugin plugin(arguments.at(0));
+  for (int n = 0; n < 4; ++n) {
+    STEPPROF_STEP(n);
+    linked_layer(plugin.entry());
+  }
+}
+
+SCENARIO(plugin_reloaded_in_every_step) {
+  // With nothing recorded yet, this one really is unloaded.
+  Plugin(arguments.at(0)).entry()();
+  for (int n = 0; n < 4; ++n) {
+    STEPPROF_STEP(n);
+    linked_layer(Plugin(arguments.at(0)).entry());
+  }
+}
+
+// The first step and all the loads race.
+SCENARIO(plugins_loaded_on_threads) {
+  std::atomic<bool> has_started{false};
+  safety::on_threads(static_cast<int>(arguments.size()) + 1, [&](int index) {
+    if (index == 0) {
+      safety::train(0, 2);
+      has_started = true;
+      return;
+    }
+    const Plugin plugin(arguments[static_cast<std::size_t>(index - 1)]);
+    safety::await([&] { return has_started.load(); });
+    plugin.entry()();
+  });
+}

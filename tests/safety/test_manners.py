@@ -1,0 +1,94 @@
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.profiles import Profile
+from safety.checks import next_fact
+
+STANDARD_SIGNALS = (1 << 31) - 1
+UNBLOCKABLE = 1 << signal.SIGKILL - 1 | 1 << signal.SIGSTOP - 1
+
+
+def fields(path: Path) -> dict[str, str]:
+    return {name: value.strip() for name, _, value in (line.partition(":") for line in path.read_text().splitlines())}
+
+
+def signals(status: dict[str, str], *names: str) -> list[int]:
+    return [int(status[name], 16) & STANDARD_SIGNALS for name in names]
+
+
+def test_nothing_happens_before_the_first_step(run):
+    process = run.start("hazards", "pinned_trainer")
+    next_fact(process)
+    assert fields(Path(f"/proc/{process.pid}/status"))["Threads"] == "1"
+    assert list(run.folder.iterdir()) == []
+
+
+def test_our_threads_take_no_signal_or_pinning_and_pass_no_file_on(run):
+    process = run.start("hazards", "pinned_trainer")
+    folder = Path(f"/proc/{process.pid}")
+    next_fact(process)
+    before = fields(folder / "status")
+    descriptors_before = set((folder / "fd").iterdir())
+    (run.folder / "go").touch()
+    next_fact(process)
+
+    during = fields(folder / "status")
+    assert signals(during, "SigBlk", "SigIgn", "SigCgt") == signals(before, "SigBlk", "SigIgn", "SigCgt")
+    assert len(os.sched_getaffinity(process.pid)) == 1
+    ours = [task for task in (folder / "task").iterdir() if task.name != str(process.pid)]
+    assert sorted(fields(task / "status")["Name"] for task in ours) == ["stepprof-drain", "stepprof-save"]
+    for task in ours:
+        assert signals(fields(task / "status"), "SigBlk") == [STANDARD_SIGNALS & ~UNBLOCKABLE]
+        assert os.sched_getaffinity(int(task.name)) >= os.sched_getaffinity(0)
+
+    [draft] = [path for path in set((folder / "fd").iterdir()) - descriptors_before if is_in(path, run.logdir)]
+    assert int(fields(folder / "fdinfo" / draft.name)["flags"], 8) & os.O_CLOEXEC
+
+
+def is_in(descriptor: Path, folder: Path) -> bool:
+    return descriptor.resolve().is_relative_to(folder.resolve())
+
+
+def test_a_signal_that_the_program_blocks_waits_for_the_program(run):
+    assert run("hazards", "signal_blocked_after_start").facts == [{"signal": signal.SIGTERM}]
+
+
+def test_a_broken_stderr_kills_nothing(run):
+    assert Profile(run("hazards", "stderr_is_a_broken_pipe").profile).step_numbers == [0, 1, 2]
+
+
+def test_a_stderr_that_nobody_reads_does_not_hold_up_exit(run):
+    outcome = run.finish(run.start("hazards", "stderr_is_a_full_pipe"), timeout=60)
+    assert Profile(outcome.profile).step_numbers == [0, 1, 2]
+
+
+def test_a_cancelled_thread_ends_where_it_would_have(run):
+    outcome = run("hazards", "first_step_on_a_cancelled_thread")
+    assert outcome.facts == [{"stage": 1}]
+    assert Profile(outcome.profile).step_numbers == [0, 1, 2]
+
+
+def test_prints_to_a_closed_stdout_stay_out_of_the_profile(run):
+    assert Profile(run("hazards", "prints_to_closed_stdout").profile).step_numbers == [0, 1, 2]
+
+
+def test_markers_leave_errno_alone(run):
+    assert run("hazards", "errno_is_kept").facts == [{"kept": 1}]
+
+
+@pytest.mark.parametrize("steps", ["all", "10:20/1000", "last:50,slow:3x", "off"])
+def test_recording_does_not_allocate_lock_or_wait(run, steps):
+    outcome = run("hot_path", "every_marker", STEPPROF_STEPS=steps, STEPPROF_MAX_MB=16, STEPPROF_GPU="off")
+    control, recording = outcome.facts
+    assert min(control.values()) > 0
+    assert recording == {"allocations": 0, "locks": 0, "waits": 0}
+    assert bool(outcome.profiles) == (steps != "off")
+
+
+def test_looking_for_cuda_takes_a_lock_at_four_steps_at_most(run):
+    _, recording = run("hot_path", "every_marker", STEPPROF_STEPS="10:20/1000").facts
+    assert recording.pop("locks") <= 4
+    assert recording == {"allocations": 0, "waits": 0}
