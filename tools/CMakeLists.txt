@@ -1,0 +1,47 @@
+# The stepprof command. read/ turns any profile into the SDK's Trace; each other folder is one subcommand.
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# The report's page becomes string constants, so the command is one file.
+foreach(kind html css js)
+  file(READ report/page.${kind} page_${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.${kind})
+endforeach()
+set(page_text ${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp)
+configure_file(report/page_text.cpp.in ${page_text} @ONLY)
+
+# Three units, because the headers cost more than the code.
+set(reading
+    support/console.cpp support/output.cpp
+    read/capture.cpp read/contents.cpp read/damage.cpp read/device_plane.cpp read/host_plane.cpp read/locate.cpp
+    read/repeats.cpp read/run_figures.cpp read/space_file.cpp read/steps.cpp read/viewer.cpp
+    diff/samples.cpp repair/cut.cpp report/lanes.cpp)
+set(telling
+    doctor/doctor.cpp doctor/file_checks.cpp doctor/folder_checks.cpp doctor/machine_checks.cpp
+    repair/destination.cpp repair/regroup.cpp repair/repair.cpp
+    summary/csv.cpp summary/summary.cpp diff/diff.cpp report/page_data.cpp report/report.cpp)
+
+add_library(stepprof_reading OBJECT ${reading})
+target_include_directories(stepprof_reading PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(stepprof_reading PUBLIC stepprof stepprof_xplane_proto)
+# A damaged file can hold times whose sums overflow. They then wrap, where they would be undefined.
+target_compile_options(stepprof_reading PUBLIC -fwrapv)
+
+add_library(stepprof_telling OBJECT ${telling} ${page_text})
+target_link_libraries(stepprof_telling PRIVATE stepprof_reading nlohmann_json::nlohmann_json)
+set_source_files_properties(${page_text} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(stepprof_reading stepprof_telling PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+add_subdirectory(run)
+
+add_executable(stepprof_command main.cpp)
+target_link_libraries(stepprof_command PRIVATE stepprof_reading stepprof_telling stepprof_launcher CLI11::CLI11)
+target_compile_definitions(stepprof_command PRIVATE STEPPROF_VERSION="${PROJECT_VERSION}")
+set_target_properties(stepprof_command PROPERTIES OUTPUT_NAME stepprof)
+install(TARGETS stepprof_command)
+
+if(STEPPROF_BUILD_TESTS)
+  # Beside the tests, build time matters more: these two have no loop over events.
+  target_compile_options(stepprof_telling PRIVATE -O0)
+  target_compile_options(stepprof_command PRIVATE -O0)
+endif()

@@ -34,5 +34,8 @@ function(add_sanitized_hazards name)
 endfunction()
 
 add_hazards(hazards stepprof::compiled)
-add_sanitized_hazards(hazards_asan -fsanitize=address,undefined -fno-sanitize-recover=all)
-add_sanitized_hazards(hazards_tsan -fsanitize=thread)
+# The sanitizers' shadow memory does not work under an emulator.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_sanitized_hazards(hazards_asan -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_sanitized_hazards(hazards_tsan -fsanitize=thread)
+endif()

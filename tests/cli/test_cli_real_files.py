@@ -1,0 +1,74 @@
+"""Profiles that TensorFlow and JAX wrote. They have licences of their own, so they are not in the repository."""
+
+import os
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+from cli.command import events_in, shown_by
+from cli.spaces import in_run
+from harness.paths import ROOT
+
+FOLDER = Path(os.environ.get("STEPPROF_TEST_XPLANES", ROOT.parent / "shared" / "xplanes"))
+
+pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason=f"{FOLDER} is absent; STEPPROF_TEST_XPLANES names another")
+
+
+@dataclass
+class Truth:
+    steps: int
+    median_ms: float | None = None  # By the loop's own clock, or by XProf.
+    codes: list[str] = field(default_factory=lambda: ["no-step-marker"])
+
+
+TRUTHS = {
+    "tf-v100-multiworker": Truth(1, 21.3, []),
+    "tf-2020-cpu-one-step": Truth(1, 781.1, []),
+    "tf-windows-no-cupti": Truth(1, 1447.1, ["cupti-not-loaded", "empty-gpu-plane"]),
+    "jax-mi300x-8gpu-no-steps": Truth(5),
+    "jax-mi300x-copies-no-kernels": Truth(10),
+    "jax-mi300x-gemm": Truth(12),
+    "keras3-no-steps": Truth(35, 17.5),
+    "jax-cpu-no-steps": Truth(24, 5.3),
+}
+
+
+@pytest.mark.parametrize("name", TRUTHS)
+def test_findings_steps_and_repair(stepprof, viewers, tmp_path, name):
+    truth, bare, file = TRUTHS[name], FOLDER / f"{name}.xplane.pb", in_run(tmp_path / "logs")
+    file.parent.mkdir(parents=True)
+    shutil.copy(bare, file)
+    assert stepprof.codes("logs") == truth.codes
+    assert stepprof.codes(bare) == [*truth.codes, "wrong-folder"]
+
+    summary = stepprof.summary("logs")
+    assert summary["steps"] == truth.steps
+    assert truth.median_ms is None or summary["step_ms"]["median"] == pytest.approx(truth.median_ms, rel=0.02)
+
+    repaired = stepprof.repaired("logs")
+    assert not events_in(file) - events_in(repaired)
+    assert stepprof.codes("repaired") == [code for code in truth.codes if code == "cupti-not-loaded"]
+    assert stepprof.summary(repaired)["breakdown_ms"] == summary["breakdown_ms"]
+    ours = {row["step"]: row for row in stepprof.table(repaired, "steps")}
+    for viewer in viewers:
+        overview = viewer.overview(repaired)
+        assert len(overview.steps) == shown_by(viewer, truth.steps)
+        assert "No step marker" not in overview.banners
+        for row in overview.steps:
+            shown = sum(ms for column, ms in row.items() if column.endswith("TimeMs") and column != "stepTimeMs")
+            assert float(ours[row["stepnum"].split()[-1]]["step_ms"]) == pytest.approx(shown, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "classes"),
+    [("tf-v100-multiworker", ["device_compute"]), ("tf-2020-cpu-one-step", ["input", "host_compute"])],
+)
+def test_summary_agrees_where_xprof_shows_steps(stepprof, xprof, name, classes):
+    file = FOLDER / f"{name}.xplane.pb"
+    summary, (step,) = stepprof.summary(file), xprof.overview(file).steps
+    assert summary["step_ms"]["mean"] == pytest.approx(step["stepTimeMs"], rel=1e-6)
+    columns = {"device_compute": "deviceComputeTimeMs", "input": "infeedTimeMs", "host_compute": "hostComputeTimeMs"}
+    for key in classes:
+        assert summary["breakdown_ms"][key] == pytest.approx(step[columns[key]], rel=0.005)

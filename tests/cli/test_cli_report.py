@@ -1,0 +1,160 @@
+"""The report in a real browser that has no network."""
+
+import os
+
+import pytest
+from selenium.webdriver import ActionChains
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+
+from cli.command import VERSION_1, snapshot
+from cli.spaces import Space, add_gpu_work, healthy, in_run, marked
+from harness.browser import chromium
+
+
+class Page:
+    def __init__(self, browser, stepprof):
+        self.browser = browser
+        self._stepprof = stepprof
+        self.file = stepprof.folder / "report.html"
+
+    def open(self, path, code: int = 0) -> None:
+        self._stepprof("report", path, "-o", self.file, code=code)
+        self.browser.get(self.file.as_uri())
+        assert self.browser.get_log("browser") == []
+        assert self.browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+    def all(self, selector: str) -> list:
+        return self.browser.find_elements(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector: str) -> list[str]:
+        script = "return [...document.querySelectorAll(arguments[0])].map((node) => node.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def text(self, selector: str) -> str:
+        return " ".join(self.texts(selector))
+
+
+def contrast(page: Page, selector: str) -> tuple[float, float]:
+    """The contrast ratio of an element's text on a card, and the card's luminance."""
+
+    def luminance(selector: str, name: str) -> float:
+        channels = page.all(selector)[0].value_of_css_property(name).partition("(")[2].split(",")[:3]
+        return sum(w * (int(c) / 255) ** 2.2 for w, c in zip((0.2126, 0.7152, 0.0722), channels, strict=True))
+
+    text, card = luminance(selector, "color"), luminance("#verdict", "background-color")
+    return (max(text, card) + 0.05) / (min(text, card) + 0.05), card
+
+
+def shows_every_part(page: Page, logs) -> None:
+    for rank in range(3):
+        steps = [{"IteratorGetNext": 6 if rank == 1 else 4, "forward": 6} for _ in range(12)]
+        steps[11]["forward"] = 24
+        add_gpu_work(marked(steps, f"node{rank}"), 11, ms=1).save(in_run(logs, host=f"node{rank}"))
+    page.open(logs)
+    assert page.text("h1") == "Launch-bound"
+    assert "12.0 ms" in page.text(".figures")
+    assert len(page.all("#chart .bar")) == 12
+    heights = [
+        sum(part.rect["height"] for part in bar.find_elements(By.CSS_SELECTOR, "rect:not(.hover)"))
+        for bar in page.all("#chart .bar")[10:]
+    ]
+    assert heights[1] / heights[0] == pytest.approx(30 / 12, rel=0.02)
+    assert len(page.all("#ranks tbody tr")) == 3
+    assert page.texts("#ranks tr:has(.alert) td")[0].startswith("Rank 1")
+    assert page.texts("#kernels td")[0] == "gemm"
+    assert page.texts("#scopes td")[0] == "forward"
+    assert "Step 0, 12.0 ms" in page.text("#timeline-0 .title")
+    assert 'Step 11, 30.0 ms. 2.5x the median: scope "forward" grew' in page.text("#timeline-1 .title")
+    assert {"IteratorGetNext", "forward", "gemm"} <= set(page.texts("#timeline-0 .block"))
+    ActionChains(page.browser).move_to_element(page.all("#chart .hover")[11]).perform()
+    assert page.all("#tip")[0].text.startswith("Step 11: 30.0 ms")
+
+
+def is_readable_in_light_and_dark_and_on_a_phone(page: Page, logs) -> None:
+    page.open(VERSION_1 / "gpu.xplane.pb")
+    for scheme in ("dark", "light"):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        for selector in ("h1", ".quiet", "td"):
+            ratio, background = contrast(page, selector)
+            assert ratio >= 4.5
+            assert (background < 0.1) == (scheme == "dark")
+    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    page.browser.refresh()
+    assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 390
+    page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def keeps_a_users_text_as_text(page: Page, logs) -> None:
+    names = ["</script><img src=x onerror=alert(1)>", "</noscript><img src=y>", "<!--<script>", "{{text}} &lt; é\"'"]
+    space = marked([dict.fromkeys(names, 1)] * 3)
+    space.message.errors.append(names[0])
+    space.save(in_run(logs, "<img src=run>", "<img src=host>"))
+    page.open(logs)
+    assert not page.all("img")
+    assert set(page.texts("#scopes td:first-child")) == set(names)
+    assert names[0] in page.text("#notes")
+    assert "<img" not in page.file.read_text()
+
+
+def offers_the_newest_runs_and_names_a_damaged_file(page: Page, logs) -> None:
+    for age in range(7):
+        os.utime(healthy(10 + age).save(in_run(logs, f"run{age}")), (100 - age, 100 - age))
+    in_run(logs, "run0", "other").touch()
+    page.open(logs, code=1)
+    assert page.texts("option") == [f"run{age}" for age in range(5)]
+    assert "newest 5 of 7 runs" in page.text("#notes")
+    assert "other.xplane.pb: It is empty" in page.text("#notes")
+    Select(page.all("select")[0]).select_by_index(3)
+    assert len(page.all("#chart .bar")) == 13
+
+
+def stays_small_and_keeps_the_spike_of_a_long_run(page: Page, logs) -> None:
+    space = Space()
+    thread = space.thread()
+    for step in range(5000):
+        thread.add("train", 100 * step, 90 if step == 4321 else 10, _r=1, step_num=step)
+    for op in range(20000):
+        thread.add(f"op {op % 200}", 432100 + op * 0.004, 0.003)
+    page.open(space.save(in_run(logs)))
+    assert page.file.stat().st_size < 100_000
+    assert len(page.all("#chart .bar")) <= 240
+    assert "↑ 90.0 ms" in page.text("#chart")
+    assert "40 of 200" in page.text("#scopes")
+    assert page.all("#timeline-1 .many")
+
+
+def test_the_page_offline(stepprof, tmp_path):
+    """One test, because starting the browser costs more than all of these."""
+    with chromium() as browser:
+        for check in (
+            shows_every_part,
+            is_readable_in_light_and_dark_and_on_a_phone,
+            keeps_a_users_text_as_text,
+            offers_the_newest_runs_and_names_a_damaged_file,
+            stays_small_and_keeps_the_spike_of_a_long_run,
+        ):
+            check(Page(browser, stepprof), tmp_path / check.__name__)
+
+
+@pytest.mark.parametrize(
+    "output", ["profile.bin", "./link", "new/../profile.bin", "other.xplane.pb", "folder", "pipe", ""]
+)
+def test_it_never_replaces_a_profile_or_anything_but_a_plain_file(stepprof, tmp_path, output):
+    healthy().save(tmp_path / "profile.bin")
+    healthy().save(tmp_path / "other.xplane.pb")
+    (tmp_path / "link").symlink_to("profile.bin")
+    (tmp_path / "folder").mkdir()
+    os.mkfifo(tmp_path / "pipe")
+    before = snapshot(tmp_path)
+    assert "-o" in stepprof("report", "profile.bin", "-o", output, code=2).stderr
+    assert snapshot(tmp_path) == before
+
+
+def test_a_failed_report_leaves_the_one_before(stepprof, tmp_path):
+    (tmp_path / "report.html").write_text("before")
+    (tmp_path / "node.xplane.pb").touch()
+    assert "empty" in stepprof("report", "node.xplane.pb", "-o", "report.html", code=2).stderr
+    assert (tmp_path / "report.html").read_text() == "before"

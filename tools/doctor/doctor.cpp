@@ -1,0 +1,54 @@
+#include "doctor/doctor.hpp"
+
+#include <nlohmann/json.hpp>
+#include <stepprof/detail/trace/summary_text.hpp>
+
+#include "doctor/checks.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+std::string findings_json(const Findings& findings) {
+  auto list = nlohmann::ordered_json::array();
+  for (const Finding& finding : findings) {
+    list.push_back(
+        {{"code", finding.code}, {"path", finding.path.string()}, {"message", finding.message}, {"fix", finding.fix}});
+  }
+  // A path need not be UTF-8, and in ASCII no control character reaches a terminal.
+  return nlohmann::ordered_json{{"findings", list}}.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+std::string findings_text(const Findings& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += finding.code + (finding.path.empty() ? "" : ": " + printable(finding.path.string())) + "\n  " +
+            printable(finding.message) + "\n  Fix: " + printable(finding.fix) + "\n\n";
+  }
+  return text + (findings.empty() ? "No finding" : counted(findings.size(), "finding"));
+}
+
+}  // namespace
+
+int doctor(const DoctorCall& call) {
+  Findings findings;
+  std::string preface;
+  std::string scope = " on this machine";
+  if (call.path) {
+    const Located found = locate(*call.path);
+    check_folders(*call.path, found, findings);
+    const std::string repair = repair_command(*call.path);
+    std::size_t files = 0;
+    for (const Run& run : found.runs) {
+      files += run.files.size();
+      for (const ProfileFile& file : run.files) check_file(file, repair, findings);
+    }
+    scope = " in " + counted(files, "profile") + " of " + counted(found.runs.size(), "run");
+    if (files == 0) scope.clear();
+  } else {
+    preface = "This machine\n" + check_machine(findings) + '\n';
+  }
+  print(call.json ? findings_json(findings) : preface + findings_text(findings) + scope + ".\n");
+  return findings.empty() ? kSuccess : kFoundFault;
+}
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,17 @@
+// stepprof doctor: why the viewer will show nothing, or something wrong.
+#pragma once
+
+#include <optional>
+
+#include "support/console.hpp"
+
+namespace stepprof::detail::command {
+
+struct DoctorCall {
+  std::optional<std::string> path;  // Without one, it checks this machine.
+  bool json = false;
+};
+
+int doctor(const DoctorCall& call);
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,140 @@
+// The command line. To add a subcommand, give it an add_ function like those below, and name that in kSubcommands.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <memory>
+
+#include "diff/diff.hpp"
+#include "doctor/doctor.hpp"
+#include "repair/repair.hpp"
+#include "report/report.hpp"
+#include "run/launch.hpp"
+#include "summary/summary.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+constexpr const char* kPathHelp = "A log folder at any depth, a run's folder, or one .xplane.pb file";
+
+// Each declares its arguments, and returns what runs it and gives the exit code.
+using Action = std::function<int()>;
+
+Action add_doctor(CLI::App& command) {
+  command.description("Say why XProf will show nothing or something wrong, and how to fix it");
+  const auto call = std::make_shared<DoctorCall>();
+  command.add_option_function<std::string>(
+      "PATH", [call](const std::string& path) { call->path = path; },
+      std::string(kPathHelp) + "; none checks this machine");
+  command.add_flag("--json", call->json, "Print the findings as JSON");
+  return [call] { return doctor(*call); };
+}
+
+// An empty value must reach the subcommand, which refuses it: a script's unset variable may not switch a gate off.
+CLI::Option* add_optional(CLI::App& command, const char* name, std::optional<std::string>& value, const char* help) {
+  return command.add_option_function<std::string>(
+      name, [&value](const std::string& given) { value = given; }, help);
+}
+
+Action add_repair(CLI::App& command) {
+  command.description("Write a copy that XProf opens with a full overview");
+  const auto call = std::make_shared<RepairCall>();
+  command.add_option("PATH", call->path, kPathHelp)->required();
+  command.add_option("-o,--output", call->output, "The log folder to write")->required()->type_name("OUT");
+  add_optional(command, "--step-event", call->step_event, "The host event that starts each step")->type_name("NAME");
+  add_optional(command, "--steps", call->steps, "Keep only the steps from a up to, but not including, b")
+      ->type_name("a:b");
+  return [call] { return repair(*call); };
+}
+
+Action add_summary(CLI::App& command) {
+  command.description("Print each run's step time, breakdown, slowest steps and ranks");
+  const auto call = std::make_shared<SummaryCall>();
+  command.add_option("PATH", call->path, kPathHelp)->required();
+  CLI::Option* json = command.add_flag("--json", call->json, "Print it as JSON");
+  command.add_option("--csv", call->csv, "Print one table as CSV")
+      ->check(CLI::IsMember({"steps", "scopes", "kernels"}))
+      ->excludes(json);
+  return [call] { return summary(*call); };
+}
+
+Action add_diff(CLI::App& command) {
+  command.description("Say what changed from run A to run B, and what is only noise");
+  const auto call = std::make_shared<DiffCall>();
+  command.add_option("A", call->before, "The run before")->required();
+  command.add_option("B", call->after, "The run after")->required();
+  add_optional(command, "--fail-above", call->fail_above, "Exit 1 if B is slower by more than this, such as 5%")
+      ->type_name("PERCENT");
+  return [call] { return diff(*call); };
+}
+
+Action add_report(CLI::App& command) {
+  command.description("Write one HTML page that works offline");
+  const auto call = std::make_shared<ReportCall>();
+  command.add_option("PATH", call->path, kPathHelp)->required();
+  command.add_option("-o,--output", call->output, "The page to write")->required()->type_name("FILE");
+  return [call] { return report(*call); };
+}
+
+Action add_run(CLI::App& command, const std::vector<std::string>& program) {
+  command.description("Profile a program that has NVTX ranges: stepprof run [OPTIONS] -- PROGRAM [ARGUMENTS...]");
+  const auto request = std::make_shared<run::Request>();
+  request->command = program;
+  add_optional(command, "--step-range", request->step_range, "The range around one step")->type_name("NAME");
+  command.add_option("--input-range", request->input_ranges, "A range that makes or waits for data; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  return [request] { return run::launch(*request); };
+}
+
+// The words after `run ... --` are the program's, and CLI11 would read options and lists into them.
+int count_own_words(int argc, char** argv) {
+  if (argc < 2 || argv[1] != std::string_view("run")) return argc;
+  return static_cast<int>(std::find(argv, argv + argc, std::string_view("--")) - argv);
+}
+
+constexpr std::pair<const char*, Action (*)(CLI::App&)> kSubcommands[] = {
+    {"doctor", add_doctor},    //
+    {"repair", add_repair},    //
+    {"summary", add_summary},  //
+    {"diff", add_diff},        //
+    {"report", add_report},    //
+};
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app("Explains, repairs, summarises and compares XProf profiles, whoever recorded them.", "stepprof");
+  app.set_version_flag("--version", "stepprof " STEPPROF_VERSION);
+  app.require_subcommand(0, 1);
+  std::map<const CLI::App*, Action> actions;
+  for (const auto& [name, add] : kSubcommands) {
+    CLI::App* command = app.add_subcommand(name);
+    actions[command] = add(*command);
+  }
+  const int own_words = count_own_words(argc, argv);
+  CLI::App* run_command = app.add_subcommand("run");
+  actions[run_command] = add_run(*run_command, {argv + std::min(own_words + 1, argc), argv + argc});
+  try {
+    app.parse(own_words, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    const std::string name = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + ' ';
+    throw Failure(error.what() + (". See: stepprof " + name + "--help"));
+  }
+  if (!app.get_subcommands().empty()) return actions[app.get_subcommands()[0]]();
+  std::cerr << app.help();
+  return kCannotRun;
+}
+
+}  // namespace
+}  // namespace stepprof::detail::command
+
+int main(int argc, char** argv) {
+  namespace command = stepprof::detail::command;
+  try {
+    return command::run_command_line(argc, argv);
+  } catch (const std::bad_alloc&) {
+    command::warn("out of memory. A profile needs about eight times its size; use a larger machine, or fewer steps.");
+  } catch (const std::exception& error) {
+    command::warn(error.what());
+  }
+  return command::kCannotRun;
+}

@@ -1,0 +1,20 @@
+// Decides what a file's steps are, and analyses it with them.
+#pragma once
+
+#include "read/capture.hpp"
+#include "read/contents.hpp"
+
+namespace stepprof::detail::command {
+
+bool has_markers(const Contents& contents);
+
+// Leaves the steps to be inferred.
+void forget_markers(Contents& contents);
+
+// The steps are the markers; else the calls of `step_event`, or of the best candidate; else one is made up.
+Capture make_capture(Contents contents, const std::string& step_event = {});
+
+// The banners of an SDK's file as plain text.
+std::vector<std::string> plain_banners(const XSpace& space);
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,77 @@
+#include "repair/destination.hpp"
+
+#include <stepprof/detail/os/files.hpp>
+#include <stepprof/detail/xplane/names.hpp>
+
+#include "support/output.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+// The event file that older TensorBoards need. Its name also marks the folder as repair's.
+constexpr const char* kRepairMarker = "events.out.tfevents.0.stepprof-repair.profile-empty";
+
+// "train/run" becomes train/plugins/profile/run, which the viewer lists under the same name.
+fs::path run_folder_for(const fs::path& name) {
+  fs::path folder;
+  for (const fs::path& part : name.parent_path()) folder /= file_name_from(part.string(), "logs");
+  return folder / xplane::kRunsFolder / file_name_from(name.filename().string(), "run");
+}
+
+void remove_viewer_cache(const fs::path& run_folder) {
+  for (const std::string& name : os::list_folder(run_folder)) {
+    const bool is_cache = name == xplane::kCacheMarker || contains(name, ".op_stats") || ends_with(name, ".SSTABLE");
+    if (is_cache && !ends_with(name, xplane::kFileSuffix)) os::remove_file(run_folder / name);
+  }
+}
+
+}  // namespace
+
+Destination::Destination(fs::path folder, const fs::path& input, const Located& found) : folder_(std::move(folder)) {
+  const auto refuse = [this](const std::string& why) {
+    return Failure("cannot repair into " + folder_.string() + ": " + why + ". Give -o a new folder somewhere else.");
+  };
+  std::set<fs::path> inputs;
+  std::set<fs::path> input_runs;
+  std::set<fs::path> run_folders;
+  for (const Run& run : found.runs) {
+    fs::path run_folder = run_folder_for(run.name);
+    while (!run_folders.insert(run_folder).second) run_folder += '_';
+    input_runs.insert(resolved(run.folder.empty() ? "." : run.folder));
+    for (const ProfileFile& file : run.files) {
+      inputs.insert(resolved(file.path));
+      targets_[file.path] = plan(folder_ / run_folder, file.host);
+    }
+  }
+  const bool is_ours = os::exists(resolved(folder_ / kRepairMarker));
+  for (const auto& entry : targets_) {
+    const fs::path target = resolved(entry.second);
+    if (is_within(folder_, input) || is_within(target, input) || inputs.count(target) != 0 ||
+        input_runs.count(target.parent_path()) != 0) {
+      throw refuse("that would write into the input " + input.string());
+    }
+    if (!is_ours && os::exists(target)) throw refuse(entry.second.string() + " exists, and is not repair's own work");
+  }
+}
+
+fs::path Destination::plan(const fs::path& run_folder, const std::string& host) {
+  const std::string stem = file_name_from(host, "host");
+  for (int attempt = 1;; ++attempt) {
+    fs::path target = run_folder / (stem + (attempt > 1 ? '_' + std::to_string(attempt) : ""));
+    target += xplane::kFileSuffix;
+    if (taken_.insert(target).second) return target;
+  }
+}
+
+const fs::path& Destination::write(const ProfileFile& original, std::string_view bytes) const {
+  const fs::path& target = targets_.at(original.path);
+  // A folder that held anything else stays unmarked, so that nothing in it is ever replaced.
+  const bool is_new = os::list_folder(folder_).empty();
+  write_file(target, bytes);
+  remove_viewer_cache(target.parent_path());
+  if (is_new) write_file(folder_ / kRepairMarker, "");
+  return target;
+}
+
+}  // namespace stepprof::detail::command

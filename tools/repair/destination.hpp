@@ -1,0 +1,27 @@
+// The log folder that repair writes. It never lies in an input, and replaces nothing but repair's own earlier work.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "read/locate.hpp"
+
+namespace stepprof::detail::command {
+
+class Destination {
+ public:
+  // Plans every file, and throws before anything is written if one of them may not be.
+  Destination(fs::path folder, const fs::path& input, const Located& found);
+
+  // Returns where it went.
+  const fs::path& write(const ProfileFile& original, std::string_view bytes) const;
+
+ private:
+  fs::path plan(const fs::path& run_folder, const std::string& host);
+
+  fs::path folder_;
+  std::map<fs::path, fs::path> targets_;
+  std::set<fs::path> taken_;
+};
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,20 @@
+// The changes that repair makes to a parsed file. Only cut_to_steps() removes an event.
+#pragma once
+
+#include "read/capture.hpp"
+#include "read/contents.hpp"
+
+namespace stepprof::detail::command {
+
+// Removes GPU planes with no event. If no GPU has a kernel, the others get a name that the overview ignores and the
+// trace viewer still shows. Returns how many planes it touched.
+int set_idle_gpus_aside(XSpace& space, bool has_kernels);
+
+// Writes the capture's steps and their breakdown as the SDK would, and puts the file's own grouping out of use.
+void write_steps(XSpace& space, const Capture& capture, const FileClock& clock,
+                 const std::vector<std::int64_t>& line_of_thread);
+
+// Keeps what overlaps the steps [first, end) of a grouped file, which `capture` was made from.
+void cut_to_steps(XSpace& space, const Capture& capture, const FileClock& clock, std::size_t first, std::size_t end);
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,142 @@
+// The SDK's own writer makes the lines that the overview is computed from; they are then grafted onto the file.
+#include <stepprof/detail/xplane/step_lines.hpp>
+
+#include "repair/edits.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+// A plane with only a Steps line and a breakdown line, in that order.
+XPlane step_lines_of(const Capture& capture, xplane::StepLines::Plane kind, const FileClock& clock,
+                     const std::vector<std::int64_t>& line_of_thread) {
+  const bool on_gpu = kind == xplane::StepLines::Plane::kGpu;
+  std::string bytes;
+  xplane::WireWriter wire([&bytes](std::uint64_t offset, std::string_view part) {
+    bytes.resize(std::max<std::size_t>(bytes.size(), offset + part.size()));
+    part.copy(bytes.data() + offset, part.size());
+  });
+  const Nanos origin_ns = capture.trace.steps.front().begin_ns;
+  xplane::PlaneWriter out(wire, origin_ns, origin_ns + clock.origin_ns());
+  out.plane(0, "", [&] {
+    xplane::StepLines lines(out, capture.trace, on_gpu ? capture.analysis.gpu : capture.analysis.host, kind);
+    lines.write_steps(0, [&](const Step& step) {
+      if (on_gpu || step.thread >= line_of_thread.size()) return;
+      out.stat(out.stat_id(kThreadLineStat), line_of_thread[step.thread]);
+    });
+    lines.write_breakdown(0);
+    if (on_gpu) return;
+    out.plane_stat(kMadeUpStat, capture.trace.step_is_made_up ? 1 : 0);
+    out.plane_stat(kStepEventStat, valid_text(capture.step_event, 1000));
+  });
+  wire.flush();
+  XSpace space;
+  space.ParseFromString(bytes);
+  return std::move(*space.mutable_planes(0));
+}
+
+// Adds an entry under an id that is free, whatever ids the file uses.
+template <class Map>
+typename Map::mapped_type& add_metadata(Map& map, const typename Map::mapped_type& metadata) {
+  auto id = static_cast<std::int64_t>(map.size()) + 1;
+  while (map.count(id) != 0) ++id;
+  auto& added = map[id] = metadata;
+  added.set_id(id);
+  return added;
+}
+
+std::int64_t free_line_id(const XPlane& plane) {
+  std::int64_t id = 1;
+  const auto& lines = plane.lines();
+  while (std::any_of(lines.begin(), lines.end(), [&id](const XLine& line) { return line.id() == id; })) ++id;
+  return id;
+}
+
+void retire_grouping(XPlane& plane) {
+  for (auto& entry : *plane.mutable_stat_metadata()) {
+    const std::string& name = entry.second.name();
+    if (name == xplane::kGroupId || name == xplane::kStepName || name == kMadeUpStat || name == kStepEventStat) {
+      entry.second.mutable_name()->append(kRetiredSuffix);
+    }
+  }
+  for (XLine& line : *plane.mutable_lines()) {
+    const bool is_steps = line.name() == xplane::kStepsLine || line.id() == xplane::kGpuStepsLineId;
+    if (is_steps || line.name() == xplane::kBreakdownLine) line.mutable_name()->append(kRetiredSuffix);
+    if (line.id() == xplane::kGpuStepsLineId) line.set_id(free_line_id(plane));
+  }
+}
+
+// If any plane lacks this name, even one with no events, the viewer groups the file anew and spoils the steps.
+void declare_group_id(XPlane& plane) {
+  tensorflow::profiler::XStatMetadata metadata;
+  metadata.set_name(std::string(xplane::kGroupId));
+  add_metadata(*plane.mutable_stat_metadata(), metadata);
+}
+
+void graft(const XPlane& source, XPlane& plane) {
+  std::unordered_map<std::int64_t, std::int64_t> stat_ids;
+  for (const auto& [id, metadata] : source.stat_metadata()) {
+    const auto known = StatKey(plane, metadata.name()).id();
+    stat_ids[id] = known ? *known : add_metadata(*plane.mutable_stat_metadata(), metadata).id();
+  }
+  std::unordered_map<std::int64_t, std::int64_t> event_ids;
+  for (const auto& [id, metadata] : source.event_metadata()) {
+    event_ids[id] = add_metadata(*plane.mutable_event_metadata(), metadata).id();
+  }
+  for (XStat stat : source.stats()) {
+    stat.set_metadata_id(stat_ids[stat.metadata_id()]);
+    *plane.add_stats() = stat;
+  }
+  for (const XLine& original : source.lines()) {
+    const bool is_gpu_steps = is_gpu_plane(plane) && original.name() == xplane::kStepsLine;
+    const std::int64_t id = is_gpu_steps ? xplane::kGpuStepsLineId : free_line_id(plane);
+    XLine& line = *plane.add_lines() = original;
+    line.set_id(id);
+    line.clear_display_id();
+    for (XEvent& event : *line.mutable_events()) {
+      event.set_metadata_id(event_ids[event.metadata_id()]);
+      for (XStat& stat : *event.mutable_stats()) stat.set_metadata_id(stat_ids[stat.metadata_id()]);
+    }
+  }
+}
+
+XPlane& host_plane_of(XSpace& space) {
+  const auto found = std::find_if(space.mutable_planes()->begin(), space.mutable_planes()->end(), is_host_plane);
+  if (found != space.mutable_planes()->end()) return *found;
+  XPlane& added = *space.add_planes();
+  added.set_name(std::string(xplane::kHostPlane));
+  return added;
+}
+
+}  // namespace
+
+int set_idle_gpus_aside(XSpace& space, bool has_kernels) {
+  int touched = 0;
+  for (int i = space.planes_size(); i-- > 0;) {
+    XPlane& plane = *space.mutable_planes(i);
+    if (!is_gpu_plane(plane) || (has_kernels && has_events(plane))) continue;
+    ++touched;
+    if (has_events(plane)) {
+      plane.set_name("/device:CUSTOM:GPU " + plane.name().substr(xplane::kGpuPlanePrefix.size()));
+    } else {
+      space.mutable_planes()->DeleteSubrange(i, 1);
+    }
+  }
+  return touched;
+}
+
+void write_steps(XSpace& space, const Capture& capture, const FileClock& clock,
+                 const std::vector<std::int64_t>& line_of_thread) {
+  for (XPlane& plane : *space.mutable_planes()) {
+    retire_grouping(plane);
+    declare_group_id(plane);
+  }
+  graft(step_lines_of(capture, xplane::StepLines::Plane::kHost, clock, line_of_thread), host_plane_of(space));
+  if (!capture.analysis.on_gpu()) return;
+  const XPlane gpu_lines = step_lines_of(capture, xplane::StepLines::Plane::kGpu, clock, line_of_thread);
+  for (XPlane& plane : *space.mutable_planes()) {
+    if (is_gpu_plane(plane)) graft(gpu_lines, plane);
+  }
+}
+
+}  // namespace stepprof::detail::command

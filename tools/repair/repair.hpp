@@ -1,0 +1,19 @@
+// stepprof repair: a copy of the profiles that XProf opens with a full overview.
+#pragma once
+
+#include <optional>
+
+#include "support/console.hpp"
+
+namespace stepprof::detail::command {
+
+struct RepairCall {
+  std::string path;
+  std::string output;
+  std::optional<std::string> step_event;
+  std::optional<std::string> steps;  // "a:b"
+};
+
+int repair(const RepairCall& call);
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,254 @@
+// Draws the data that page_data.cpp wrote. A profile's text only ever becomes a text node, never markup.
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const tip = document.getElementById("tip");
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat().filter(Boolean));
+  return node;
+}
+
+const html = (name, attributes, ...children) => fill(document.createElement(name), attributes, children);
+const svgNamespace = document.querySelector(".brand svg").namespaceURI;
+const svg = (name, attributes, ...children) => fill(document.createElementNS(svgNamespace, name), attributes, children);
+
+const sum = (values) => values.reduce((a, b) => a + b, 0);
+const share = (part, whole) => (whole > 0 ? (100 * part) / whole : 0);
+const percent = (part, whole) => `${share(part, whole).toFixed(1)}%`;
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const keyOf = (activity) => data.activities[activity].key;
+const dot = (activity) => html("span", { class: `dot ${keyOf(activity)}` });
+const tag = (text, kind = "") => html("span", { class: `tag ${kind}` }, text);
+const footnote = (text) => html("p", { class: "footnote" }, text);
+
+function duration(nanos, trim = false) {
+  const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]].find(([least]) => nanos >= 0.9995 * least) ?? [1, "ns"];
+  const value = nanos / size;
+  const digits = value.toFixed(value >= 99.95 || size === 1 ? 0 : value >= 9.995 ? 1 : 2);
+  return `${trim ? Number(digits) : digits} ${unit}`;
+}
+
+// Round values from 0 up to `limit`, about `count` of them.
+function ticks(limit, count) {
+  const least = Math.max(limit, count) / count;
+  const step = [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(least))).find((n) => n >= least);
+  return Array.from({ length: Math.floor(limit / step) + 1 }, (_, i) => i * step);
+}
+
+const tickText = (nanos) => (nanos === 0 ? "0" : duration(nanos, true));
+
+function withTip(node, content) {
+  node.addEventListener("pointermove", (event) => {
+    tip.replaceChildren(...content());
+    tip.hidden = false;
+    tip.style.left = `${Math.max(4, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
+    tip.style.top = `${Math.max(4, Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8))}px`;
+  });
+  node.addEventListener("pointerleave", () => (tip.hidden = true));
+  return node;
+}
+
+function card(id, title, subtitle, ...content) {
+  const heading = html("div", { class: "title" }, html("h2", {}, title), html("p", { class: "quiet" }, subtitle));
+  return html("section", { id }, heading, ...content);
+}
+
+function stack(spent) {
+  const part = (time, activity) =>
+    time > 0 && html("span", { class: keyOf(activity), style: `flex-grow:${share(time, sum(spent))}` });
+  return html("div", { class: "stack" }, spent.map(part));
+}
+
+function legend(spent) {
+  const item = (time, activity) =>
+    time > 0 &&
+    html("li", {}, dot(activity), data.activities[activity].text, html("b", {}, duration(time)),
+      html("span", { class: "quiet" }, percent(time, sum(spent))));
+  return html("ul", { class: "legend" }, spent.map(item));
+}
+
+function verdictCard(run) {
+  const explanation = run.verdictText.slice(run.verdict.length).replace(/^[;:, ]+/, "");
+  const figure = ({ label, value, detail }) =>
+    html("div", {}, html("dt", {}, label), html("dd", { class: "value" }, value), html("dd", {}, detail));
+  return html("section", { id: "verdict", class: "verdict" },
+    html("div", {},
+      html("h1", {}, run.verdict === "unknown" ? "Input is not measured" : capitalised(run.verdict)),
+      html("p", { class: "quiet" }, explanation && `${capitalised(explanation)}.`),
+      stack(run.spent),
+      legend(run.spent)),
+    html("dl", { class: "figures" }, run.figures.map(figure)));
+}
+
+function notesCard(notes) {
+  return notes.length > 0 && html("section", { id: "notes", class: "notes" }, notes.map((note) => html("p", {}, note)));
+}
+
+function barTip(bar) {
+  const title = bar.steps > 1 ? `Steps ${bar.first} to ${bar.last}, mean` : `Step ${bar.first}`;
+  const lines = [html("b", {}, `${title}: ${duration(sum(bar.spent))}`), legend(bar.spent)];
+  return bar.steps > 1 ? [...lines, `Slowest: step ${bar.slowest}, ${duration(bar.peak)}`] : lines;
+}
+
+function stepChart(run, width) {
+  const [left, top, bottom, height] = [56, 18, 24, 230];
+  // One wild step must not flatten the rest: it is cut off, and labelled with its time.
+  const totals = run.bars.map((bar) => sum(bar.spent)).sort((a, b) => a - b);
+  const usual = totals[Math.floor(0.9 * (totals.length - 1))];
+  const ceiling = Math.max(1, Math.min(1.05 * Math.max(...run.bars.map((bar) => bar.peak)), 3 * usual));
+  const y = (time) => height - bottom - (Math.min(time, ceiling) / ceiling) * (height - bottom - top);
+  const pitch = Math.min((width - left) / run.bars.length, 130);
+  const gap = pitch > 4 ? Math.max(1, pitch * 0.16) : 0;
+  const rule = (name, time) => svg("line", { class: name, x1: left, x2: width, y1: y(time), y2: y(time) });
+  const label = (text, x, baseline, anchor = "middle") => svg("text", { x, y: baseline, "text-anchor": anchor }, text);
+  const chart = svg("svg", { width, height, role: "img", "aria-label": "The time of each step, by activity" });
+
+  for (const tick of ticks(ceiling, 5)) {
+    chart.append(rule("grid", tick), label(tickText(tick), left - 8, y(tick) + 4, "end"));
+  }
+  const labelEvery = Math.ceil((24 + 8 * run.bars.at(-1).first.length) / pitch);
+  let freeFrom = 0;
+  run.bars.forEach((bar, i) => {
+    const x = left + i * pitch;
+    const middle = x + pitch / 2;
+    const box = (name, from, to) =>
+      svg("rect", { class: name, x: x + gap / 2, y: y(to), width: pitch - gap, height: y(from) - y(to) });
+    const group = svg("g", { class: "bar" });
+    if (bar.steps > 1) group.append(svg("line", { class: "peak", x1: middle, x2: middle, y1: y(0), y2: y(bar.peak) }));
+    let below = 0;
+    bar.spent.forEach((time, activity) => {
+      if (time > 0) group.append(box(keyOf(activity), below, below + time));
+      below += time;
+    });
+    if (bar.peak > ceiling && x >= freeFrom) {
+      group.append(label(`\u2191 ${duration(bar.peak)}`, Math.min(middle, width - 30), top - 5));
+      freeFrom = x + 64;
+    }
+    const fits = middle < width - 4 * bar.first.length;
+    if (i % labelEvery === 0 && fits) group.append(label(bar.first, middle, height - 6));
+    group.append(withTip(box("hover", 0, ceiling), () => barTip(bar)));
+    chart.append(group);
+  });
+  chart.append(rule("median", run.median));
+  return chart;
+}
+
+function stepsCard(run) {
+  const merged = run.bars[0].steps;
+  const remarks = [
+    "The dashed line is the median.",
+    merged > 1 && `A bar is the mean of ${merged} steps, and its whisker the slowest of them.`,
+    run.firstStep > 0 && `The job's first step, ${duration(run.firstStep)}, is left out.`,
+  ];
+  return card("steps", "Step time", remarks.filter(Boolean).join(" "), html("div", { id: "chart" }));
+}
+
+function timelineCard(timeline, index, all) {
+  // On one scale the difference shows at a glance, unless it would squeeze the typical step out of sight.
+  const longest = Math.max(...all.map((other) => other.duration));
+  const scale = longest <= 3 * timeline.duration ? longest : timeline.duration;
+  const block = ([begin, length, nameIndex, activity, events]) => {
+    const name = (events > 1 ? `${events} short events, starting with ` : "") + timeline.names[nameIndex];
+    const node = html("div", {
+      class: `block ${keyOf(activity)}${events > 1 ? " many" : ""}`,
+      style: `left:${share(begin, scale)}%;width:${share(length, scale)}%`,
+    }, events === 1 && share(length, scale) > 3 && name);
+    return withTip(node, () => [html("b", {}, name), html("p", {}, `${duration(length)}, from ${tickText(begin)}`)]);
+  };
+  const lane = ({ name, rows }) =>
+    html("div", { class: "lane" }, html("span", { title: name }, name),
+      html("div", {}, rows.map((row) => html("div", { class: "row" }, row.map(block)))));
+  const marks = ticks(0.92 * scale, innerWidth < 760 ? 3 : 8)
+    .map((tick) => html("span", { style: `left:${share(tick, scale)}%` }, tickText(tick)));
+  const subtitle = `Step ${timeline.step}, ${duration(timeline.duration)}${timeline.remark && `. ${timeline.remark}`}`;
+  return card(`timeline-${index}`, timeline.title, subtitle,
+    html("div", { class: "ruler" }, html("span", {}), html("div", { class: "ticks" }, marks)),
+    timeline.lanes.map(lane),
+    timeline.leftOut > 0 && footnote(`Threads and streams left out as less busy: ${timeline.leftOut}`));
+}
+
+// The last column is a bar. Rows past `shown` wait behind a button.
+function table(headings, rows, count, shown) {
+  const cells = (name, contents) =>
+    contents.map((content, i) => html(name, i === contents.length - 1 ? { class: "wide" } : {}, content));
+  const lines = rows.map((row, i) => html("tr", i < shown ? {} : { hidden: "" }, cells("td", row)));
+  const more = html("button", { type: "button" }, `Show ${rows.length - shown} more`);
+  more.addEventListener("click", () => {
+    for (const line of lines) line.hidden = false;
+    more.remove();
+  });
+  return [
+    html("div", { class: "scroll" },
+      html("table", {}, html("thead", {}, html("tr", {}, cells("th", headings))), html("tbody", {}, lines))),
+    rows.length > shown && more,
+    count > rows.length && footnote(`This page holds ${rows.length} of ${count}; stepprof summary --json has all.`),
+  ];
+}
+
+function timeCard(id, title, { rows, count }, stepTime) {
+  if (count === 0) return null;
+  const nests = id === "scopes";
+  const largest = Math.max(stepTime, ...rows.map((row) => row.self));
+  const cells = (row) => [
+    [
+      dot(row.activity),
+      html("span", { title: row.name }, row.name || "(unnamed)"),
+      row.otherThread && tag("other threads"),
+    ],
+    String(Number(row.calls.toPrecision(3))),
+    ...(nests ? [duration(row.total)] : []),
+    duration(row.self),
+    row.otherThread ? "" : percent(row.self, stepTime),
+    html("div", { class: "meter" },
+      html("span", { class: keyOf(row.activity), style: `width:${share(row.self, largest)}%` })),
+  ];
+  const headings = ["Name", "Calls", ...(nests ? ["Total", "Self"] : ["Time"]), "Of step", ""];
+  return card(id, title, "Means for one step", table(headings, rows.map(cells), count, 10));
+}
+
+function ranksCard({ rows, count, finding }) {
+  if (count < 2) return null;
+  const longest = Math.max(...rows.map((row) => sum(row.spent)));
+  const cells = (row) => [
+    [`Rank ${row.rank}`, row.straggles && tag("waited for", "alert"), tag(row.host)],
+    duration(sum(row.spent)),
+    duration(row.waiting),
+    withTip(html("div", { style: `width:${share(sum(row.spent), longest)}%` }, stack(row.spent)),
+      () => [legend(row.spent)]),
+  ];
+  const key = ({ text }, i) => rows.some((row) => row.spent[i] > 0) && html("li", {}, dot(i), text);
+  return card("ranks", "Ranks", finding,
+    table(["Rank", "Step", "Waiting", "Breakdown"], rows.map(cells), count, 16),
+    html("ul", { class: "legend" }, data.activities.map(key)));
+}
+
+const chooser = document.getElementById("runs");
+const chosenRun = () => data.runs[chooser.selectedIndex];
+
+function drawChart() {
+  const holder = document.getElementById("chart");
+  holder.replaceChildren(stepChart(chosenRun(), Math.max(holder.clientWidth, 200)));
+}
+
+function show() {
+  const run = chosenRun();
+  document.title = `${run.name} \u00b7 stepprof`;
+  document.getElementById("heading").textContent = run.heading;
+  document.getElementById("run").replaceChildren(html("div", {},
+    verdictCard(run),
+    notesCard([...data.warnings, ...run.notes]),
+    stepsCard(run),
+    ranksCard(run.ranks),
+    run.timelines.map(timelineCard),
+    timeCard("kernels", "Kernels", run.kernels, sum(run.spent)),
+    timeCard("scopes", "Scopes", run.scopes, sum(run.spent))));
+  drawChart();
+}
+
+chooser.append(...data.runs.map((run) => html("option", {}, run.name)));
+chooser.hidden = data.runs.length < 2;
+chooser.addEventListener("change", show);
+addEventListener("resize", drawChart);
+show();

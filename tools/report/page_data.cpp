@@ -1,0 +1,188 @@
+#include "report/page_data.hpp"
+
+#include <stepprof/detail/trace/advice.hpp>
+#include <stepprof/detail/trace/kernels.hpp>
+
+#include "report/lanes.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::size_t kMaxBars = 240;
+constexpr std::size_t kMaxTableRows = 40;
+constexpr std::size_t kMaxRanks = 64;
+constexpr std::size_t kMaxNameBytes = 160;
+
+// Past kMaxBars, a bar is the mean of several steps, and keeps the slowest of them so that no spike is averaged away.
+json bars_data(const Capture& capture) {
+  const std::vector<StepFigures>& steps = capture.analysis.overview().steps;
+  const std::size_t start = capture.first_measured();
+  const std::size_t width = (steps.size() - start + kMaxBars - 1) / kMaxBars;
+  const auto label = [&](std::size_t i) { return std::to_string(capture.trace.steps[steps[i].step].label); };
+  json bars = json::array();
+  for (std::size_t first = start; first < steps.size(); first += width) {
+    const std::size_t end = std::min(first + width, steps.size());
+    ByActivity<Nanos> spent;
+    std::size_t slowest = first;
+    for (std::size_t i = first; i < end; ++i) {
+      for (std::size_t k = 0; k < kActivityCount; ++k) spent.values[k] += steps[i].spent.values[k];
+      if (steps[i].duration_ns() > steps[slowest].duration_ns()) slowest = i;
+    }
+    for (Nanos& time : spent.values) time /= static_cast<Nanos>(end - first);
+    bars.push_back({{"first", label(first)},
+                    {"last", label(end - 1)},
+                    {"steps", end - first},
+                    {"spent", spent.values},
+                    {"slowest", label(slowest)},
+                    {"peak", steps[slowest].duration_ns()}});
+  }
+  return bars;
+}
+
+json table_data(std::vector<TimeRow> rows, const Capture& capture, bool are_kernels) {
+  const Summary& summary = capture.summary;
+  // A framework does a step's work on its pools' threads, which the SDK's order puts last.
+  if (!capture.is_own) {
+    std::stable_sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) { return a.self_ns > b.self_ns; });
+  }
+  json shown = json::array();
+  for (std::size_t i = 0; i < std::min(rows.size(), kMaxTableRows); ++i) {
+    const TimeRow& row = rows[i];
+    const Activity on_gpu = is_collective_name(row.name) ? Activity::kCollective : Activity::kDeviceCompute;
+    shown.push_back({{"name", shortened(row.name, kMaxNameBytes)},
+                     {"activity", index_of(are_kernels ? on_gpu : activity_of(row.kind))},
+                     {"otherThread", row.on_other_thread},
+                     {"calls", ratio(row.calls, summary.measured_steps)},
+                     {"total", ratio(row.total_ns, summary.measured_steps)},
+                     {"self", ratio(row.self_ns, summary.measured_steps)}});
+  }
+  return {{"rows", shown}, {"count", rows.size()}};
+}
+
+json timeline_data(const Capture& capture, std::size_t position, const std::string& title, const std::string& remark) {
+  const StepPicture picture = picture_of(capture, position);
+  const Nanos origin = picture.window.begin_ns;
+  json names = json::array();
+  std::map<std::string_view, std::size_t> places;
+  json lanes = json::array();
+  for (const Lane& lane : picture.lanes) {
+    json rows = json::array();
+    for (const std::vector<Block>& row : lane.rows) {
+      json& blocks = rows.emplace_back(json::array());
+      for (const Block& block : row) {
+        const auto [place, is_new] = places.try_emplace(block.name, names.size());
+        if (is_new) names.push_back(shortened(block.name, kMaxNameBytes / 2));
+        blocks.push_back({block.begin_ns - origin, block.end_ns - block.begin_ns, place->second,
+                          index_of(block.activity), block.events});
+      }
+    }
+    lanes.push_back({{"name", shortened(lane.name, 60)}, {"rows", rows}});
+  }
+  const Step& step = capture.trace.steps[capture.analysis.overview().steps[position].step];
+  return {{"title", title},
+          {"step", std::to_string(step.label)},
+          {"remark", remark},
+          {"duration", picture.window.end_ns - origin},
+          {"names", names},
+          {"lanes", lanes},
+          {"leftOut", picture.lanes_left_out}};
+}
+
+json timelines_data(const Capture& capture) {
+  const std::vector<StepFigures>& steps = capture.analysis.overview().steps;
+  // An aside would make a step look unlike the others, however usual the rest of it is.
+  const auto oddness = [&capture](const StepFigures& step) {
+    return std::abs(step.training_ns() - capture.summary.median_ns) + step.spent[Activity::kAside];
+  };
+  std::size_t typical = capture.first_measured();
+  std::size_t slowest = typical;
+  for (std::size_t i = typical; i < steps.size(); ++i) {
+    // The last inferred step was given the median length, which does not make it typical.
+    const bool has_given_length = !capture.step_event.empty() && i + 1 == steps.size();
+    if (!has_given_length && oddness(steps[i]) < oddness(steps[typical])) typical = i;
+    if (steps[i].training_ns() > steps[slowest].training_ns()) slowest = i;
+  }
+  json timelines = json::array();
+  if (capture.summary.measured_steps > 1) timelines.push_back(timeline_data(capture, typical, "A typical step", ""));
+  const std::vector<SlowStep> slow = slow_steps(capture);
+  const std::string remark = slow.empty() ? ""
+                                          : fixed(ratio(slow[0].training_ns, capture.summary.median_ns), 1) +
+                                                "x the median: " + growth_text(slow[0].growth);
+  timelines.push_back(timeline_data(capture, slowest, timelines.empty() ? "The step" : "The slowest step", remark));
+  return timelines;
+}
+
+json ranks_data(const RunFigures& run) {
+  json ranks = json::array();
+  for (const HostFigures& host : run.hosts) {
+    const bool is_lead = host.rank.rank == run.lead.trace.rank;
+    if (ranks.size() >= kMaxRanks && !is_lead) continue;
+    ranks.push_back({{"rank", host.rank.rank},
+                     {"host", shortened(host.file.host, 60)},
+                     {"spent", host.summary.spent_ns.values},
+                     {"waiting", host.rank.waiting_ns},
+                     {"straggles", is_lead && run.straggler.has_value()}});
+  }
+  return {{"rows", ranks},
+          {"count", run.hosts.size()},
+          {"finding", run.straggler ? straggler_text(*run.straggler) : "No rank holds the others up."}};
+}
+
+json figures_data(const Capture& capture) {
+  const Summary& summary = capture.summary;
+  json figures = json::array();
+  const auto add = [&figures](const std::string& label, const std::string& value, const std::string& detail) {
+    figures.push_back({{"label", label}, {"value", value}, {"detail", detail}});
+  };
+  add("Median step", duration_text(summary.median_ns), "mean " + duration_text(summary.training_ns()));
+  add("99th percentile", duration_text(summary.p99_ns),
+      "slowest " + duration_text(summary.slowest_ns) + ", step " + std::to_string(summary.slowest_label));
+  const Rate& rate = summary.rates[summary.rates.size() > 1 ? 1 : 0];
+  add("Throughput", amount_text(rate.per_second) + ' ' + shortened(rate.name, 20) + "/s",
+      summary.rates.size() > 1 ? amount_text(summary.rates[0].per_second) + " steps/s" : "without asides");
+  if (summary.gpu) {
+    double idle_ns = 0;
+    for (const double time : summary.gpu->idle_ns.values) idle_ns += time;
+    add("GPU busy", percent_text(std::max(0.0, 1 - ratio(idle_ns, summary.mean_ns))),
+        (summary.gpu->devices.size() > 1 ? "all idle for " : "idle for ") + duration_text(idle_ns) + " a step");
+  } else {
+    add("Steps", std::to_string(summary.steps), "in " + duration_text(summary.wall_ns));
+  }
+  return figures;
+}
+
+json notes_data(const RunFigures& run) {
+  const Summary& summary = run.lead.summary;
+  json notes = run.notes;
+  if (const std::string between = between_steps_text(summary); !between.empty()) {
+    notes.push_back("Between steps: " + between + '.');
+  }
+  if (const std::string dropped = dropped_text(summary); !dropped.empty()) notes.push_back("Dropped " + dropped + '.');
+  return notes;
+}
+
+}  // namespace
+
+json page_data(const RunFigures& run) {
+  const Capture& lead = run.lead;
+  const Summary& summary = lead.summary;
+  return {{"name", shortened(summary.name, kMaxNameBytes)},
+          {"heading", shortened(heading_text(lead.trace, lead.analysis, summary), 400)},
+          {"verdict", verdict(summary)},
+          {"verdictText", verdict_for(lead)},
+          {"spent", summary.spent_ns.values},
+          {"median", summary.median_ns},
+          {"firstStep", summary.first_step_ns.value_or(0)},
+          {"figures", figures_data(lead)},
+          {"notes", notes_data(run)},
+          {"bars", bars_data(lead)},
+          {"timelines", timelines_data(lead)},
+          {"scopes", table_data(summary.scopes, lead, false)},
+          {"kernels", table_data(summary.gpu ? summary.gpu->kernels : std::vector<TimeRow>(), lead, true)},
+          {"ranks", ranks_data(run)}};
+}
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,13 @@
+// What page.js draws for one run. Every list in it has a cap, so the page's size does not depend on the profile's.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "read/run_figures.hpp"
+
+namespace stepprof::detail::command {
+
+// Times are in nanoseconds, and an activity is its place in kActivityNames.
+nlohmann::json page_data(const RunFigures& run);
+
+}  // namespace stepprof::detail::command

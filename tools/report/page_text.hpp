@@ -1,0 +1,10 @@
+// The text of page.html, page.css and page.js.
+#pragma once
+
+namespace stepprof::page {
+
+extern const char* const kHtml;
+extern const char* const kCss;
+extern const char* const kScript;
+
+}  // namespace stepprof::page

@@ -1,0 +1,80 @@
+#include "report/report.hpp"
+
+#include <stepprof/detail/trace/advice.hpp>
+
+#include "report/page_data.hpp"
+#include "report/page_text.hpp"
+#include "support/output.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+constexpr std::size_t kMaxRuns = 5;
+
+void refuse_to_replace_a_profile(const fs::path& output, const Located& found) {
+  bool is_profile = contains(output.filename().string(), ".xplane.pb");
+  for (const Run& run : found.runs) {
+    for (const ProfileFile& file : run.files) is_profile = is_profile || resolved(file.path) == resolved(output);
+  }
+  if (output.empty() || is_profile) {
+    throw Failure("-o " + in_quotes(output.string(), 400) + (is_profile ? " names a profile" : " is empty") +
+                  ". Give it a name such as report.html.");
+  }
+}
+
+// In one pass, so that a user's text that looks like a slot stays text.
+std::string fill_slots(std::string_view text, const std::map<std::string_view, std::string>& slots) {
+  std::string filled;
+  for (std::size_t open = text.find("{{"); open != std::string_view::npos; open = text.find("{{")) {
+    const std::size_t close = text.find("}}", open);
+    filled.append(text.substr(0, open)).append(slots.at(text.substr(open + 2, close - open - 2)));
+    text.remove_prefix(close + 2);
+  }
+  return filled.append(text);
+}
+
+}  // namespace
+
+int report(const ReportCall& call) {
+  const Located found = locate_some(call.path);
+  refuse_to_replace_a_profile(call.output, found);
+
+  RunReader reader;
+  nlohmann::json runs = nlohmann::json::array();
+  std::vector<std::string> warnings;
+  std::string plain;
+  for (auto run = found.runs.rbegin(); run != found.runs.rend(); ++run) {
+    if (runs.size() == kMaxRuns) {
+      warnings.push_back("This report has the newest " + std::to_string(kMaxRuns) + " of " +
+                         counted(found.runs.size(), "run") + ". For another, give stepprof report that run's folder.");
+      warn(warnings.back());
+      break;
+    }
+    const auto figures = reader.read(*run);
+    if (!figures) continue;
+    runs.push_back(page_data(*figures));
+    const Capture& lead = figures->lead;
+    plain += heading_text(lead.trace, lead.analysis, lead.summary) + '\n' + summary_for(lead) + '\n';
+  }
+  if (runs.empty()) return kCannotRun;
+  const std::vector<std::string>& failures = reader.failures();
+  for (std::size_t i = 0; i < std::min<std::size_t>(failures.size(), 10); ++i) {
+    warnings.push_back("Left out: " + shortened(failures[i], 800));
+  }
+
+  nlohmann::json activities = nlohmann::json::array();
+  for (const ActivityNames& names : kActivityNames) activities.push_back({{"key", names.key}, {"text", names.text}});
+  const nlohmann::json data = {{"activities", activities}, {"runs", runs}, {"warnings", warnings}};
+  // With no "<" in it, no text can end the script element that holds it.
+  const std::string safe =
+      replaced(data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), "<", "\\u003c");
+  write_file(
+      call.output,
+      fill_slots(page::kHtml,
+                 {{"style", page::kCss}, {"script", page::kScript}, {"data", safe}, {"text", html_escaped(plain)}}));
+  print("Wrote " + printable(call.output) + '\n');
+  return reader.exit_code();
+}
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,15 @@
+// stepprof report: one HTML page that needs no network.
+#pragma once
+
+#include "support/console.hpp"
+
+namespace stepprof::detail::command {
+
+struct ReportCall {
+  std::string path;
+  std::string output;
+};
+
+int report(const ReportCall& call);
+
+}  // namespace stepprof::detail::command

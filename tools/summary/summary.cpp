@@ -1,0 +1,94 @@
+#include "summary/summary.hpp"
+
+#include <stepprof/detail/trace/advice.hpp>
+#include <stepprof/detail/trace/summary_json.hpp>
+
+#include "read/run_figures.hpp"
+#include "summary/csv.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+void add_rank_lines(const RunFigures& run, LabelledLines& lines) {
+  constexpr std::size_t kMaxShown = 16;
+  if (run.hosts.size() < 2) return;
+  for (std::size_t i = 0; i < std::min(run.hosts.size(), kMaxShown); ++i) {
+    const RankFigures& rank = run.hosts[i].rank;
+    lines.add(i == 0 ? "ranks" : "", "rank " + std::to_string(rank.rank) + ": step " + duration_text(rank.step_ns) +
+                                         ", input " + duration_text(rank.input_ns) + ", waiting " +
+                                         duration_text(rank.waiting_ns) + " (" + shortened(run.hosts[i].file.host, 60) +
+                                         ')');
+  }
+  if (run.hosts.size() > kMaxShown) {
+    lines.add("", "and " + std::to_string(run.hosts.size() - kMaxShown) + " more, which --json lists");
+  }
+  lines.add("straggler", run.straggler ? straggler_text(*run.straggler) : "none: no rank holds the others up");
+}
+
+std::string run_text(const RunFigures& run) {
+  const Capture& lead = run.lead;
+  LabelledLines lines;
+  const char* label = "slowest steps";
+  for (const SlowStep& step : slow_steps(lead)) {
+    lines.add(std::exchange(label, ""), "step " + std::to_string(step.label) + " took " +
+                                            duration_text(step.training_ns) + ", " +
+                                            fixed(ratio(step.training_ns, lead.summary.median_ns), 1) +
+                                            "x the median: " + growth_text(step.growth));
+  }
+  add_rank_lines(run, lines);
+  for (const std::string& note : run.notes) lines.add("note", note);
+  return heading_text(lead.trace, lead.analysis, lead.summary) + '\n' + summary_for(lead) + lines.text();
+}
+
+JsonObject run_json(const RunFigures& run) {
+  const auto step_json = [](const SlowStep& step) {
+    JsonObject grew;
+    grew.raw("scope", step.growth.scope.empty() ? "null" : json_string(step.growth.scope));
+    grew.millis("self_ms", step.growth.self_ns).millis("usual_ms", step.growth.usual_ns);
+    return JsonObject().integer("step", step.label).millis("ms", step.training_ns).raw("grew", grew.json());
+  };
+  const auto rank_json = [](const HostFigures& host) {
+    JsonObject rank;
+    rank.integer("rank", host.rank.rank).text("host", host.file.host).integer("steps", host.summary.steps);
+    return rank.raw("step_ms", step_time_json(host.summary)).raw("breakdown_ms", breakdown_json(host.summary));
+  };
+  std::string notes;
+  for (const std::string& note : run.notes) add_item(notes, json_string(note));
+
+  JsonObject json = summary_object(run.lead.summary);
+  json.integer("rank", run.lead.trace.rank).text("clock", run.lead.analysis.on_gpu() ? "gpu" : "host");
+  json.raw("slowest_steps", json_array(slow_steps(run.lead), step_json));
+  json.raw("ranks", json_array(run.hosts, rank_json));
+  json.raw("straggler", run.straggler ? std::to_string(run.straggler->slowest.rank) : "null");
+  return json.raw("notes", '[' + notes + ']');
+}
+
+}  // namespace
+
+int summary(const SummaryCall& call) {
+  const Located found = locate_some(call.path);
+  RunReader reader;
+  if (!call.csv.empty()) {
+    print(csv_header(call.csv));
+    for (const Run& run : found.runs) {
+      reader.for_each_host(run, [&](const ProfileFile&, Capture& host) { print(csv_rows(call.csv, run.name, host)); });
+    }
+    return reader.exit_code();
+  }
+  std::vector<JsonObject> runs;
+  const char* separator = "";
+  for (const Run& run : found.runs) {
+    const auto figures = reader.read(run);
+    if (!figures) continue;
+    if (call.json) {
+      runs.push_back(run_json(*figures));
+    } else {
+      print(std::exchange(separator, "\n") + run_text(*figures));
+    }
+  }
+  if (call.json) print(summaries_json(runs));
+  return reader.exit_code();
+}
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,16 @@
+// stepprof summary: the SDK's summary of each run, with its slowest steps and its ranks.
+#pragma once
+
+#include "support/console.hpp"
+
+namespace stepprof::detail::command {
+
+struct SummaryCall {
+  std::string path;
+  bool json = false;
+  std::string csv;  // "steps", "scopes", "kernels", or empty.
+};
+
+int summary(const SummaryCall& call);
+
+}  // namespace stepprof::detail::command

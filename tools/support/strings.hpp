@@ -1,0 +1,36 @@
+// The little that the command needs of text beyond what the SDK has.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <stepprof/detail/trace/text.hpp>
+
+namespace stepprof::detail::command {
+
+inline bool ends_with(std::string_view text, std::string_view suffix) noexcept {
+  return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
+}
+
+inline bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(), [text](auto prefix) { return starts_with(text, prefix); });
+}
+
+inline bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(), [text](auto part) { return contains(text, part); });
+}
+
+inline std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+// Printable, and at most about `limit` bytes.
+inline std::string shortened(std::string_view text, std::size_t limit) {
+  return printable(valid_text(text, limit)) + (text.size() > limit ? "..." : "");
+}
+
+}  // namespace stepprof::detail::command
