@@ -26,8 +26,9 @@ STEPPROF_DETAIL_LOCAL inline void run_exit_hook(const ModuleSlot&, bool has_reco
   if (!has_recorder) return;
 #if defined(__GLIBC__) && defined(__GLIBCXX__)
   // glibc runs a handler that is registered now after every other module's destructors.
-  const auto call = [](void* function) { reinterpret_cast<void (*)()>(function)(); };
-  if (!has_preloads && abi::__cxa_atexit(call, reinterpret_cast<void*>(stop), nullptr) == 0) return;
+  // ThreadSanitizer drops the argument of a handler that belongs to no module, so none is passed.
+  static void (*const pending)() = stop;
+  if (!has_preloads && abi::__cxa_atexit([](void*) { pending(); }, nullptr, nullptr) == 0) return;
 #endif
   stop();
 }
