@@ -10,7 +10,7 @@ endforeach()
 set(page_text ${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp)
 configure_file(report/page_text.cpp.in ${page_text} @ONLY)
 
-# Three units, because the headers cost more than the code.
+# Each list is compiled as one unit, because the headers cost more than the code.
 set(reading
     support/console.cpp support/output.cpp
     read/capture.cpp read/contents.cpp read/damage.cpp read/device_plane.cpp read/host_plane.cpp read/locate.cpp

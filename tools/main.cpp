@@ -1,4 +1,4 @@
-// The command line. To add a subcommand, give it an add_ function like those below, and name that in kSubcommands.
+// The command line: each subcommand's arguments, and the exit code of a failure.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <memory>
@@ -82,7 +82,13 @@ Action add_run(CLI::App& command, const std::vector<std::string>& program) {
   command.add_option("--input-range", request->input_ranges, "A range that makes or waits for data; may be repeated")
       ->type_name("NAME")
       ->allow_extra_args(false);
-  return [request] { return run::launch(*request); };
+  command.allow_extras();
+  return [request, &command] {
+    if (command.remaining_size() > 0) {
+      throw Failure("run does not know \"" + command.remaining()[0] + "\". Write: stepprof run [OPTIONS] -- PROGRAM");
+    }
+    return run::launch(*request);
+  };
 }
 
 // The words after `run ... --` are the program's, and CLI11 would read options and lists into them.
@@ -132,7 +138,7 @@ int main(int argc, char** argv) {
   try {
     return command::run_command_line(argc, argv);
   } catch (const std::bad_alloc&) {
-    command::warn("out of memory. A profile needs about eight times its size; use a larger machine, or fewer steps.");
+    command::warn("out of memory. A profile needs about ten times its size; use a larger machine, or fewer steps.");
   } catch (const std::exception& error) {
     command::warn(error.what());
   }
