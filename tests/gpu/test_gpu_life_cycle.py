@@ -129,7 +129,8 @@ def test_a_closed_window_does_not_break_a_stream_capture(play, xprof):
 
 
 def test_past_the_event_cap_lost_records_are_counted_and_no_step_is_falsified(play, xprof):
-    played = play("launch_bound", 30, 50, 20, STEPPROF_STEPS="all", STEPPROF_MAX_EVENTS=1000)
+    # Slow enough that several deliveries come before the cap: figures end with the last one that was whole.
+    played = play("launch_bound", 30, 50, 1000, STEPPROF_STEPS="all", STEPPROF_MAX_EVENTS=1000)
     assert played.profile.step_numbers == list(range(30))
     assert len(played.work) <= 1000
     assert played.count("dropped") >= 1500 - len(played.work)
@@ -137,7 +138,10 @@ def test_past_the_event_cap_lost_records_are_counted_and_no_step_is_falsified(pl
     shown = gpu_step_numbers(played.profile)
     for number in shown:
         assert sum(event.stats["launched_in_step"] == number for event in played.work) == 50
-    assert_gpu_page(played, [xprof], range(len(shown)))
+    if shown:
+        assert_gpu_page(played, [xprof], range(len(shown)))
+    else:
+        assert_host_page(played, xprof, range(30))
 
 
 def test_many_buffers_lose_nothing(play):

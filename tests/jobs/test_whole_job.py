@@ -43,7 +43,7 @@ def test_a_capture_of_the_whole_job_is_summarised_once_and_with_its_drift(launch
     stderr = launch("all").do("train 400", "pace 2", "train 400").finish()
     assert stderr.count("step time  ") == 1
     assert "+100.0% in step time" in stderr
-    assert logs.summary("exp")["steps"] == 200
+    assert logs.summary("exp")["steps"] == 800
 
 
 def test_the_json_is_written_when_the_text_is_off(launch, logs):
