@@ -21,17 +21,21 @@ trap 'wineserver --kill || true' EXIT
 STEPPROF_TEST_WINDOWS=1 "${pytest[@]}" tests/windows
 
 # The ordinary tests, on programs that are scripts around the emulator.
-emulator=(qemu-aarch64 -L /usr/aarch64-linux-gnu)
-"${emulator[@]}" build/aarch64/bin/unit_tests --gtest_brief=1
-export STEPPROF_TEST_BIN=$PWD/build/aarch64/emulated
-mkdir -p "$STEPPROF_TEST_BIN"
+export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu STEPPROF_TEST_EMULATED=1 STEPPROF_TEST_BIN=$PWD/build/aarch64/emulated
+qemu-aarch64 build/aarch64/bin/unit_tests --gtest_brief=1
+mkdir -p "$STEPPROF_TEST_BIN/qemu"
 for program in "$PWD"/build/aarch64/bin/*; do
   wrapper=$STEPPROF_TEST_BIN/${program##*/}
   if [[ $program == *.so ]]; then
     ln -sf "$program" "$wrapper"
   else
-    printf '#!/bin/sh\nexec %s %q "$@"\n' "${emulator[*]}" "$program" >"$wrapper"
+    # The main thread is named after the file that was run, so the emulator takes the program's name.
+    emulator=$STEPPROF_TEST_BIN/qemu/${program##*/}
+    ln -sf "$(command -v qemu-aarch64)" "$emulator"
+    printf '#!/bin/sh\nexec %q %q "$@"\n' "$emulator" "$program" >"$wrapper"
     chmod +x "$wrapper"
   fi
 done
-"${pytest[@]}" @tests/aarch64.txt
+# The examples and MPI are not built for ARM, and the browser sees no difference.
+"${pytest[@]}" tests/{overview,safety,jobs,c/test_c_interface.py} \
+  --ignore=tests/overview/test_{examples,in_browser}.py --ignore=tests/jobs/test_{data_parallel_example,real_mpirun}.py

@@ -3,6 +3,8 @@ import pytest
 from harness.programs import Runner
 from harness.xprof import VERSIONS, XProf
 
+pytest.register_assert_rewrite("c.own_clock", "cli.command", "gpu.rig", "safety.checks")
+
 
 @pytest.fixture
 def run(tmp_path):

@@ -1,10 +1,9 @@
 import pytest
 
-pytest.register_assert_rewrite("cli.command")
 
-from cli.command import Command  # noqa: E402
-from gpu.rig import TOOLKIT, Rig  # noqa: E402
-from harness.paths import BIN  # noqa: E402
+from cli.command import Command
+from gpu.rig import TOOLKIT, Rig
+from harness.paths import BIN
 
 
 @pytest.fixture

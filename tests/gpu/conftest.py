@@ -1,8 +1,7 @@
 import pytest
 
-pytest.register_assert_rewrite("gpu.rig")
 
-from gpu.rig import TOOLKIT, Rig  # noqa: E402
+from gpu.rig import TOOLKIT, Rig
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from harness.emulation import native_only
 from jobs.driver import wait_until
 
 
@@ -66,6 +67,7 @@ def test_ten_times_more_steps_use_the_same_memory(launch, logs, steps):
     assert logs.summary("exp")["steps"] == 150000
 
 
+@native_only
 def test_fifty_start_stop_cycles_leak_nothing(launch, logs):
     job = launch("", STEPPROF_SUMMARY="off")
     cycle = ("start", "train 100", "stop")

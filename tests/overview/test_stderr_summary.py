@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from statistics import median
+from statistics import median, quantiles
 
 import pytest
 
@@ -18,13 +18,17 @@ def ms_after(label: str, text: str) -> float:
     return float(found[1]) * MS[found[2]]
 
 
+def p99(values) -> float:
+    return quantiles(values, n=100, method="inclusive")[98]
+
+
 def test_the_summary_is_short_and_true(run):
     outcome = run("loops", "every_feature")
     text, (first, *rest) = outcome.stderr, outcome.facts
     assert len(text.splitlines()) <= 17
     assert "12 steps (0 to 11)" in text
     assert_within(ms_after("first step, apart,", text), [first], "step")
-    for label, statistic in (("median", median), ("p99", max), ("slowest", max)):
+    for label, statistic in (("median", median), ("p99", p99), ("slowest", max)):
         bounds = {end: statistic(fact[end] for fact in rest) for end in ("step_least", "step_most")}
         assert_within(ms_after(label, text), [bounds], "step")
     assert_within(ms_after("breakdown +input", text), rest, "input")

@@ -7,9 +7,10 @@ from bisect import bisect_right
 
 import pytest
 
+from harness.emulation import EMULATED
 from harness.profiles import Event, Profile
 
-BUILDS = ("hazards", "hazards_asan", "hazards_tsan")
+BUILDS = ("hazards",) if EMULATED else ("hazards", "hazards_asan", "hazards_tsan")
 CLASSES = {"host compute": "compute", "input": "input", "wait": "wait", "aside": "aside"}
 
 

@@ -1,6 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("safety.checks")
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from harness.emulation import native_only
 from harness.profiles import Profile
 from harness.programs import profiles_in
 from safety.checks import (
@@ -34,6 +35,7 @@ def test_exit_inside_a_step_keeps_its_code_and_shows_the_step_in_the_trace_only(
     assert unfinished(profile) == {"step", "cut short"}
 
 
+@native_only
 def test_a_main_that_ends_with_pthread_exit_still_exits(run):
     profile = Profile(run.finish(run.start("hazards", "pthread_exit_in_main"), timeout=60).profile)
     assert len(finished(profile, "last thread")) == 1

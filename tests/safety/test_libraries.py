@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from harness.emulation import native_only
 from harness.paths import BIN, ROOT
 from harness.profiles import Profile
 from safety.checks import breakdowns, curve, encloses, finished, on_every_build
@@ -43,6 +44,7 @@ def test_libraries_may_load_while_the_recorder_starts(run, program):
         "clang++ -O2 -fuse-ld=lld -flto=thin -s",
     ],
 )
+@native_only
 def test_a_library_finds_the_recorder_however_it_was_linked(run, command):
     plugin = run.folder / "plugin.so"
     flags = ["-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden", f"-I{ROOT / 'include'}"]

@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from harness.emulation import native_only
 from harness.paths import BIN
 from harness.profiles import Profile
 from safety.checks import curve
@@ -72,6 +73,7 @@ def test_a_disabled_program_says_and_writes_nothing(run, scenario):
     assert all(result == {"ok": 1, "files": 0} for result in outcome.facts)
 
 
+@native_only
 def test_a_disabled_program_holds_no_recorder():
     def mentions_the_recorder(program):
         return "stepprof_v1_module_slot" in subprocess.check_output(["nm", BIN / program], text=True)

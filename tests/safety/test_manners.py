@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.emulation import native_only
 from harness.profiles import Profile
 from safety.checks import next_fact
 
@@ -19,6 +20,7 @@ def signals(status: dict[str, str], *names: str) -> list[int]:
     return [int(status[name], 16) & STANDARD_SIGNALS for name in names]
 
 
+@native_only
 def test_nothing_happens_before_the_first_step(run):
     process = run.start("hazards", "pinned_trainer")
     next_fact(process)
@@ -26,6 +28,7 @@ def test_nothing_happens_before_the_first_step(run):
     assert list(run.folder.iterdir()) == []
 
 
+@native_only
 def test_our_threads_take_no_signal_or_pinning_and_pass_no_file_on(run):
     process = run.start("hazards", "pinned_trainer")
     folder = Path(f"/proc/{process.pid}")

@@ -9,11 +9,11 @@ import pytest
 
 from harness.profiles import Profile
 from harness.programs import profiles_in
-from safety.checks import assert_nothing_lost_in_silence, breakdowns, dropped, next_fact, wait_until
+from safety.checks import BUILDS, assert_nothing_lost_in_silence, breakdowns, dropped, next_fact, wait_until
 
 CAPS = ({}, {"STEPPROF_MAX_EVENTS": 40}, {"STEPPROF_MAX_MB": 16})
 CASES = [("hazards", seed) for seed in range(30)]
-CASES += [(program, seed) for program in ("hazards_asan", "hazards_tsan") for seed in range(30, 33)]
+CASES += [(program, seed) for program in BUILDS[1:] for seed in range(30, 33)]
 
 
 @pytest.mark.parametrize(("program", "seed"), CASES)

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 if(CMAKE_CROSSCOMPILING)
   # The distribution has GoogleTest's sources, but no libprotobuf for another processor.
-  list(FILTER sources EXCLUDE REGEX wire_test)
+  list(FILTER sources EXCLUDE REGEX "(wire|protobuf_text)_test")
   add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
   foreach(library gtest gtest_main gmock)
     target_compile_options(${library} PRIVATE -w)

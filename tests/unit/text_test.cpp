@@ -1,8 +1,6 @@
-#include <google/protobuf/stubs/common.h>
 #include <gtest/gtest.h>
 
 #include <limits>
-#include <random>
 #include <stepprof/detail/trace/figures.hpp>
 #include <string>
 
@@ -29,20 +27,6 @@ TEST(ValidText, CutsBetweenCharacters) {
   EXPECT_EQ(valid_text("a\u65E5b", 3), "a");
   EXPECT_EQ(valid_text("a\u65E5b", 4), "a\u65E5");
   EXPECT_EQ(valid_text("\xFF", 2), "");
-}
-
-TEST(ValidText, AgreesWithProtobufOnRandomBytes) {
-  const auto protobuf_accepts = [](const std::string& text) {
-    return google::protobuf::internal::IsStructurallyValidUTF8(text.data(), static_cast<int>(text.size()));
-  };
-  const std::string edges = "a\x7F\x80\x8F\x90\x9F\xA0\xBF\xC1\xC2\xDF\xE0\xED\xEF\xF0\xF4\xF5";
-  std::mt19937 random(1);
-  for (int i = 0; i < 20000; ++i) {
-    std::string bytes(1 + random() % 5, ' ');
-    for (char& c : bytes) c = edges[random() % edges.size()];
-    ASSERT_EQ(valid_text(bytes) == bytes, protobuf_accepts(bytes)) << testing::PrintToString(bytes);
-    ASSERT_TRUE(protobuf_accepts(printable(bytes))) << testing::PrintToString(bytes);
-  }
 }
 
 TEST(Printable, LeavesNoControlCharacter) { EXPECT_EQ(printable("a\nb\x1B[2J\x7F\u009B\u00A0"), "a b [2J  \u00A0"); }
