@@ -8,5 +8,7 @@ set(stepprof_warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
 if(STEPPROF_BUILD_TESTS)
   list(APPEND stepprof_warnings -Werror)
   target_compile_options(stepprof_compiled PRIVATE ${stepprof_warnings})
+  # Spells the standard out for clang-tidy, whose default is older than the compiler's.
+  set_target_properties(stepprof_compiled PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${stepprof_warnings}>")

@@ -1,16 +1,20 @@
 #!/usr/bin/env bash
-# Prints the table of docs/performance.md. It takes a few minutes, and wants an idle machine.
+# Prints the tables of docs/performance.md. It takes a few minutes, and wants an idle machine.
 # --traceme adds TensorFlow's recorder, at the price of downloading its wheel.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 [[ $# == 0 || $* == --traceme ]] || fail "usage: scripts/benchmark.sh [--traceme]"
 install_packages "${compiler_packages[@]}" "${example_packages[@]}" "${tool_packages[@]}" libbenchmark-dev
+install_viewer
 tensorflow=
 if (($# > 0)); then
   install_python tensorflow tensorflow-cpu
   tensorflow=$(echo "$venvs"/tensorflow/lib/python3*/site-packages/tensorflow)
 fi
-configure build/benchmark -DSTEPPROF_BUILD_{EXAMPLES,BENCHMARKS}=ON -DTensorFlow_ROOT="$tensorflow"
-cmake --build build/benchmark --target recorder_benchmarks fashion_mnist ${tensorflow:+traceme_benchmark}
+configure build/benchmark -DSTEPPROF_BUILD_{EXAMPLES,BENCHMARKS,TOOLS}=ON -DTensorFlow_ROOT="$tensorflow"
+cmake --build build/benchmark --parallel "$(nproc)" \
+  --target recorder_benchmarks fashion_mnist stepprof_command command_events ${tensorflow:+traceme_benchmark}
 python3 benchmarks/table.py build/benchmark/bin
+echo
+"$venvs/xprof-2.24/bin/python" benchmarks/command/compare.py build/benchmark/bin

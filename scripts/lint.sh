@@ -16,7 +16,7 @@ git ls-files -z '*.py' ':!tests' | xargs -0 "$venvs/lint/bin/mypy" --no-error-su
 tidy() {
   local log=$1/clang-tidy.log
   run-clang-tidy -quiet -j "$(nproc)" -p "$@" '^(?!.*\.(pb\.cc|cu)$)' >"$log" 2>&1 ||
-    fail "$(grep -v -e 'warnings generated' -e '^clang-tidy' "$log")"
+    fail "$(sed -e 's/\x1b\[[0-9;]*m//g' -e '/warnings generated/d' -e '/^clang-tidy/d' "$log")"
 }
 tidy build/test
 if [[ -f build/windows/compile_commands.json ]]; then

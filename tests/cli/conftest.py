@@ -1,6 +1,5 @@
 import pytest
 
-
 from cli.command import Command
 from gpu.rig import TOOLKIT, Rig
 from harness.paths import BIN

@@ -1,6 +1,5 @@
 import pytest
 
-
 from gpu.rig import TOOLKIT, Rig
 
 

@@ -1,7 +1,6 @@
 import pytest
 
 
-
 @pytest.fixture(autouse=True)
 def sanitizer_options(monkeypatch):
     """A finding ends the program with a code that no test expects, even where the program has chosen its own."""

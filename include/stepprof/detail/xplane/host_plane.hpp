@@ -102,7 +102,7 @@ class HostPlane {
       }
       scopes.write(event, [&] {
         out_.stat(out_.stat_id(kStageId),
-                  static_cast<std::int64_t>(kFirstStageId + 2 * event.site + (has_steps ? 0 : 1)));
+                  static_cast<std::int64_t>(kFirstStageId + 2 * std::uint64_t{event.site} + (has_steps ? 0 : 1)));
         out_.stat(out_.stat_id(kStageCategory), out_.stat_id(has_steps ? kStageOnStepThread : kStageOnOtherThread));
       });
     }
