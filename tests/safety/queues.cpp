@@ -10,9 +10,10 @@ namespace detail = stepprof::detail;
 SCENARIO(queues_share_a_pool) {
   constexpr int kWriters = 3;
   constexpr detail::Word kRecords = 10000;
-  std::vector<detail::Block> memory(8);
-  detail::BlockPool pool(memory.data(), memory.size() * sizeof(detail::Block));
-  pool.limit_to(memory.size() * sizeof(detail::Block));
+  constexpr std::size_t kBytes = 8 * detail::kSmallBlockBytes;
+  std::vector<detail::Word> memory(kBytes / sizeof(detail::Word));
+  detail::BlockPool pool(memory.data(), kBytes);
+  pool.limit_to(kBytes);
   std::deque<detail::RecordQueue> queues;
   for (int i = 0; i < kWriters; ++i) queues.emplace_back(pool);
 

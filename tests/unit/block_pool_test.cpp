@@ -14,20 +14,24 @@ class BlockPoolOfFour : public testing::Test {
     return blocks;
   }
 
-  std::vector<Block> memory{4};
-  BlockPool pool{memory.data(), 4 * sizeof(Block)};
+  Block* block_at(std::size_t index) {
+    return reinterpret_cast<Block*>(&memory[index * kSmallBlockBytes / sizeof(Word)]);
+  }
+
+  std::vector<Word> memory = std::vector<Word>(4 * kSmallBlockBytes / sizeof(Word));
+  BlockPool pool{memory.data(), 4 * kSmallBlockBytes};
 };
 
 TEST_F(BlockPoolOfFour, GivesWholeBlocksUpToItsLimitAndNeverPastItsMemory) {
   EXPECT_EQ(pool.take(), nullptr);
-  pool.limit_to(3 * sizeof(Block) - 1);
-  EXPECT_EQ(take_all(), (std::set<Block*>{&memory[0], &memory[1]}));
-  pool.limit_to(100 * sizeof(Block));
-  EXPECT_EQ(take_all(), (std::set<Block*>{&memory[2], &memory[3]}));
+  pool.limit_to(3 * kSmallBlockBytes - 1);
+  EXPECT_EQ(take_all(), (std::set<Block*>{block_at(0), block_at(1)}));
+  pool.limit_to(100 * kSmallBlockBytes);
+  EXPECT_EQ(take_all(), (std::set<Block*>{block_at(2), block_at(3)}));
 }
 
 TEST_F(BlockPoolOfFour, ReusesTheLatestBlockBeforeTouchingANewOne) {
-  pool.limit_to(4 * sizeof(Block));
+  pool.limit_to(4 * kSmallBlockBytes);
   Block* first = pool.take();
   Block* second = pool.take();
   pool.give(first);
@@ -38,12 +42,12 @@ TEST_F(BlockPoolOfFour, ReusesTheLatestBlockBeforeTouchingANewOne) {
 }
 
 TEST_F(BlockPoolOfFour, WarmingLosesNoBlockAndSparesThoseInUse) {
-  pool.limit_to(3 * sizeof(Block));
+  pool.limit_to(3 * kSmallBlockBytes);
   Block* in_use = pool.take();
-  in_use->words[0] = 7;
-  pool.warm(100 * sizeof(Block));
-  EXPECT_EQ(in_use->words[0], 7U);
-  EXPECT_EQ(take_all(), (std::set<Block*>{&memory[1], &memory[2]}));
+  in_use->words()[0] = 7;
+  pool.warm(100 * kSmallBlockBytes);
+  EXPECT_EQ(in_use->words()[0], 7U);
+  EXPECT_EQ(take_all(), (std::set<Block*>{block_at(1), block_at(2)}));
 }
 
 TEST(BlockPool, IsEmptyIfItsMemoryCouldNotBeReserved) {

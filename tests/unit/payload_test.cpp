@@ -54,7 +54,7 @@ TEST_F(PayloadFields, TextOfEveryLengthSurvivesUpToTheCut) {
 TEST_F(PayloadFields, TheLargestFitsABlock) {
   const std::string text(1000, 'x');
   EXPECT_EQ(round_trip(text, text, text, text, text, text, text, text).size(), kMaxArguments);
-  EXPECT_LE(kScopeHeadWords + words.size(), kBlockWords);
+  EXPECT_LE(kScopeHeadWords + words.size(), words_in_block(kSmallBlockBytes));
 }
 
 TEST(CutText, StopsAtTheNulTheEndOfAnArrayOrTheCut) {

@@ -11,7 +11,7 @@ namespace stepprof::detail {
 // Its records hold consecutive numbers, so whatever is lost, repeated or reordered shows.
 class QueueOfThreeBlocks : public testing::Test {
  protected:
-  QueueOfThreeBlocks() { pool.limit_to(3 * sizeof(Block)); }
+  QueueOfThreeBlocks() { pool.limit_to(3 * kSmallBlockBytes); }
 
   bool push(std::size_t words) {
     Word* record = queue.reserve(words);
@@ -29,8 +29,10 @@ class QueueOfThreeBlocks : public testing::Test {
     });
   }
 
-  std::vector<Block> memory{3};
-  BlockPool pool{memory.data(), 3 * sizeof(Block)};
+  static constexpr std::size_t kBlockWords = words_in_block(kSmallBlockBytes);
+
+  std::vector<Word> memory = std::vector<Word>(3 * kSmallBlockBytes / sizeof(Word));
+  BlockPool pool{memory.data(), 3 * kSmallBlockBytes};
   RecordQueue queue{pool};
   Word written = 0;
   Word read = 0;
@@ -73,6 +75,21 @@ TEST_F(QueueOfThreeBlocks, ReturnsEveryBlockWhenItEnds) {
     other.drain(other.published(), [](const Word*, const Word*) {});
   }
   for (int block = 0; block < 3; ++block) EXPECT_TRUE(push(kBlockWords));
+}
+
+TEST_F(QueueOfThreeBlocks, StartsSmallThenPrefersLargeBlocksAndUsesBothPoolsUp) {
+  std::vector<Word> large_memory(kLargeBlockBytes / sizeof(Word));
+  BlockPool large(large_memory.data(), kLargeBlockBytes, kLargeBlockBytes);
+  large.limit_to(kLargeBlockBytes);
+  RecordQueue busy(pool, large);
+  while (Word* record = busy.reserve(1)) busy.commit(record + 1);
+  std::vector<std::size_t> runs;
+  busy.drain(busy.published(), [&](const Word* begin, const Word* end) { runs.push_back(std::size_t(end - begin)); });
+  EXPECT_EQ(runs, (std::vector{kBlockWords, large.block_words(), kBlockWords, kBlockWords}));
+
+  while (pool.take() != nullptr) continue;
+  RecordQueue late(pool, large);
+  EXPECT_EQ(late.reserve(1), reinterpret_cast<Block*>(large_memory.data())->words());
 }
 
 TEST_F(QueueOfThreeBlocks, AccountsForEveryRecordInAnyOrderOfPushesAndDrains) {

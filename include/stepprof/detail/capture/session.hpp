@@ -43,7 +43,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void begin_recording() {
     Sources& sources = context_.sources;
     sources.step_pool.limit_to(settings().limits.step_pool_bytes());
-    sources.event_pool.limit_to(settings().limits.event_pool_bytes());
+    sources.event_pools.limit_to(settings().limits.event_pool_bytes());
 
     sources.calibrate();
     first_windows_ = ledger_.schedule().open();
@@ -87,7 +87,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void run_collector() {
     may_collect_.wait(kForever / 4);
     if (began_ && survives([this] { collector_.begin(*began_, first_windows_); })) {
-      if (first_windows_ != 0) context_.sources.event_pool.warm(settings().limits.event_pool_bytes() / 32);
+      if (first_windows_ != 0) context_.sources.event_pools.warm(settings().limits.event_pool_bytes() / 32);
       while (!must_stop_.wait(kRoundInterval)) survives([this] { collector_.round(); });
       survives([this] { collector_.finish(ended_); });
       context_.sources.hub.misuses = 0;

@@ -11,7 +11,6 @@
 
 namespace stepprof::detail {
 
-inline constexpr std::size_t kMaxEventPoolBytes = 48 * kMebibyte;
 inline constexpr std::size_t kMaxStepPoolBytes = 16 * kMebibyte;
 
 // How STEPPROF_MAX_MB is shared out. The half that is not named here is the saver's working memory.

@@ -25,11 +25,11 @@ struct Sources {
 
   // Steps have a pool of their own, so that no flood of scopes can crowd them out.
   BlockPool step_pool{os::reserve_memory(kMaxStepPoolBytes), kMaxStepPoolBytes};
-  BlockPool event_pool{os::reserve_memory(kMaxEventPoolBytes), kMaxEventPoolBytes};
+  EventPools event_pools;
   RecordQueue steps{step_pool};
   Hub& hub;
   Timebase timebase;
-  Threads threads{event_pool};
+  Threads threads{event_pools};
   Counts counts;
   gpu::Tracer gpu{timebase};
   nvtx::Emitter nvtx;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
+#include <stepprof/detail/capture/event_pools.hpp>
 #include <stepprof/detail/os/thread.hpp>
 #include <stepprof/detail/record/thread_state.hpp>
 #include <string>
@@ -49,7 +50,7 @@ struct ThreadOpenSpan {
 
 class Threads {
  public:
-  explicit Threads(BlockPool& pool) noexcept : pool_(pool) {}
+  explicit Threads(EventPools& pools) noexcept : pools_(pools) {}
 
   // For the calling thread. Takes no lock, so a forked child or a busy collector cannot hold it up.
   RecordedThread* add() {
@@ -57,7 +58,7 @@ class Threads {
     identity->serial = last_serial_.fetch_add(1, std::memory_order_relaxed) + 1;
     identity->os_id = os::this_thread_id();
     identity->first_name = os::this_thread_name();
-    auto* thread = new RecordedThread(pool_);
+    auto* thread = new RecordedThread(pools_.small_pool, pools_.large_pool);
     thread->identity = std::move(identity);
     thread->next_arrival = arrivals_.load(std::memory_order_relaxed);
     while (!arrivals_.compare_exchange_weak(thread->next_arrival, thread, std::memory_order_release,
@@ -131,7 +132,7 @@ class Threads {
     }
   }
 
-  BlockPool& pool_;
+  EventPools& pools_;
   std::atomic<std::uint64_t> last_serial_{0};
   std::atomic<RecordedThread*> arrivals_{nullptr};
   std::vector<Entry> entries_;

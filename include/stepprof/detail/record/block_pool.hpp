@@ -1,7 +1,7 @@
 // The memory that records wait in. Any thread takes or gives a block without a lock.
 //
-// Threads share one pool rather than own a fixed ring each, so a burst on one thread can use all of it, and a thread
-// that is nearly idle holds one block.
+// Threads share pools rather than own a fixed ring each, so a burst on one thread can use all of the memory, and a
+// thread that is nearly idle holds one block.
 #pragma once
 
 #include <atomic>
@@ -9,25 +9,37 @@
 
 namespace stepprof::detail {
 
-inline constexpr std::size_t kBlockBytes = std::size_t{4} << 10U;
-inline constexpr std::size_t kBlockWords = kBlockBytes / sizeof(Word) - 3;
+class BlockPool;
 
+// The head of a block. Its words follow it.
 struct alignas(Word) Block {
   Block* next;      // Written by the queue's writer as it leaves the block,
   const Word* end;  // as is this.
+  BlockPool* pool;
   std::atomic<std::uint32_t> next_free;
-  Word words[kBlockWords];
+
+  Word* words() noexcept { return reinterpret_cast<Word*>(this + 1); }
 };
+
+// Taking a block costs some cache misses, which a large one spreads over more records.
+inline constexpr std::size_t kSmallBlockBytes = std::size_t{4} << 10U;
+inline constexpr std::size_t kLargeBlockBytes = std::size_t{16} << 10U;
+
+constexpr std::size_t words_in_block(std::size_t bytes) noexcept { return (bytes - sizeof(Block)) / sizeof(Word); }
 
 class BlockPool {
  public:
   // `memory` is zeroed, never freed, and may be null.
-  BlockPool(void* memory, std::size_t bytes) noexcept
-      : blocks_(static_cast<Block*>(memory)), capacity_(memory != nullptr ? bytes / sizeof(Block) : 0) {}
+  BlockPool(void* memory, std::size_t bytes, std::size_t block_bytes = kSmallBlockBytes) noexcept
+      : memory_(static_cast<char*>(memory)),
+        block_bytes_(block_bytes),
+        capacity_(memory != nullptr ? bytes / block_bytes : 0) {}
+
+  std::size_t block_words() const noexcept { return words_in_block(block_bytes_); }
 
   // Blocks already in use stay in use.
   void limit_to(std::size_t bytes) noexcept {
-    const std::size_t blocks = bytes / sizeof(Block);
+    const std::size_t blocks = bytes / block_bytes_;
     limit_.store(blocks < capacity_ ? blocks : capacity_, std::memory_order_relaxed);
   }
 
@@ -36,7 +48,7 @@ class BlockPool {
     // Acquire pairs with the release in give(): the reader is done with the block.
     std::uint64_t top = top_.load(std::memory_order_acquire);
     while (number_in(top) != 0) {
-      Block* block = &blocks_[number_in(top) - 1];
+      Block* block = block_at(number_in(top) - 1);
       const std::uint64_t rest = successor(top, block->next_free.load(std::memory_order_relaxed));
       if (top_.compare_exchange_weak(top, rest, std::memory_order_acquire)) return block;
     }
@@ -44,7 +56,8 @@ class BlockPool {
   }
 
   void give(Block* block) noexcept {
-    const auto number = static_cast<std::uint32_t>(block - blocks_ + 1);
+    const auto offset = static_cast<std::size_t>(reinterpret_cast<char*>(block) - memory_);
+    const auto number = static_cast<std::uint32_t>(offset / block_bytes_ + 1);
     std::uint64_t top = top_.load(std::memory_order_relaxed);
     do {
       block->next_free.store(number_in(top), std::memory_order_relaxed);
@@ -54,10 +67,10 @@ class BlockPool {
 
   // Takes the page faults of the first `bytes` on the calling thread, so that recording threads do not.
   void warm(std::size_t bytes) noexcept {
-    while (touched_.load(std::memory_order_relaxed) * sizeof(Block) < bytes) {
+    while (touched_.load(std::memory_order_relaxed) * block_bytes_ < bytes) {
       Block* block = take_untouched();
       if (block == nullptr) return;
-      __builtin_memset(block->words, 0, sizeof(block->words));
+      __builtin_memset(block->words(), 0, block_words() * sizeof(Word));
       give(block);
     }
   }
@@ -69,17 +82,24 @@ class BlockPool {
     return ((top >> 32U) + 1) << 32U | number;
   }
 
+  Block* block_at(std::size_t index) const noexcept {
+    return static_cast<Block*>(static_cast<void*>(memory_ + index * block_bytes_));
+  }
+
   Block* take_untouched() noexcept {
     std::size_t index = touched_.load(std::memory_order_relaxed);
     while (index < limit_.load(std::memory_order_relaxed)) {
-      if (touched_.compare_exchange_weak(index, index + 1, std::memory_order_relaxed)) return &blocks_[index];
+      if (!touched_.compare_exchange_weak(index, index + 1, std::memory_order_relaxed)) continue;
+      block_at(index)->pool = this;
+      return block_at(index);
     }
     return nullptr;
   }
 
   static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 
-  Block* const blocks_;
+  char* const memory_;
+  const std::size_t block_bytes_;
   const std::size_t capacity_;
   std::atomic<std::size_t> limit_{0};
   std::atomic<std::size_t> touched_{0};

@@ -11,12 +11,14 @@ namespace stepprof::detail {
 
 class RecordQueue {
  public:
-  explicit RecordQueue(BlockPool& pool) noexcept : pool_(&pool) {}
+  // Once it has filled a block, it prefers those of `large_pool`.
+  RecordQueue(BlockPool& small_pool, BlockPool& large_pool) noexcept : small_(&small_pool), large_(&large_pool) {}
+  explicit RecordQueue(BlockPool& pool) noexcept : RecordQueue(pool, pool) {}
   RecordQueue(const RecordQueue&) = delete;
   RecordQueue& operator=(const RecordQueue&) = delete;
   // The writer is gone and everything has been drained.
   ~RecordQueue() {
-    if (writing_ != nullptr) pool_->give(writing_);
+    if (writing_ != nullptr) writing_->pool->give(writing_);
   }
 
   // Writer. Room for one record, to be filled and committed; null, and counted as dropped, if the pool is empty.
@@ -43,11 +45,11 @@ class RecordQueue {
   void drain(const Word* position, Consume&& consume) {
     if (position == nullptr) return;
     if (reading_ == nullptr) start_reading(first_);
-    while (position < reading_->words || position > reading_->words + kBlockWords) {
+    while (position < reading_->words() || position > limit_of(reading_)) {
       Block* finished = reading_;
       if (read_ != finished->end) consume(read_, finished->end);
       start_reading(finished->next);
-      pool_->give(finished);
+      finished->pool->give(finished);
     }
     if (read_ != position) consume(read_, position);
     read_ = position;
@@ -61,8 +63,12 @@ class RecordQueue {
   }
 
  private:
+  static Word* limit_of(Block* block) noexcept { return block->words() + block->pool->block_words(); }
+
   __attribute__((noinline, cold)) Word* next_block() noexcept {
-    Block* block = pool_->take();
+    const bool is_busy = writing_ != nullptr;
+    Block* block = (is_busy ? large_ : small_)->take();
+    if (block == nullptr) block = (is_busy ? small_ : large_)->take();
     if (block == nullptr) {
       count_drop();
       return nullptr;
@@ -75,13 +81,13 @@ class RecordQueue {
       writing_->next = block;
     }
     writing_ = block;
-    limit_ = block->words + kBlockWords;
-    return block->words;
+    limit_ = limit_of(block);
+    return block->words();
   }
 
   void start_reading(Block* block) noexcept {
     reading_ = block;
-    read_ = block->words;
+    read_ = block->words();
   }
 
   // Written by the writer.
@@ -90,7 +96,8 @@ class RecordQueue {
   Block* writing_ = nullptr;
   Block* first_ = nullptr;
   std::atomic<std::uint64_t> dropped_{0};
-  BlockPool* pool_;
+  BlockPool* small_;
+  BlockPool* large_;
 
   // Written by the reader, on a cache line of its own.
   alignas(64) Block* reading_ = nullptr;

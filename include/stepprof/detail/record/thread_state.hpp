@@ -31,7 +31,7 @@ enum class StepOutcome : std::uint8_t {
 };
 
 struct ThreadState {
-  explicit ThreadState(BlockPool& pool) noexcept : queue(pool) {}
+  ThreadState(BlockPool& small_pool, BlockPool& large_pool) noexcept : queue(small_pool, large_pool) {}
 
   STEPPROF_DETAIL_HOT void push_scope(const Site* site, Ticks begin, Ticks end) noexcept {
     if (Word* record = queue.reserve(kPlainScopeWords)) {
