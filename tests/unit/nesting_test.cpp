@@ -11,6 +11,14 @@ class Nesting : public testing::Test {
  protected:
   using Sites = std::vector<std::uint32_t>;
 
+  // By site.
+  static std::vector<Nanos> self_times(const std::vector<Event>& events) {
+    std::vector<Nanos> self(events.size(), -1);
+    const auto length = [](Nanos from, Nanos to) { return to - from; };
+    for_each_self_time(events, length, [&self](const Event& event, Nanos time) { self[event.site] = time; });
+    return self;
+  }
+
   static Sites sites_of(const std::vector<Event>& events) {
     Sites sites;
     sites.reserve(events.size());
@@ -48,9 +56,7 @@ TEST_F(Nesting, EventsThatOverlapAreSortedAndCountedOnce) {
   std::vector<Event> events = {{20, 30, 2}, {0, 10, 0}, {5, 15, 1}};
   put_parents_first(events);
   EXPECT_EQ(sites_of(events), (Sites{0, 1, 2}));
-  std::vector<Nanos> self(3);
-  for_each_innermost(events, [&](const Event& event, Nanos from, Nanos to) { self[event.site] += to - from; });
-  EXPECT_EQ(self, (std::vector<Nanos>{5, 10, 10}));
+  EXPECT_EQ(self_times(events), (std::vector<Nanos>{5, 10, 10}));
 }
 
 TEST_F(Nesting, NoEventsHaveNoInnermost) {
@@ -70,11 +76,10 @@ TEST_F(Nesting, RandomScopesAgreeWithASearchAtEveryMoment) {
     for (const Event& event : events) {
       std::fill(searched.begin() + event.begin_ns, searched.begin() + event.end_ns, event.site);
     }
-    Sites visited(400, kNoIndex);
-    for_each_innermost(events, [&](const Event& event, Nanos from, Nanos to) {
-      std::fill(visited.begin() + from, visited.begin() + to, event.site);
-    });
-    ASSERT_EQ(visited, searched) << seed;
+    const std::vector<Nanos> self = self_times(events);
+    for (std::uint32_t site = 0; site < events.size(); ++site) {
+      ASSERT_EQ(self[site], std::count(searched.begin(), searched.end(), site)) << seed;
+    }
     for (std::uint32_t time = 0; time < 400; ++time) ASSERT_EQ(innermost_at(events, parents, time), searched[time]);
   }
 }

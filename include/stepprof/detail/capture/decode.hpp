@@ -35,8 +35,7 @@ class Decoder {
 
     for_each_record(snapshot_.steps, [this](const auto&, RecordView record) { add_step(record); });
     for (Count& count : trace_.counts) count.per_step.resize(trace_.steps.size());
-    reserve();
-    for_each_event([this](std::uint32_t thread, RecordView record) { add_event(thread, record); });
+    add_events();
     add_open_spans();
     GpuDecoder(snapshot_, context_.sources.gpu.catalogue(), ns_per_tick_, trace_).decode();
     for (Thread& thread : trace_.threads) {
@@ -81,40 +80,66 @@ class Decoder {
     return index;
   }
 
-  template <class Visit>
-  void for_each_event(Visit visit) {
-    const ThreadIdentity* current = nullptr;
-    std::uint32_t index = 0;
-    for_each_record(snapshot_.events, [&](const std::shared_ptr<ThreadIdentity>& thread, RecordView record) {
-      if (!snapshot_.range.meets(record.begin(), record.end())) return;
-      if (std::exchange(current, thread.get()) != thread.get()) index = thread_index(*thread);
-      visit(index, record);
+  // Sizes known in advance, because vectors that grow by doubling would break the memory cap. Returns each thread's.
+  std::unordered_map<const ThreadIdentity*, std::size_t> reserve() {
+    std::unordered_map<const ThreadIdentity*, std::size_t> scopes;
+    std::size_t arguments = snapshot_.open_spans.size();
+    std::size_t text = 0;
+    for_each_run(snapshot_.events, [&](const Chunk::Run& run, const Word* begin, const Word* end) {
+      std::size_t& of_thread = scopes[run.thread.get()] += run.records;
+      const bool is_all_plain = static_cast<std::size_t>(end - begin) == run.records * kPlainScopeWords;
+      if (is_all_plain) return;
+      for_each_record(begin, end, [&](RecordView record) {
+        if (record.type() != RecordType::kScope) return static_cast<void>(--of_thread);
+        for (const Word* at = record.payload(); at < record.payload_end();) {
+          const Field field = take_field(at);
+          arguments += field.type != FieldType::kName ? 1 : 0;
+          text += field.type == FieldType::kText ? field.value.size() : 0;
+        }
+      });
+    });
+    trace_.arguments.reserve(arguments);
+    trace_.argument_text.reserve(text);
+    return scopes;
+  }
+
+  void add_events() {
+    constexpr std::size_t kOpenSpansOfThread = OpenSpans::kNone;
+    auto scopes_of = reserve();
+    for_each_run(snapshot_.events, [&](const Chunk::Run& run, const Word* begin, const Word* end) {
+      // A thread with nothing in the range gets no line.
+      while (begin < end && !is_in_range(RecordView(begin))) begin += RecordView(begin).size();
+      if (begin == end) return;
+      std::vector<Event>& events = trace_.threads[thread_index(*run.thread)].events;
+      if (const std::size_t scopes = std::exchange(scopes_of[run.thread.get()], 0)) {
+        events.reserve(scopes + std::min(scopes, kOpenSpansOfThread));
+        os::prefer_huge_pages(events.data(), scopes * sizeof(Event));
+      }
+      add_run(events, begin, end);
     });
   }
 
-  // Exact sizes, because vectors that grow by doubling would break the memory cap.
-  void reserve() {
-    constexpr std::size_t kOpenSpansOfThread = OpenSpans::kNone;
-    std::vector<std::size_t> scopes;
-    std::size_t arguments = snapshot_.open_spans.size();
-    std::size_t text = 0;
-    for_each_event([&](std::uint32_t thread, RecordView record) {
-      if (record.type() != RecordType::kScope) return;
-      if (thread >= scopes.size()) scopes.resize(thread + 1);
-      ++scopes[thread];
-      for (const Word* at = record.payload(); at < record.payload_end();) {
-        const Field field = take_field(at);
-        arguments += field.type != FieldType::kName ? 1 : 0;
-        text += field.type == FieldType::kText ? field.value.size() : 0;
+  bool is_in_range(RecordView record) const noexcept { return snapshot_.range.meets(record.begin(), record.end()); }
+
+  void add_run(std::vector<Event>& events, const Word* begin, const Word* end) {
+    const TickRange range = snapshot_.range;
+    std::uint64_t kept = 0;
+    for_each_record(begin, end, [&](RecordView record) {
+      const Ticks from = record.begin();
+      const Ticks to = record.end();
+      // Nearly every record: nothing to cut off, and no fields.
+      if (record.is_plain() && range.from <= from && from <= to && to <= range.to) {
+        events.emplace_back(nanos(from - range.from), nanos(to - range.from), names_.site(record.site()));
+      } else if (!is_in_range(record)) {
+        return;
+      } else if (record.type() == RecordType::kValue) {
+        add_value(record);
+      } else {
+        add_scope(events.emplace_back(), record);
       }
+      ++kept;
     });
-    for (std::size_t i = 0; i < scopes.size(); ++i) {
-      std::vector<Event>& events = trace_.threads[i].events;
-      events.reserve(scopes[i] + std::min(scopes[i], kOpenSpansOfThread));
-      os::prefer_huge_pages(events.data(), scopes[i] * sizeof(Event));
-    }
-    trace_.arguments.reserve(arguments);
-    trace_.argument_text.reserve(text);
+    trace_.kept += kept;
   }
 
   void add_step(RecordView record) {
@@ -144,20 +169,17 @@ class Decoder {
   void set_times(Event& event, Ticks begin, Ticks end) const noexcept {
     event.begin_ns = time_of(begin);
     event.end_ns = time_of(std::max(begin, end));
-    event.first_argument = static_cast<std::uint32_t>(trace_.arguments.size());
     event.began_earlier = begin < snapshot_.range.from;
     event.unfinished = end > snapshot_.range.to;
   }
 
-  void add_event(std::uint32_t thread, RecordView record) {
-    ++trace_.kept;
-    if (record.type() == RecordType::kValue) return add_value(record);
-    // In place: a copy would have to wait for the small stores before it.
-    Event& event = trace_.threads[thread].events.emplace_back();
+  __attribute__((noinline)) void add_scope(Event& event, RecordView record) {
     set_times(event, record.begin(), record.end());
     const Word* at = record.payload();
     event.site = record.site() != nullptr ? names_.site(record.site()) : names_.site(take_field(at).key, record.kind());
-    for (; at < record.payload_end(); ++event.argument_count) add_argument(take_field(at));
+    const std::size_t first = trace_.arguments.size();
+    while (at < record.payload_end()) add_argument(take_field(at));
+    event.set_arguments(first, trace_.arguments.size() - first);
   }
 
   void add_argument(const Field& field) {
@@ -197,8 +219,8 @@ class Decoder {
                                      span.kind);
       if (has_ended_meanwhile(thread, event)) continue;
       if (trace_.sites[event.site].is_step) {
+        event.set_arguments(trace_.arguments.size(), 1);
         trace_.arguments.push_back({static_cast<std::uint64_t>(span.label), names_.key("n")});
-        event.argument_count = 1;
       }
       trace_.threads[thread].events.push_back(event);
     }

@@ -29,16 +29,10 @@ class NameTables {
 
   bool overflowed() const noexcept { return overflowed_; }
 
-  std::uint32_t site(const Site* site) {
+  STEPPROF_DETAIL_HOT std::uint32_t site(const Site* site) {
     Cached& cached = cache_[site_word(site) / sizeof(Site) % cache_.size()];
-    if (cached.site == site) return cached.index;
-    const auto [entry, is_new] = sites_.try_emplace(site, static_cast<std::uint32_t>(trace_.sites.size()));
-    if (is_new) {
-      const std::string source = site->line == 0 ? "" : valid_text(site->file, 1024) + ':' + std::to_string(site->line);
-      trace_.sites.push_back({recorded_text({site->name, site->name_size}), source, site->kind, site->is_step});
-    }
-    cached = {site, entry->second};
-    return entry->second;
+    if (STEPPROF_DETAIL_UNLIKELY(cached.site != site)) cached = {site, find_or_add(site)};
+    return cached.index;
   }
 
   // `name` must outlive this object, as must `key` below.
@@ -61,6 +55,15 @@ class NameTables {
     const Site* site = nullptr;
     std::uint32_t index = 0;
   };
+
+  __attribute__((noinline)) std::uint32_t find_or_add(const Site* site) {
+    const auto [entry, is_new] = sites_.try_emplace(site, static_cast<std::uint32_t>(trace_.sites.size()));
+    if (is_new) {
+      const std::string source = site->line == 0 ? "" : valid_text(site->file, 1024) + ':' + std::to_string(site->line);
+      trace_.sites.push_back({recorded_text({site->name, site->name_size}), source, site->kind, site->is_step});
+    }
+    return entry->second;
+  }
 
   std::pair<std::uint32_t, bool> find_or_add(Index& index, std::string_view& name, std::size_t next) {
     if (const auto known = index.find(name); known != index.end()) return {known->second, false};

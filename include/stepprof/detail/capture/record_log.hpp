@@ -36,6 +36,7 @@ struct Chunk {
   struct Run {
     std::shared_ptr<ThreadIdentity> thread;  // Null where records have no thread.
     std::size_t begin;
+    std::size_t records = 0;
   };
 
   std::shared_ptr<ChunkWords> words;
@@ -46,16 +47,23 @@ struct Chunk {
   Ticks last_end = 0;
 };
 
-// Calls visit(thread, record).
+// Calls visit(run, begin, end).
 template <class Visit>
-void for_each_record(const std::vector<Chunk>& chunks, Visit&& visit) {
+void for_each_run(const std::vector<Chunk>& chunks, Visit&& visit) {
   for (const Chunk& chunk : chunks) {
     for (std::size_t i = 0; i < chunk.runs.size(); ++i) {
       const std::size_t end = i + 1 < chunk.runs.size() ? chunk.runs[i + 1].begin : chunk.used;
-      for_each_record(chunk.words->data() + chunk.runs[i].begin, chunk.words->data() + end,
-                      [&](RecordView record) { visit(chunk.runs[i].thread, record); });
+      visit(chunk.runs[i], chunk.words->data() + chunk.runs[i].begin, chunk.words->data() + end);
     }
   }
+}
+
+// Calls visit(thread, record).
+template <class Visit>
+void for_each_record(const std::vector<Chunk>& chunks, Visit&& visit) {
+  for_each_run(chunks, [&visit](const Chunk::Run& run, const Word* begin, const Word* end) {
+    for_each_record(begin, end, [&](RecordView record) { visit(run.thread, record); });
+  });
 }
 
 // Whole records in a row, at most a block of them.
@@ -95,6 +103,7 @@ class RecordLog {
     chunk.first_begin = std::min(chunk.first_begin, run.first_begin);
     chunk.last_end = std::max(chunk.last_end, run.last_end);
     chunk.records += run.records;
+    chunk.runs.back().records += run.records;
     records_ += run.records;
     return true;
   }

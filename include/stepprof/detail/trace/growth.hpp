@@ -45,17 +45,18 @@ inline Growth what_grew(const Trace& trace, std::size_t slow) {
     if (trace.sites[event.site].kind == Kind::kAside) aside_until = event.end_ns;
     events.push_back(event);
   }
-  for_each_innermost(events, [&](const Event& event, Nanos from, Nanos to) {
-    const ScopeSite& site = trace.sites[event.site];
-    if (site.is_step || site.kind == Kind::kAside || site.name.empty()) return;
-    std::vector<Nanos>& per_step = self_ns[site.name];
-    per_step.resize(end - first);
-    for (std::size_t i = first; i < end; ++i) {
-      const Nanos time = Stretch{trace.steps[i].begin_ns, trace.steps[i].end_ns}.overlap(from, to);
+  for (std::size_t i = first; i < end; ++i) {
+    const Stretch step{trace.steps[i].begin_ns, trace.steps[i].end_ns};
+    const auto in_step = [step](Nanos from, Nanos to) { return step.overlap(from, to); };
+    for_each_self_time(events, in_step, [&](const Event& event, Nanos time) {
+      const ScopeSite& site = trace.sites[event.site];
+      if (time == 0 || site.is_step || site.kind == Kind::kAside || site.name.empty()) return;
+      std::vector<Nanos>& per_step = self_ns[site.name];
+      per_step.resize(end - first);
       per_step[i - first] += time;
       unscoped[i - first] -= time;
-    }
-  });
+    });
+  }
 
   Growth most{"", 0, kForever};
   for (auto& [name, per_step] : self_ns) {

@@ -62,8 +62,8 @@ inline std::vector<Event> scopes_on_device(const Trace& trace, const Launches& l
     const std::size_t known = scopes.size();
     for (std::uint32_t at = launches.origins[work.call].scope; at != kNoIndex; at = launches.parents[thread][at]) {
       if (positions[thread][at] != kNoIndex) continue;
-      scopes.push_back(
-          {work.begin_ns, work.end_ns, events[at].site, events[at].first_argument, events[at].argument_count});
+      scopes.emplace_back(work.begin_ns, work.end_ns, events[at].site)
+          .set_arguments(events[at].first_argument, events[at].argument_count);
     }
     // They were found from the inside out, and a parent must come before its child.
     std::reverse(scopes.begin() + static_cast<std::ptrdiff_t>(known), scopes.end());

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <stepprof/detail/trace/trace.hpp>
+#include <utility>
 #include <vector>
 
 namespace stepprof::detail {
@@ -16,42 +17,52 @@ inline bool comes_before(const Event& a, const Event& b) noexcept {
 inline void put_parents_first(std::vector<Event>& events) {
   std::vector<Event> enclosing;
   std::size_t out = events.size();
-  const auto place_innermost = [&] {
-    events[--out] = enclosing.back();
-    enclosing.pop_back();
+  bool is_sorted = true;
+  const auto place = [&](const Event& event) {
+    is_sorted &= out == events.size() || !comes_before(events[out], event);
+    events[--out] = event;
+  };
+  const auto place_those_after = [&](Nanos time) {
+    for (; !enclosing.empty() && enclosing.back().begin_ns > time; enclosing.pop_back()) place(enclosing.back());
   };
   for (std::size_t in = events.size(); in-- > 0;) {
-    const Event event = events[in];
-    while (!enclosing.empty() && enclosing.back().begin_ns > event.begin_ns) place_innermost();
-    enclosing.push_back(event);
+    const Event& event = events[in];
+    place_those_after(event.begin_ns);
+    const bool has_children = in > 0 && events[in - 1].begin_ns >= event.begin_ns;
+    has_children ? enclosing.push_back(event) : place(event);
   }
-  while (!enclosing.empty()) place_innermost();
-  if (!std::is_sorted(events.begin(), events.end(), comes_before)) {
-    std::stable_sort(events.begin(), events.end(), comes_before);
-  }
+  for (; !enclosing.empty(); enclosing.pop_back()) place(enclosing.back());
+  if (!is_sorted) std::stable_sort(events.begin(), events.end(), comes_before);
 }
 
-// Calls visit(event, from_ns, to_ns) for each stretch in which `event` is the innermost one open, in order of time.
-template <class Visit>
-void for_each_innermost(const std::vector<Event>& events, Visit&& visit) {
-  std::vector<const Event*> open;
-  Nanos now = -kForever;
-  const auto advance_to = [&](Nanos time) {
-    while (!open.empty()) {
-      const Event& innermost = *open.back();
-      const Nanos until = std::min(innermost.end_ns, time);
-      if (until > now) visit(innermost, now, until);
-      now = std::max(now, until);
-      if (innermost.end_ns > time) return;
-      open.pop_back();
-    }
-    now = time;
+// Calls visit(event, self_ns) for each event. That is the sum of measure(from_ns, to_ns) over the stretches in which it
+// is the innermost one open, which are measured in order of time.
+template <class Measure, class Visit>
+void for_each_self_time(const std::vector<Event>& events, Measure&& measure, Visit&& visit) {
+  struct Parent {
+    const Event* event;
+    Nanos self_ns;
   };
-  for (const Event& event : events) {
-    advance_to(event.begin_ns);
-    open.push_back(&event);
+  std::vector<Parent> open;
+  Nanos now = -kForever;
+  for (const Event *next = events.data(), *const end = next + events.size();; ++next) {
+    const Nanos time = next != end ? next->begin_ns : kForever;
+    for (; !open.empty(); open.pop_back()) {
+      Parent& innermost = open.back();
+      const Nanos until = std::min(innermost.event->end_ns, time);
+      if (until > now) innermost.self_ns += measure(std::exchange(now, until), until);
+      if (innermost.event->end_ns > time) break;
+      visit(*innermost.event, innermost.self_ns);
+    }
+    if (next == end) return;
+    if (next + 1 != end && next[1].begin_ns < next->end_ns) {
+      now = time;
+      open.emplace_back().event = next;
+    } else {
+      now = next->end_ns;
+      visit(*next, measure(time, now));
+    }
   }
-  advance_to(kForever);
 }
 
 // For each event, the index of the one that encloses it, or kNoIndex.

@@ -65,12 +65,13 @@ class StepTime {
     parts_.push_back({kForever, kForever, total});
   }
 
-  Nanos overlap(Nanos from, Nanos to) noexcept {
+  STEPPROF_DETAIL_HOT Nanos overlap(Nanos from, Nanos to) noexcept {
+    if (from >= parts_[at_].begin_ns && to <= parts_[at_].end_ns) return to - from;
     const Nanos before = until(from);
     return until(to) - before;
   }
 
-  bool holds(Nanos time) noexcept { return overlap(time, time + 1) != 0; }
+  STEPPROF_DETAIL_HOT bool holds(Nanos time) noexcept { return overlap(time, time + 1) != 0; }
 
  private:
   struct Part {
@@ -79,7 +80,7 @@ class StepTime {
     Nanos before_ns;
   };
 
-  Nanos until(Nanos time) noexcept {
+  __attribute__((noinline)) Nanos until(Nanos time) noexcept {
     if (time >= parts_[at_].end_ns || (at_ > 0 && time < parts_[at_ - 1].end_ns)) {
       at_ = std::min(static_cast<std::size_t>(first_ending_after(parts_, time) - parts_.begin()), parts_.size() - 1);
     }
@@ -98,16 +99,17 @@ inline std::vector<TimeRow> scope_table(const Trace& trace, Stretch stretch = {}
   std::vector<TimeRow> rows(2 * trace.sites.size());
   for (std::size_t thread = 0; thread < trace.threads.size(); ++thread) {
     const bool is_own = has_steps[thread];
-    const auto row_of = [&](const Event& event) -> TimeRow& { return rows[2 * event.site + (is_own ? 0 : 1)]; };
     const auto overlap = [&](Nanos from, Nanos to) {
       return is_own ? in_steps.overlap(from, to) : stretch.overlap(from, to);
     };
-    for (const Event& event : trace.threads[thread].events) {
-      row_of(event).calls += (is_own ? in_steps.holds(event.begin_ns) : stretch.holds(event.begin_ns)) ? 1U : 0U;
-      row_of(event).total_ns += overlap(event.begin_ns, event.end_ns);
-    }
-    for_each_innermost(trace.threads[thread].events,
-                       [&](const Event& event, Nanos from, Nanos to) { row_of(event).self_ns += overlap(from, to); });
+    for_each_self_time(trace.threads[thread].events, overlap, [&](const Event& event, Nanos self_ns) {
+      const bool is_call = is_own ? in_steps.holds(event.begin_ns) : stretch.holds(event.begin_ns);
+      const Nanos total_ns = overlap(event.begin_ns, event.end_ns);
+      TimeRow& row = rows[2 * event.site + (is_own ? 0 : 1)];
+      row.calls += is_call ? 1U : 0U;
+      row.total_ns += total_ns;
+      row.self_ns += self_ns;
+    });
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const ScopeSite& site = trace.sites[i / 2];

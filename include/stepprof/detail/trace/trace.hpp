@@ -26,14 +26,31 @@ struct Argument {
   Type type = Type::kSigned;
 };
 
+// Packed, because a save is mostly passes over these.
 struct Event {
-  Nanos begin_ns = 0;
-  Nanos end_ns = 0;
-  std::uint32_t site = 0;            // Into Trace::sites.
-  std::uint32_t first_argument = 0;  // Into Trace::arguments.
-  std::uint8_t argument_count = 0;
-  bool began_earlier = false;  // Cut off by the start of the capture,
-  bool unfinished = false;     // or by its end.
+  Event() noexcept : Event(0, 0, 0) {}
+  Event(Nanos from, Nanos to, std::uint32_t of_site) noexcept
+      : begin_ns(from),
+        end_ns(to),
+        site(of_site),
+        first_argument(0),
+        argument_count(0),
+        began_earlier(false),
+        unfinished(false) {}
+
+  // The largest STEPPROF_MAX_MB has room for a third of the arguments that the index can reach.
+  void set_arguments(std::size_t first, std::size_t count) noexcept {
+    first_argument = first & 0x7ffffffU;
+    argument_count = count & 7U;
+  }
+
+  Nanos begin_ns;
+  Nanos end_ns;
+  std::uint32_t site;                 // Into Trace::sites.
+  std::uint32_t first_argument : 27;  // Into Trace::arguments.
+  std::uint32_t argument_count : 3;
+  bool began_earlier : 1;  // Cut off by the start of the capture,
+  bool unfinished : 1;     // or by its end.
 };
 
 struct Thread {
