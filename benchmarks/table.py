@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -35,7 +34,10 @@ AGAINST_FLOOR = [
 def benchmark(program: Path, selection: str) -> dict[str, dict[str, Any]]:
     """By name: the median of the repetitions, or the only one."""
     flags = [f"--benchmark_filter={selection}", "--benchmark_format=json", "--benchmark_enable_random_interleaving"]
-    results = json.loads(subprocess.check_output([program, *flags], env=CLEAN))["benchmarks"]
+    run = subprocess.run([program, *flags], env=CLEAN, capture_output=True, text=True)
+    if run.returncode != 0:
+        sys.exit(run.stderr)
+    results = json.loads(run.stdout)["benchmarks"]
     for result in results:
         if result.get("error_occurred"):
             sys.exit(f"{result['name']}: {result['error_message']}")
@@ -71,17 +73,23 @@ def load_rows(program: Path) -> Iterator[Row]:
     yield "Delay of the first step", f"{statistics.median(alone('first_step', 'ms') for _ in range(15)):.2f} ms", "2 ms"
 
 
-def cpu_seconds(command: list[str], folder: str, **variables: str) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, cwd=folder, env=CLEAN | variables, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def start(command: list[str], folder: str, **variables: str) -> subprocess.Popen[bytes]:
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(command, cwd=folder, env=CLEAN | variables, stdout=quiet, stderr=quiet)
+
+
+def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        sys.exit(f"This failed; run it to see why: {process.args!r}")
+    return usage.ru_utime + usage.ru_stime
 
 
 def compile_rows(folder: str) -> Iterator[Row]:
     def seconds(source: str, *flags: str) -> float:
         Path(folder, "file.cpp").write_text(source)
-        return cpu_seconds(["g++", "-std=c++17", "-O2", f"-I{INCLUDE}", "-c", "file.cpp", *flags], folder)
+        return cpu_seconds(start(["g++", "-std=c++17", "-O2", f"-I{INCLUDE}", "-c", "file.cpp", *flags], folder))
 
     scope = "#include <stepprof/scope.hpp>\n"
     step = "#include <stepprof/stepprof.hpp>\nvoid f(int n) { STEPPROF_STEP(n); }\n"
@@ -95,12 +103,13 @@ def compile_rows(folder: str) -> Iterator[Row]:
 
 
 def example_rows(program: Path, folder: str) -> Iterator[Row]:
-    """By CPU time, which includes stepprof's own threads. The order alternates, so that drift cancels."""
+    """By CPU time, which includes stepprof's threads. The two runs share a core, so any noise reaches both alike."""
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), str(program), "--steps", "2000"]
     ratios = []
-    for pair in range(40):
+    for pair in range(10):
         order = ("off", "last:200") if pair % 2 else ("last:200", "off")
-        took = {steps: cpu_seconds([str(program), "--steps", "500"], folder, STEPPROF_STEPS=steps) for steps in order}
-        ratios.append(took["last:200"] / took["off"])
+        runs = {steps: start(command, folder, STEPPROF_STEPS=steps) for steps in order}
+        ratios.append(cpu_seconds(runs["last:200"]) / cpu_seconds(runs["off"]))
     error = 1.25 * statistics.stdev(ratios) / len(ratios) ** 0.5
     yield "The Fashion-MNIST example under `last:200`", f"{statistics.median(ratios) - 1:+.1%} ± {error:.1%}", "1%"
 

@@ -7,6 +7,8 @@ add_executable(recorder_benchmarks capture.cpp scopes.cpp peers.cpp saving.cpp f
 target_link_libraries(recorder_benchmarks PRIVATE stepprof::compiled stepprof_xplane_proto benchmark_library
                                                   benchmark::benchmark_main)
 set_target_properties(recorder_benchmarks PROPERTIES UNITY_BUILD ON)
+# A loop of four instructions takes twice as long if it happens to straddle a cache line.
+target_compile_options(recorder_benchmarks PRIVATE -falign-functions=64 -falign-loops=64)
 
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND)

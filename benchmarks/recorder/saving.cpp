@@ -1,4 +1,5 @@
 // What happens after the macro: all the work from a scope to its file, and the writer beside libprotobuf.
+#include <malloc.h>
 #include <xplane.pb.h>
 
 #include <filesystem>
@@ -22,6 +23,8 @@ void once_a_repetition(benchmark::internal::Benchmark* benchmark) {
 // With no step, and over within a second, the capture is saved once.
 void scope_to_file(benchmark::State& state) {
   stepprof::Result result;
+  // A real capture gets its memory fresh from the system, and pays for the page faults.
+  malloc_trim(0);
   while (state.KeepRunningBatch(kEventsInFile)) {
     begin_capture();
     for (std::int64_t i = 0; i < kEventsInFile / 4; ++i) {
