@@ -137,7 +137,8 @@ def test_past_the_event_cap_lost_records_are_counted_and_no_step_is_falsified(pl
     assert_reported(played, xprof, "GPU records", "STEPPROF_MAX_EVENTS")
     shown = gpu_step_numbers(played.profile)
     for number in shown:
-        assert sum(event.stats["launched_in_step"] == number for event in played.work) == 50
+        # Work at the cap may have lost its launch, and so its step.
+        assert sum(event.stats.get("launched_in_step") == number for event in played.work) == 50
     if shown:
         assert_gpu_page(played, [xprof], range(len(shown)))
     else:
