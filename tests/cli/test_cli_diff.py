@@ -103,6 +103,10 @@ def test_the_gate_refuses_what_it_cannot_judge(compare, before, after, phrase):
     assert re.search(f"^No conclusion: .*{phrase}", compare(before(), after()).stdout, re.MULTILINE)
 
 
+def test_a_huge_change_is_given_as_a_factor(compare):
+    assert " 500x  slower" in compare(marked([{"op": 1}] * 9), marked([{"op": 500}] * 9), "5%", code=1).stdout
+
+
 @pytest.mark.parametrize("limit", ["", "5", "0.05", "-5%", "nan%", "inf%", "1e9%", "5,5%", "%", "5%%", "9" * 400 + "%"])
 def test_the_gate_refuses_a_limit_that_is_no_percentage(compare, limit):
     assert "--fail-above" in compare(healthy(), healthy(), limit, code=2).stderr

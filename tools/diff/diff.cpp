@@ -76,13 +76,18 @@ std::string padded(const std::string& text, std::size_t width) {
   return std::string(width - std::min(width, text.size()), ' ') + text;
 }
 
+// Past ten times, a percentage is hard to read and outgrows its column.
+std::string relative_change(const Shift& shift) {
+  if (shift.before <= 0) return shift.after > 0 ? "new" : "";
+  const double share = shift.estimate / shift.before;
+  return share < 9 ? signed_percent(share) : std::to_string(std::llround(1 + share)) + 'x';
+}
+
 std::string change_row(const Shift& shift, const std::string& name) {
   const char* judgement = shift.is_beyond_noise() ? (shift.estimate > 0 ? "slower" : "faster") : "noise";
   const std::string amount = (shift.estimate < 0 ? "-" : "+") + duration_text(std::abs(shift.estimate));
-  const std::string share = shift.before > 0 ? signed_percent(shift.estimate / shift.before) : "";
   return padded(duration_text(shift.before), 8) + padded(duration_text(shift.after), 10) + padded(amount, 11) +
-         padded(share.empty() && shift.after > 0 ? "new" : share, 9) + padded(shift.is_tested ? judgement : "?", 8) +
-         "  " + shortened(name, 70);
+         padded(relative_change(shift), 9) + padded(shift.is_tested ? judgement : "?", 8) + "  " + shortened(name, 70);
 }
 
 // Real changes first, and the largest of them.
@@ -196,7 +201,8 @@ int diff(const DiffCall& call) {
   const StepShifts shifts(before, after);
   const double least_ns = std::max(1.0, kLeastShownShare * std::max(shifts.median.before, shifts.median.after));
   LabelledLines lines;
-  lines.add("for one step", padded("A", 8) + padded("B", 10) + padded("change", 11));
+  lines.add("for one step",
+            padded("A", 8) + padded("B", 10) + padded("change", 11) + "   (in a typical block of steps)");
   lines.add("step time", change_row(shifts.median, "median"));
   lines.add("", change_row(shifts.mean, "mean"));
   const Shift& with_gaps = shifts.mean_with_gaps;
