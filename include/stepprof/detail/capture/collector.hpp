@@ -35,6 +35,9 @@ class Collector {
     report_misuse();
   }
 
+  // Until the next round.
+  Nanos pause_ns() const noexcept { return pause_ns_; }
+
   // Nothing has recorded since `end`.
   void finish(Ticks end) {
     sources_.gpu.finish();
@@ -60,6 +63,10 @@ class Collector {
 
  private:
   static constexpr std::size_t kMaxUnsavedCaptures = 256;
+  // With few records, waking up is all that a round costs, so quiet jobs get fewer rounds.
+  static constexpr Nanos kShortestPause = 10 * kMillisecond;
+  static constexpr Nanos kLongestPause = 40 * kMillisecond;
+  static constexpr std::ptrdiff_t kWordsInQuietRound = 4096;
 
   struct Capture {
     Capture(Context& context, std::uint64_t new_key, std::size_t of_window, Ticks from, std::int64_t from_index)
@@ -87,12 +94,15 @@ class Collector {
   void drain(Ticks previous_round) {
     // A window opens before its scopes are recorded, so the steps read after this mark announce every marked scope's.
     sources_.threads.mark();
-    sources_.steps.drain(sources_.steps.published(), [this](const Word* begin, const Word* end) {
+    std::ptrdiff_t words = 0;
+    sources_.steps.drain(sources_.steps.published(), [&](const Word* begin, const Word* end) {
+      words += end - begin;
       for_each_record(begin, end, [this](RecordView record) { add_step(record); });
       if (recent_) recent_->forget_old_steps();
     });
     const std::uint64_t lost_events =
-        sources_.threads.drain([this](const auto& thread, const Word* begin, const Word* end) {
+        sources_.threads.drain([&](const auto& thread, const Word* begin, const Word* end) {
+          words += end - begin;
           for_each_recording([&](Recording& recording) { recording.add_events(thread, begin, end); });
         });
     const std::uint64_t lost_steps = sources_.steps.take_dropped();
@@ -100,6 +110,7 @@ class Collector {
       recording.add_queue_losses(lost_events, lost_steps, {previous_round, now_});
     });
     take_gpu_records();
+    pause_ns_ = words > kWordsInQuietRound ? kShortestPause : std::min(2 * pause_ns_, kLongestPause);
   }
 
   void take_gpu_records() {
@@ -262,6 +273,7 @@ class Collector {
   Sources& sources_;
   Ticks began_ = 0;
   Ticks now_ = 0;  // When this round began.
+  Nanos pause_ns_ = kShortestPause;
   Ticks latest_step_end_ = 0;
   std::vector<ThreadOpenSpan> open_spans_;
   Ticks gpu_complete_until_ = 0;

@@ -82,13 +82,11 @@ class Session : public std::enable_shared_from_this<Session> {
   bool has_stopped_collecting() { return collected_.wait(0); }
 
  private:
-  static constexpr Nanos kRoundInterval = 10 * kMillisecond;
-
   void run_collector() {
     may_collect_.wait(kForever / 4);
     if (began_ && survives([this] { collector_.begin(*began_, first_windows_); })) {
       if (first_windows_ != 0) context_.sources.event_pools.warm(settings().limits.event_pool_bytes() / 32);
-      while (!must_stop_.wait(kRoundInterval)) survives([this] { collector_.round(); });
+      while (!must_stop_.wait(collector_.pause_ns())) survives([this] { collector_.round(); });
       survives([this] { collector_.finish(ended_); });
       context_.sources.hub.misuses = 0;
     }
