@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <fstream>
 #include <stepprof/detail/os/files.hpp>
+#include <stepprof/detail/os/process.hpp>
 #include <stepprof/detail/trace/figures.hpp>
 #include <stepprof/detail/xplane/schema.hpp>
 
@@ -43,7 +44,13 @@ class FileSource : public io::CopyingInputStream {
 
 google::protobuf::ArenaOptions large_blocks() {
   google::protobuf::ArenaOptions options;
-  options.max_block_size = 4 * kMebibyte;
+  options.max_block_size = 32 * kMebibyte;
+  options.block_alloc = [](std::size_t bytes) {
+    void* block = ::operator new(bytes);
+    os::prefer_huge_pages(block, bytes);
+    return block;
+  };
+  options.block_dealloc = [](void* block, std::size_t) { ::operator delete(block); };
   return options;
 }
 
