@@ -1,10 +1,10 @@
 // The example's command line.
 #pragma once
 
-#include <charconv>
-#include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "../flag_reader.hpp"
 
 namespace mlp {
 
@@ -28,39 +28,22 @@ struct Flags {
   bool help = false;
 };
 
-inline int parse_number(const std::string& flag, const std::string& text, int most) {
-  int number = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, number).ptr != end || number < 1 || number > most) {
-    throw std::invalid_argument(flag + " needs a whole number from 1 to " + std::to_string(most) + ", not \"" + text +
-                                '"');
-  }
-  return number;
-}
-
 // Throws std::invalid_argument.
 inline Flags parse_flags(const std::vector<std::string>& words) {
   Flags flags;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::size_t equals = words[i].find('=');
-    const std::string flag = words[i].substr(0, equals);
-    const auto value = [&] {
-      if (equals != std::string::npos) return words[i].substr(equals + 1);
-      if (++i == words.size()) throw std::invalid_argument(flag + " needs a value");
-      return words[i];
-    };
-    if (flag == "--steps") {
-      flags.steps = parse_number(flag, value(), 1000000000);
-    } else if (flag == "--width") {
-      flags.width = parse_number(flag, value(), 16384);
-    } else if (flag == "--starve") {
-      flags.starve_ms = equals == std::string::npos ? 10 : parse_number(flag, value(), 10000);
-    } else if (words[i] == "--graph") {
+  for (examples::FlagReader flag(words); flag.next();) {
+    if (flag.is("--steps")) {
+      flags.steps = flag.number(1, 1000000000);
+    } else if (flag.is("--width")) {
+      flags.width = flag.number(1, 16384);
+    } else if (flag.is("--starve")) {
+      flags.starve_ms = flag.has_equals_sign() ? flag.number(1, 10000) : 10;
+    } else if (flag.is("--graph") && !flag.has_equals_sign()) {
       flags.graph = true;
-    } else if (flag == "--help" || flag == "-h") {
+    } else if (flag.is("--help") || flag.is("-h")) {
       flags.help = true;
     } else {
-      throw std::invalid_argument("unknown argument \"" + words[i] + '"');
+      flag.refuse();
     }
   }
   return flags;

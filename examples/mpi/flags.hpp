@@ -1,12 +1,13 @@
 // The example's command line.
 #pragma once
 
-#include <charconv>
 #include <fashion_mnist/dataset.hpp>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "../flag_reader.hpp"
 
 namespace data_parallel {
 
@@ -35,35 +36,20 @@ struct Flags {
 inline Flags parse_flags(const std::vector<std::string>& words, int ranks) {
   Flags flags;
   bool has_slow_ms = false;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::size_t equals = words[i].find('=');
-    const std::string flag = words[i].substr(0, equals);
-    const auto value = [&] {
-      if (equals != std::string::npos) return words[i].substr(equals + 1);
-      if (++i == words.size()) throw std::invalid_argument(flag + " needs a value");
-      return words[i];
-    };
-    const auto number = [&](int least, int most) {
-      const std::string text = value();
-      const char* const end = text.data() + text.size();
-      int read = -1;
-      if (std::from_chars(text.data(), end, read).ptr == end && read >= least && read <= most) return read;
-      throw std::invalid_argument(flag + " needs a whole number from " + std::to_string(least) + " to " +
-                                  std::to_string(most) + ", not \"" + text + '"');
-    };
-    if (flag == "--steps") {
-      flags.steps = number(1, 1000000000);
-    } else if (flag == "--slow-rank") {
-      flags.slow_rank = number(0, ranks - 1);
-    } else if (flag == "--slow-ms") {
-      flags.slow_ms = number(1, 10000);
+  for (examples::FlagReader flag(words); flag.next();) {
+    if (flag.is("--steps")) {
+      flags.steps = flag.number(1, 1000000000);
+    } else if (flag.is("--slow-rank")) {
+      flags.slow_rank = flag.number(0, ranks - 1);
+    } else if (flag.is("--slow-ms")) {
+      flags.slow_ms = flag.number(1, 10000);
       has_slow_ms = true;
-    } else if (flag == "--data") {
-      flags.data = value();
-    } else if (flag == "--help" || flag == "-h") {
+    } else if (flag.is("--data")) {
+      flags.data = flag.text();
+    } else if (flag.is("--help") || flag.is("-h")) {
       flags.help = true;
     } else {
-      throw std::invalid_argument("unknown argument \"" + words[i] + '"');
+      flag.refuse();
     }
   }
   if (has_slow_ms && !flags.slow_rank) throw std::invalid_argument("--slow-ms needs --slow-rank");
