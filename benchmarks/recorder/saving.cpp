@@ -48,8 +48,8 @@ const detail::Trace& busy_trace() {
     made.threads.emplace_back();
     for (int site = 0; site < 16; ++site) made.sites.push_back({"scope " + std::to_string(site), "train.cpp:1"});
     for (std::int64_t i = 0; i < kEventsInFile; ++i) {
-      made.threads[0].events.push_back(
-          {i * 10000, i * 10000 + 5000 + i * 7919 % 3000, static_cast<std::uint32_t>(i % 16)});
+      made.threads[0].events.emplace_back(i * 10000, i * 10000 + 5000 + i * 7919 % 3000,
+                                          static_cast<std::uint32_t>(i % 16));
     }
     made.end_ns = kEventsInFile * 10000;
     detail::make_up_step(made);

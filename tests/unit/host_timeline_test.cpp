@@ -17,7 +17,7 @@ class HostTimeline : public testing::Test {
   }
 
   void scope(Kind kind, Nanos begin, Nanos end, std::uint32_t thread = 0) {
-    trace_.threads[thread].events.push_back({begin, end, static_cast<std::uint32_t>(index_of(kind))});
+    trace_.threads[thread].events.emplace_back(begin, end, static_cast<std::uint32_t>(index_of(kind)));
   }
 
   // With the totals of `drawing`.

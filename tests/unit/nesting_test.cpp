@@ -35,9 +35,9 @@ class Nesting : public testing::Test {
       if (now < 200 && (open.empty() || random() % 2 == 0)) {
         const auto site = static_cast<std::uint32_t>(parents.size());
         parents.push_back(open.empty() ? kNoIndex : open.back().site);
-        open.push_back({now, 0, site});
+        open.emplace_back(now, 0, site);
       } else {
-        ended.push_back({open.back().begin_ns, now, open.back().site});
+        ended.emplace_back(open.back().begin_ns, now, open.back().site);
         open.pop_back();
       }
     }

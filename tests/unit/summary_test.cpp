@@ -18,7 +18,7 @@ class CaptureSummary : public testing::Test {
   }
 
   Nanos scope(std::uint32_t site, Nanos ms) {
-    if (ms > 0) trace_.threads[0].events.push_back({now_, now_ + ms * kMillisecond, site});
+    if (ms > 0) trace_.threads[0].events.emplace_back(now_, now_ + ms * kMillisecond, site);
     now_ += ms * kMillisecond;
     return ms * kMillisecond;
   }
@@ -123,7 +123,7 @@ TEST_F(CaptureSummary, CallsALoopWaitBound) {
 
 TEST_F(CaptureSummary, InputOnAnotherThreadIsNotAMeasurement) {
   steps(5, 0, 10);
-  trace_.threads[1].events.push_back({0, now_, 0});
+  trace_.threads[1].events.emplace_back(0, now_, 0);
   EXPECT_EQ(verdict(summary()), "unknown");
   expect_line("input not measured, host compute 10.0 ms (100.0%)");
   expect_banner("not measured");

@@ -60,7 +60,7 @@ class HostPlaneReader {
     for_each_event(line, [&](const XEvent& event, Stretch span) {
       const bool is_marker = !contents_.is_own && read_marker(event, span);
       if (correlation_.in(event.stats()) != nullptr) add_call(event, span);
-      events.push_back({span.begin_ns, span.end_ns, site_of(event, is_marker)});
+      events.emplace_back(span.begin_ns, span.end_ns, site_of(event, is_marker));
     });
     if (!std::is_sorted(events.begin(), events.end(), comes_before)) {
       std::stable_sort(events.begin(), events.end(), comes_before);

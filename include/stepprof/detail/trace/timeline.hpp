@@ -20,7 +20,6 @@ enum class Activity : std::uint8_t {
   kOutput,
   kLaunch,
 };
-inline constexpr std::size_t kHostActivityCount = 4;
 inline constexpr std::size_t kActivityCount = 9;
 
 struct ActivityNames {

@@ -42,7 +42,6 @@ inline constexpr std::string_view kFlow = "flow";
 inline constexpr std::uint64_t kFlowOut = 2;
 inline constexpr std::uint64_t kFlowIn = 1;
 // Put an event into the input pipeline analysis. A stage's id must differ from every event's metadata id.
-inline constexpr std::string_view kStageName = "_ipl_stage_name";
 inline constexpr std::string_view kStageId = "_ipl_stage_id";
 inline constexpr std::string_view kStageCategory = "_ipl_stage_cat";
 inline constexpr std::uint64_t kFirstStageId = std::uint64_t{1} << 27U;
