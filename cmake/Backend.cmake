@@ -9,5 +9,5 @@ function(stepprof_add_backend name)
   # A project that knows only C links without C++'s own libraries.
   target_link_libraries(${name} INTERFACE "$<$<LINK_LANGUAGE:C>:${stepprof_cxx_libraries}>")
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
-                                           VISIBILITY_INLINES_HIDDEN ON)
+                                           VISIBILITY_INLINES_HIDDEN "${UNIX}")
 endfunction()

@@ -74,7 +74,7 @@ SCENARIO(threads_and_dlls) {
       STEPPROF_SCOPE("on a native thread");
       return 0;
     };
-    const HANDLE thread = CreateThread(nullptr, 0, native, nullptr, 0, nullptr);
+    HANDLE thread = CreateThread(nullptr, 0, native, nullptr, 0, nullptr);
     WaitForSingleObject(thread, INFINITE);
     CloseHandle(thread);
     call_dll("liblayer.dll");

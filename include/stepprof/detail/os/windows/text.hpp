@@ -36,7 +36,7 @@ inline std::wstring full_path(const std::string& path) {
 
 // Near 260 characters, a path needs a prefix.
 inline std::wstring native_path(const std::string& path) {
-  const std::wstring full = full_path(path);
+  std::wstring full = full_path(path);
   if (full.size() < 240) return full;
   return full[0] == L'\\' ? L"\\\\?\\UNC" + full.substr(1) : L"\\\\?\\" + full;
 }
