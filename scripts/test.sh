@@ -14,6 +14,13 @@ install_packages "${compiler_packages[@]}" "${example_packages[@]}" "${tool_pack
 ) &
 viewers=$!
 
+# Without a toolkit, the GPU's stand-ins and the NVTX programs are built from the headers in NVIDIA's wheels.
+if [[ -z ${CUDA_HOME-}${CUDA_PATH-} && ! -d /usr/local/cuda && ! -d /opt/cuda ]] && ! command -v nvcc >/dev/null; then
+  install_python cuda nvidia-{cuda-cupti,cuda-runtime,cuda-crt,nvtx}'~=13.0.0'
+  CUDA_HOME=$(echo "$venvs"/cuda/lib/python3*/site-packages/nvidia/cu13)
+  export CUDA_HOME
+fi
+
 libraries=()
 if [[ -d build/libraries ]]; then libraries=(-DTorch_ROOT="$PWD/build/libraries" -Dmlpack_ROOT="$PWD/build/libraries"); fi
 configure build/test -DSTEPPROF_BUILD_{TESTS,TOOLS,EXAMPLES,BENCHMARKS}=ON "${libraries[@]}"
