@@ -77,6 +77,11 @@ def test_windows_of_one_job_each_get_their_own_kernels(play, xprof):
         assert [kernel.stats["launched_in_step"] for kernel in profile.gpus[0].named("train(float*)")] == list(traced)
 
 
+def test_a_window_keeps_its_gpu_when_tracing_starts_again_at_once(play):
+    played = play("input_bound", 100, STEPPROF_STEPS="2:20/20")
+    assert [bool(gpu_step_numbers(Profile(file))) for file in played.outcome.profiles] == [True] * 5
+
+
 @pytest.mark.parametrize(("scenario", "first"), [("input_bound", 50), ("running_ahead", 51)])
 def test_the_flight_recorder_keeps_the_last_steps_kernels(play, xprof, scenario, first):
     played = play(scenario, 60, STEPPROF_STEPS="last:10")

@@ -113,4 +113,17 @@ TEST_F(RecordingWithCaps, ASnapshotStaysAsItWasAndHoldsItsMemoryUntilItGoes) {
   EXPECT_EQ(meter, 0U);
 }
 
+TEST(RecordingOfAGpu, KeepsItsOwnCoverageWhenTracingStartedAgainBeforeTheDelivery) {
+  ChunkMeter meter{0};
+  Recording closed(meter, Limits(), 100, Recording::WhenFull::kDropNewest);
+  closed.end_at(200);
+  Recording next(meter, Limits(), 300, Recording::WhenFull::kDropNewest);
+  gpu::Delivery delivery;
+  delivery.earlier = {{100, 250}};
+  delivery.coverage = {300, 310};
+  for (Recording* recording : {&closed, &next}) recording->add_gpu(delivery, {100, 310});
+  EXPECT_EQ(closed.snapshot({100, 200}).gpu_coverage.until, 250U);
+  EXPECT_EQ(next.snapshot({300, 310}).gpu_coverage.from, 300U);
+}
+
 }  // namespace stepprof::detail

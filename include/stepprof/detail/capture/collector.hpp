@@ -116,7 +116,7 @@ class Collector {
   void take_gpu_records() {
     const gpu::Delivery delivery = sources_.gpu.take();
     for (const std::string& failure : delivery.failures) context_.notices.report(failure);
-    const TickRange undelivered{std::max(gpu_complete_until_, delivery.coverage.from), sources_.timebase.now()};
+    const TickRange undelivered{std::max(gpu_complete_until_, delivery.traced_from()), sources_.timebase.now()};
     for_each_recording([&](Recording& recording) { recording.add_gpu(delivery, undelivered); });
     gpu_complete_until_ = delivery.coverage.until;
     is_gpu_tracing_ = delivery.is_tracing;

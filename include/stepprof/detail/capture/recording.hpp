@@ -70,6 +70,9 @@ class Recording {
   // `undelivered` is when the delivery's records can have been launched. They have an event cap of their own, so that
   // no flood of scopes can falsify the GPU's figures.
   void add_gpu(const gpu::Delivery& delivery, TickRange undelivered) {
+    for (const gpu::Coverage& coverage : delivery.earlier) {
+      if (coverage.from <= range_.to) gpu_coverage_ = coverage;
+    }
     if (delivery.coverage.from <= range_.to) gpu_coverage_ = delivery.coverage;
     std::uint64_t lost = delivery.dropped;
     for (const gpu::Record& record : delivery.records) {

@@ -50,6 +50,10 @@ struct Delivery {
   Coverage coverage;
   bool is_tracing = false;  // If not, no more will come.
   std::vector<std::string> failures;
+  // Tracing can end and start again between two takes. A window that closed then still needs its own coverage.
+  std::vector<Coverage> earlier = {};
+
+  Ticks traced_from() const noexcept { return earlier.empty() ? coverage.from : earlier.front().from; }
 };
 
 }  // namespace stepprof::detail::gpu

@@ -259,6 +259,8 @@ class Tracer {
     }
     outbox_.dropped += delivery.dropped;
     outbox_.lost_in_cupti += delivery.lost_in_cupti;
+    if (outbox_.coverage.has_begun() && outbox_.coverage.from != delivery.coverage.from)
+      outbox_.earlier.push_back(outbox_.coverage);
     outbox_.coverage = delivery.coverage;
     outbox_.is_tracing = delivery.is_tracing;
   }
