@@ -22,14 +22,16 @@ inline void put_parents_first(std::vector<Event>& events) {
     is_sorted &= out == events.size() || !comes_before(events[out], event);
     events[--out] = event;
   };
-  const auto place_those_after = [&](Nanos time) {
-    for (; !enclosing.empty() && enclosing.back().begin_ns > time; enclosing.pop_back()) place(enclosing.back());
-  };
   for (std::size_t in = events.size(); in-- > 0;) {
     const Event& event = events[in];
-    place_those_after(event.begin_ns);
+    for (; !enclosing.empty() && enclosing.back().begin_ns > event.begin_ns; enclosing.pop_back())
+      place(enclosing.back());
     const bool has_children = in > 0 && events[in - 1].begin_ns >= event.begin_ns;
-    has_children ? enclosing.push_back(event) : place(event);
+    if (has_children) {
+      enclosing.push_back(event);
+    } else {
+      place(event);
+    }
   }
   for (; !enclosing.empty(); enclosing.pop_back()) place(enclosing.back());
   if (!is_sorted) std::stable_sort(events.begin(), events.end(), comes_before);
