@@ -34,7 +34,7 @@ class RecordingWithCaps : public testing::Test {
 
   static std::vector<Ticks> begins_in(const std::vector<Chunk>& chunks) {
     std::vector<Ticks> begins;
-    for_each_record(chunks, [&begins](const auto&, RecordView record) { begins.push_back(record.begin()); });
+    for_each_record(chunks, [&begins](RecordView record) { begins.push_back(record.begin()); });
     return begins;
   }
 

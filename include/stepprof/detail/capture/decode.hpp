@@ -33,7 +33,7 @@ class Decoder {
     trace_.dropped_steps = snapshot_.dropped_steps;
     trace_.notices = context_.notices.reported();
 
-    for_each_record(snapshot_.steps, [this](const auto&, RecordView record) { add_step(record); });
+    for_each_record(snapshot_.steps, [this](RecordView record) { add_step(record); });
     for (Count& count : trace_.counts) count.per_step.resize(trace_.steps.size());
     add_events();
     add_open_spans();

@@ -75,7 +75,7 @@ class GpuDecoder {
   Nanos time_of(Ticks ticks) const noexcept { return nanos(ticks - snapshot_.range.from); }
 
   void sort_records() {
-    for_each_record(snapshot_.gpu_records, [this](const auto&, RecordView view) {
+    for_each_record(snapshot_.gpu_records, [this](RecordView view) {
       const gpu::Record record = Entry{0, view.words()}.record();
       (record.is_call ? calls_ : work_)
           .push_back({std::uint64_t{record.device} << 32U | record.correlation, view.words()});

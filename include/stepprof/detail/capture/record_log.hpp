@@ -58,12 +58,10 @@ void for_each_run(const std::vector<Chunk>& chunks, Visit&& visit) {
   }
 }
 
-// Calls visit(thread, record).
 template <class Visit>
 void for_each_record(const std::vector<Chunk>& chunks, Visit&& visit) {
-  for_each_run(chunks, [&visit](const Chunk::Run& run, const Word* begin, const Word* end) {
-    for_each_record(begin, end, [&](RecordView record) { visit(run.thread, record); });
-  });
+  for_each_run(chunks,
+               [&visit](const Chunk::Run&, const Word* begin, const Word* end) { for_each_record(begin, end, visit); });
 }
 
 // Whole records in a row, at most a block of them.
