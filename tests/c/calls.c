@@ -12,6 +12,9 @@ static void scope(int kind, const char* name) {
   stepprof_pop();
 }
 
+/* An emulator's clock ticks once in a microsecond. Scopes within one tick have no order and no length. */
+static void outlast_a_tick(void) { pause_ms(1); }
+
 static void in_steps(int count, void (*body)(void)) {
   for (int n = 0; n < count; ++n) {
     stepprof_begin_step(n);
@@ -79,8 +82,44 @@ static void reuse_one_buffer(void) {
     stepprof_value(name, i + 10);
     snprintf(name, 16, "overwritten");
     free(name);
+    outlast_a_tick();
     stepprof_pop();
   }
+}
+
+/* A compute scope's name is kept for its address, so these all come from one. Each is as many x as its size. */
+static void push_from_one_buffer(void) {
+  static char name[100];
+  const size_t sizes[] = {99, 80, 5, 5, 4, 6, 0, 79, 5};
+  for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); ++i) {
+    memset(name, 'x', sizes[i]);
+    name[sizes[i]] = '\0';
+    stepprof_push(STEPPROF_KIND_COMPUTE, name);
+    snprintf(name, sizeof(name), "overwritten");
+    outlast_a_tick();
+    stepprof_pop();
+  }
+  stepprof_push(STEPPROF_KIND_WAIT, memcpy(name, "xxxxx", 6));
+  outlast_a_tick();
+  stepprof_pop();
+}
+
+/* More addresses than there are entries to keep their names in. */
+static char shared_names[3000][16];
+
+static void* push_shared_names(void* unused) {
+  for (size_t i = 0; i < sizeof(shared_names) / sizeof(*shared_names); ++i)
+    scope(STEPPROF_KIND_COMPUTE, shared_names[i]);
+  return unused;
+}
+
+static void race_for_names(void) {
+  pthread_t threads[4];
+  for (int i = 0; i < 3000; ++i) snprintf(shared_names[i], sizeof(shared_names[i]), "op %d", i);
+  for (int i = 0; i < 4; ++i) {
+    if (pthread_create(&threads[i], NULL, push_shared_names, NULL) != 0) abort();
+  }
+  for (int i = 0; i < 4; ++i) pthread_join(threads[i], NULL);
 }
 
 static void pop_too_often(void) {
@@ -148,6 +187,8 @@ int main(int argc, char** argv) {
       {"scopes_only", scopes_only, 0},
       {"hostile_names", say_hostile_names, 3},
       {"brief_names", reuse_one_buffer, 3},
+      {"one_buffer", push_from_one_buffer, 2},
+      {"race_for_names", race_for_names, 2},
       {"unbalanced", pop_too_often, 3},
       {"too_deep", push_300_deep, 3},
       {"too_many_names", name_300_values, 3},

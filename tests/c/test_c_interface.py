@@ -65,6 +65,19 @@ def test_names_need_not_outlive_the_call(run):
     assert [curve(profile, f"name {i}") for i in (0, 1)] == [[10] * 3, [11] * 3]
 
 
+def test_a_buffer_that_changes_gives_each_scope_its_own_name_and_kind(run):
+    host = Profile(run("c_calls", "one_buffer").profile).host
+    scopes = [event.name for event in host.recorded if event.line.startswith("c_calls")]
+    assert [name.count("x") for name in scopes] == [99, 80, 5, 5, 4, 6, 0, 79, 5, 5] * 2
+    assert [tile.name for tile in host.line("Step breakdown")].count("wait") == 2
+
+
+def test_threads_that_push_the_same_names_at_once_keep_them_apart(run):
+    host = Profile(run("c_calls", "race_for_names").profile).host
+    names = Counter(event.name for event in host.recorded if event.line.startswith("c_calls"))
+    assert names == {f"op {i}": 4 * 2 for i in range(3000)}
+
+
 def test_an_unbalanced_pop_is_told_once_and_harms_nothing(run):
     outcome = run("c_calls", "unbalanced")
     assert times_told(outcome, "stepprof_pop() was called with no scope open") == (1, 1)

@@ -66,6 +66,25 @@ def test_diff_names_the_aside_that_grew_and_agrees_with_the_summary(stepprof, ru
     assert parts["aside", "validation"]["b_ms"] == pytest.approx(summary["breakdown_ms"]["aside"], rel=0.01)
 
 
+@pytest.mark.parametrize(("own_ms", "named"), [(0.9, "validation"), (1.1, "validation"), (21, "validation/forward")])
+def test_an_aside_that_grew_is_named_before_the_scopes_in_it(stepprof, tmp_path, own_ms, named):
+    """The aside's own time goes from `own_ms` to 1, which moves its rise to either side of its scope's."""
+    for side, training, own, forward in (("a", 10, own_ms, 2), ("b", 20, 1, 22)):
+        space = Space()
+        thread = space.thread()
+        now = 0
+        for step in range(12):
+            aside = own + forward if step % 3 == 2 else 0
+            thread.add("train", now, training + aside, _r=1, step_num=step)
+            if aside:
+                thread.add("validation", now + training, aside)
+                thread.add("forward", now + training + own, forward)
+            now += training + aside
+        space.save(tmp_path / side / "node.xplane.pb")
+    result, _ = changes(stepprof, tmp_path / "a", tmp_path / "b")
+    assert [part["name"] for part in result["grew"] if part["kind"] == "aside"] == [named]
+
+
 def test_a_blocked_function_is_in_the_tree_and_in_diff(stepprof, run):
     for folder, ms in (("a", 15), ("b", 60)):
         outcome = run("cli_loops", "validated", ms, 0, STEPPROF_LOGDIR=folder)

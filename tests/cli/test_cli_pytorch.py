@@ -8,6 +8,7 @@ import pytest
 from cli.command import shown_by
 from cli.traces import BACKWARD, LOOP, Trace, on_cpu, on_gpu
 from harness.programs import profiles_in
+from overview.judge import operations
 
 NAME = "node_1.1623143089861.pt.trace.json"
 
@@ -40,6 +41,20 @@ def test_a_cpus_steps_are_its_markers_or_else_its_updates(stepprof, xprof, tmp_p
     assert (summary["steps"], summary["verdict"]) == (8, "input-bound")
     assert spent(summary) == {"input": 4, "host_compute": 6}
     assert xprof.overview(stepprof.repaired(file)).ms["input"] == pytest.approx(4)
+
+
+def test_ops_that_end_together_are_all_in_xprofs_table(stepprof, viewers, tmp_path):
+    trace = on_cpu(old=True)
+    for step in range(8):
+        trace.add("addmm", 10 * step + 4.5, 1)
+        trace.add("gemm", 10 * step + 5.25, 0.25)
+    file = trace.save(tmp_path / NAME)
+    repaired = stepprof.repaired(file)
+    assert stepprof.table(repaired, "scopes") == stepprof.table(file, "scopes")
+    for viewer in viewers:
+        table = {row["operation"]: row for row in operations(viewer, repaired)}
+        assert [table[name]["occurrences"] for name in ("addmm", "gemm")] == [8, 8]
+        assert [table[name]["avg_self_time"] for name in ("addmm", "gemm")] == pytest.approx([750, 250])
 
 
 def test_the_step_that_opens_after_the_loop_is_none(stepprof, tmp_path):
@@ -167,6 +182,26 @@ def test_a_bad_trace_is_refused_with_its_cause(stepprof, tmp_path, content, caus
     (finding,) = stepprof.findings(NAME)
     assert cause in finding["message"] and "repair" not in finding["fix"]
     assert cause in stepprof("summary", NAME, code=2).stderr
+
+
+def test_a_trace_may_count_its_time_from_zero(stepprof, tmp_path):
+    trace = Trace()
+    for step in range(4):
+        trace.annotate(f"ProfilerStep#{step}", 10 * step, 10)
+    for step in range(4):
+        trace.add("aten::mm", 10 * step + 1, 8)
+    origin = trace.host[0]["ts"]
+    trace.host = [event | {"ts": round(event["ts"] - origin)} for event in trace.host]
+    summary = stepprof.summary(trace.save(tmp_path / NAME))
+    assert (summary["steps"], summary["step_ms"]["mean"]) == (4, 10)
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_a_call_that_cupti_could_not_time_is_counted(stepprof, tmp_path, old):
+    trace = on_gpu(old=old)
+    trace.host.insert(0, trace.gpu[1] | {"ts": 0, "args": {}})
+    summary = stepprof.summary(trace.save(tmp_path / NAME))
+    assert summary["steps"] == 8 and "Left out for an impossible time: 1 event." in summary["notes"]
 
 
 def test_events_with_impossible_times_are_counted(stepprof, tmp_path):

@@ -47,14 +47,14 @@ class ScriptedPlatform final : public Platform {
  public:
   explicit ScriptedPlatform(ScriptedScheduler& scheduler) : scheduler_(scheduler) {}
 
-  bool is_started = true;
+  DriverState driver = DriverState::kStarted;
   String refusal;
   String fatal;
   std::vector<Operation> pending;
   std::string log;  // A letter for each attach, wait, stop and release.
 
-  bool is_loaded() override { return true; }
-  bool has_started() override { return is_started; }
+  bool is_loaded() override { return driver != DriverState::kAbsent; }
+  DriverState driver_state() override { return driver; }
   String lack_of_driver() override { return {}; }
   std::uint64_t now() override { return scheduler_.time; }
   String fatal_error() override { return fatal; }

@@ -53,7 +53,7 @@ class Plane:
                 kinds[event.metadata_id][0],
                 line.name,
                 line.timestamp_ns / 1e6 + event.offset_ps / 1e9,
-                event.duration_ps / 1e9,
+                round(event.duration_ps, -3) / 1e9,  # The writer moves some edges by picoseconds.
                 kinds[event.metadata_id][1] | self._stats(event.stats),
             )
             for line in self.message.lines

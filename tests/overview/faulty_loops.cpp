@@ -27,6 +27,16 @@ double run_queue_ms() {
   return waiting_ns / 1e6;
 }
 
+// What a hypervisor has taken from all cores. A thread's own clocks count it neither as running nor as waiting.
+double stolen_ms() {
+  std::ifstream stat("/proc/stat");
+  std::string label;
+  double ticks = 0;
+  stat >> label;
+  for (int column = 0; column < 8; ++column) stat >> ticks;
+  return ticks * 1e3 / static_cast<double>(::sysconf(_SC_CLK_TCK));
+}
+
 bool is_fixed(const harness::Arguments& arguments) { return !arguments.empty() && arguments.back() == "fixed"; }
 
 // The first step is set apart, as stepprof does.
@@ -37,6 +47,7 @@ void train(const harness::Arguments& arguments, Body body) {
   double wall = 0;
   double cpu = 0;
   double queued = 0;
+  const double stolen = stolen_ms();
   for (int n = 0; n < kSteps; ++n) {
     if (n == 1) wall = harness::now_ms(), cpu = cpu_ms(), queued = run_queue_ms();
     STEPPROF_STEP(n);
@@ -45,7 +56,8 @@ void train(const harness::Arguments& arguments, Body body) {
   const double measured = kSteps - 1;
   harness::tell({{"step", (harness::now_ms() - wall) / measured},
                  {"running", (cpu_ms() - cpu) / measured},
-                 {"runnable", (run_queue_ms() - queued) / measured}});
+                 {"runnable", (run_queue_ms() - queued) / measured},
+                 {"stolen", (stolen_ms() - stolen) / measured}});
 }
 
 }  // namespace

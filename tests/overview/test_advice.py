@@ -38,7 +38,8 @@ def test_thread_times_are_the_threads_own_and_sum_to_the_step(run, fault):
     between = own["step"] - summary["step_ms"]["mean"]
     assert time["running_ms"] == pytest.approx(own["running"], rel=0.03)
     if summary["runnable_measured"]:
-        assert time["runnable_ms"] == pytest.approx(own["runnable"], abs=0.03 * own["step"] + between)
+        doubt = 0.03 * own["step"] + between
+        assert own["runnable"] - doubt <= time["runnable_ms"] <= own["runnable"] + own["stolen"] + doubt
 
 
 def test_outside_a_capture_they_are_sampled(run):
@@ -67,7 +68,7 @@ def test_acting_on_advice_gains_about_what_it_says(run, sandbox, fault, code, wo
     assert words in outcome.stderr
     # A busy machine shows as waiting for a core: the steps' thread's is left out, and the others' is allowed for.
     gain = (before["step"] - before["runnable"]) - (after["step"] - after["runnable"])
-    noise = 0.1 * bound + before["runnable"] + after["runnable"]
+    noise = 0.1 * bound + sum(own["runnable"] + own["stolen"] for own in (before, after))
     assert 0.8 * bound - noise <= gain <= bound + noise
 
 
@@ -97,7 +98,8 @@ def test_a_blocked_step_is_told_in_the_same_words_everywhere(run, viewers, stack
     summary, own, outcome = train(run, "blocked_in_scope", "none", STEPPROF_STACKS=stacks)
     [blocked] = [finding for finding in summary["findings"] if finding["code"].startswith("blocked")]
     assert 'in scope "update"' in blocked["message"]
-    assert blocked["saves_ms"] == pytest.approx(own["step"] - own["running"] - own["runnable"], rel=0.1)
+    rest = own["step"] - own["running"] - own["runnable"]
+    assert blocked["saves_ms"] == pytest.approx(rest, abs=0.1 * rest + own["stolen"])
     assert blocked["message"] in outcome.stderr
     for viewer in viewers:
         banners = viewer.overview(outcome.profile).banners

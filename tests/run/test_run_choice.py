@@ -139,8 +139,9 @@ def test_a_choice_offers_the_other_ranges_that_repeat(profile_of):
     assert 'these have repeated too: "inner" (20x)' in outcome.stderr
 
 
-def test_nothing_in_an_aside_is_a_step(profile_of):
-    script = scope("validate", scope("step") * 4, scope("batch") * 4) + scope("work") * 8
+@pytest.mark.parametrize(("begin", "end"), [("+validate", "-"), ("(validate", ")")], ids=["pushed", "started"])
+def test_nothing_in_an_aside_is_a_step(profile_of, begin, end):
+    script = [begin, *scope("step") * 4, *scope("batch") * 4, end, *scope("work") * 8]
     outcome = profile_of("nvtx_script", *script, options=("--aside-range", "validate"))
     assert (choices(outcome), last_steps(outcome)) == (["work"], list(range(2, 7)))
 

@@ -3,8 +3,11 @@ stepprof_test_program(surface_disabled macros.cpp ranges.cpp control.cpp BACKEND
 target_compile_definitions(surface_disabled PRIVATE STEPPROF_DISABLE)
 set_target_properties(surface_disabled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-# It replaces malloc, which the sanitizers do too.
+# These replace malloc, which the sanitizers do too.
 stepprof_test_program(hot_path hot_path.cpp)
+if(NOT CMAKE_CROSSCOMPILING)
+  stepprof_test_program(untimely_forks untimely_forks.cpp)
+endif()
 
 # One program with and without stepprof. It replaces malloc too.
 if(NOT CMAKE_CROSSCOMPILING)

@@ -5,6 +5,9 @@
 
 namespace {
 
+// An emulator's clock ticks once in a microsecond. Scopes within one tick have no order.
+void outlast_a_tick() { harness::spin_ms(0.01); }
+
 // Move-only, with a sentinel, and a scope in each operation to show where it ran.
 class Loader {
  public:
@@ -16,14 +19,17 @@ class Loader {
 
     bool operator!=(End) const {
       STEPPROF_SCOPE("compare");
+      outlast_a_tick();
       return index < *loader->size_;
     }
     std::unique_ptr<int> operator*() const {
       STEPPROF_SCOPE("read");
+      outlast_a_tick();
       return std::make_unique<int>(index);
     }
     void operator++() {
       STEPPROF_SCOPE("advance");
+      outlast_a_tick();
       ++index;
     }
   };
@@ -32,6 +38,7 @@ class Loader {
 
   Position begin() const {
     STEPPROF_SCOPE("begin");
+    outlast_a_tick();
     return {this, 0};
   }
   static End end() { return {}; }
@@ -46,6 +53,7 @@ SCENARIO(range_with_a_sentinel) {
   int sum = 0;
   for (const auto& batch : stepprof::steps(Loader(4))) {
     STEPPROF_SCOPE("body");
+    outlast_a_tick();
     sum += *batch;
   }
   harness::tell({{"sum", sum}});

@@ -91,6 +91,7 @@ SCENARIO(pushes_across_steps) {
       stepprof_push(STEPPROF_KIND_INPUT, "load");
       stepprof_begin_step(n++);
       stepprof_pop();
+      harness::spin_ms(0.01);
     }
     stepprof_pop();
     stepprof_push(STEPPROF_KIND_ASIDE, "validation");

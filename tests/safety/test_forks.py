@@ -1,5 +1,6 @@
 import pytest
 
+from harness.emulation import native_only
 from harness.profiles import Profile
 from safety.checks import finished, on_every_build
 
@@ -11,6 +12,14 @@ def test_a_child_forked_during_a_save_leaves_the_files_alone(run, program):
     assert outcome.facts == [{"recording": 0, "start": 0, "stop": 0}, {"code": 7, "files_unchanged": 1}]
     assert Profile(outcome.profile).step_numbers == list(range(6))
     assert outcome.stderr.count("open with") == 1
+
+
+@native_only
+def test_a_child_inherits_no_lock_that_stepprof_took_on_another_thread(run):
+    outcome = run("untimely_forks", "fork_under_every_lock")
+    [facts] = outcome.facts
+    assert facts["sound_children"] == facts["children"] > 0
+    assert Profile(outcome.profile).step_numbers == list(range(20))
 
 
 @pytest.mark.parametrize(("steps", "captured"), [("all", range(20)), ("5:10", range(5, 10))])

@@ -62,12 +62,12 @@ SCENARIO(openmp) {
 SCENARIO(thread_for_each_step) {
   enter_sandbox(arguments.at(0));
   double worker = 0;
-  constexpr int kSteps = 120;
-  for (int n = 0; n < kSteps; ++n) {
+  const int steps = std::stoi(arguments.at(1));
+  for (int n = 0; n < steps; ++n) {
     STEPPROF_STEP(n);
     std::thread([&] { worker += release::kWork.forward(8); }).join();
   }
-  harness::tell({{"worker", worker / kSteps}});
+  harness::tell({{"worker", worker / steps}});
 }
 
 SCENARIO(in_the_kernel) {

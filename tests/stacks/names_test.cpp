@@ -61,6 +61,17 @@ TEST(Pace, SlowsDownWhereSamplingDelaysTheStep) {
   EXPECT_GT(pace_after(50, 40, true).running_ns(), 75 * kMillisecond);
 }
 
+TEST(Pace, FitsANewThreadsPeriodToHowLongOthersHaveLived) {
+  Pace pace(false, 1);
+  EXPECT_EQ(pace.first_running_ns(), Pace::kLongestRound / 8);
+  for (int thread = 0; thread < 3; ++thread) pace.count_short_life(5 * kMillisecond);
+  EXPECT_NEAR(to_double(pace.first_running_ns()), 1e6, 1e5);
+  pace.count_young_thread(60 * kMillisecond);
+  EXPECT_EQ(pace.first_running_ns(), 10 * kMillisecond);
+  for (int thread = 0; thread < 3; ++thread) pace.count_short_life(0);
+  EXPECT_EQ(pace.first_running_ns(), Pace::kShortestPeriod / 8);
+}
+
 TEST(Pace, VariesAroundThePeriod) {
   Pace pace(true, 1);
   std::vector<Nanos> periods(1000);

@@ -71,9 +71,13 @@ def test_a_worker_that_marks_nothing_is_sampled(run):
     assert ran_under(sampled, "scenario_openmp._omp_fn.0") == pytest.approx(own["worker"], rel=0.25)
 
 
-@pytest.mark.parametrize(("sandbox", "stacks"), [("none", "signal"), ("refusing", "auto")])
-def test_threads_that_live_for_one_step_are_counted_in_full(run, sandbox, stacks):
-    sampled, own = sample(run, "thread_for_each_step", sandbox, STEPPROF_STACKS=stacks)
+# A rolling capture looks at the threads every 100 ms, in which a dozen of these come and go.
+@pytest.mark.parametrize(
+    ("sandbox", "stacks", "capture", "steps"),
+    [("none", "signal", "all", 120), ("refusing", "auto", "all", 120), ("none", "signal", "last:500", 500)],
+)
+def test_threads_that_live_for_one_step_are_counted_in_full(run, sandbox, stacks, capture, steps):
+    sampled, own = sample(run, "thread_for_each_step", sandbox, steps, STEPPROF_STACKS=stacks, STEPPROF_STEPS=capture)
     assert sampled.running.total() == pytest.approx(own["worker"], rel=0.25)
     assert sampled.means != "perf events" or ran_under(sampled, "release::forward") > 0.6 * own["worker"]
 

@@ -19,8 +19,7 @@ struct CurveLoop {
   }
 
   Vector<CurveScalar> taken(Series series) {
-    Vector<CurveScalar> all;
-    points.take(all);
+    Vector<CurveScalar> all = points.take();
     const auto is_other = [series](const CurveScalar& scalar) { return scalar.series != index_of(series); };
     all.erase(std::remove_if(all.begin(), all.end(), is_other), all.end());
     return all;
@@ -79,8 +78,7 @@ TEST(Curves, ThinningKeepsTheSlowestStepAndTheTotalTime) {
   for (int n = 0; n < 20000; ++n) {
     loop.step(n == 15003 ? 502 * kMillisecond : 2 * kMillisecond);
     if (n == 19999) loop.points.finish(loop.totals);
-    Vector<CurveScalar> all;
-    loop.points.take(all);
+    const Vector<CurveScalar> all = loop.points.take();
     if (all.empty()) continue;
     const std::int64_t before = std::exchange(position, all[0].position);
     total_ms += static_cast<double>(all[index_of(Series::kStep)].value) * to_double(position - before);

@@ -71,9 +71,9 @@ class GpuTracer : public testing::Test {
 };
 
 TEST_F(GpuTracer, AttachesOnlyWhenWantedAllowedAndStarted) {
-  platform_.is_started = false;
+  platform_.driver = DriverState::kLoaded;
   probe();
-  platform_.is_started = true;
+  platform_.driver = DriverState::kStarted;
   tracer_.want(false);
   probe();
   tracer_.want(true);
@@ -87,11 +87,21 @@ TEST_F(GpuTracer, AttachesOnlyWhenWantedAllowedAndStarted) {
 }
 
 TEST_F(GpuTracer, LeavesTheLookForADriverToTheCollectorAfterAFewSteps) {
-  platform_.is_started = false;
+  platform_.driver = DriverState::kAbsent;
   for (int step = 0; step < 4; ++step) probe();
+  tracer_.mark(sink_);
+  platform_.driver = DriverState::kLoaded;
   EXPECT_FALSE(tracer_.should_probe());
   tracer_.mark(sink_);
   EXPECT_TRUE(tracer_.should_probe());
+}
+
+TEST_F(GpuTracer, KeepsAskingADriverThatItHasSeenWithoutWaitingForTheCollector) {
+  platform_.driver = DriverState::kLoaded;
+  for (int step = 0; step < 12; ++step) probe();
+  platform_.driver = DriverState::kStarted;
+  probe();
+  EXPECT_EQ(platform_.log, "A");
 }
 
 TEST_F(GpuTracer, SaysOnceWhyItCannotAttach) {
@@ -197,9 +207,9 @@ TEST_F(GpuTracer, StaysOutOfAForkedChild) {
 }
 
 TEST_F(GpuTracer, KnowsOfAGpuThatNoCaptureTraced) {
-  platform_.is_started = false;
+  platform_.driver = DriverState::kLoaded;
   EXPECT_FALSE(tracer_.has_used_gpu());
-  platform_.is_started = true;
+  platform_.driver = DriverState::kStarted;
   EXPECT_TRUE(tracer_.has_used_gpu());
   EXPECT_EQ(platform_.log, "");
 }

@@ -13,9 +13,11 @@ class Nesting : public testing::Test {
 
   // By site.
   static std::vector<Nanos> self_times(const std::vector<Event>& events) {
-    std::vector<Nanos> self(events.size(), -1);
+    std::vector<Nanos> self(events.size());
     const auto length = [](Nanos from, Nanos to) { return to - from; };
-    for_each_self_time(events, length, [&self](const Event& event, Nanos time) { self[event.site] = time; });
+    add_self_times(events, length, [&self](const Event& event) {
+      return Entered{event.end_ns - event.begin_ns, &self[event.site]};
+    });
     return self;
   }
 
@@ -81,6 +83,31 @@ TEST_F(Nesting, RandomScopesAgreeWithASearchAtEveryMoment) {
       ASSERT_EQ(self[site], std::count(searched.begin(), searched.end(), site)) << seed;
     }
     for (std::uint32_t time = 0; time < 400; ++time) ASSERT_EQ(innermost_at(events, parents, time), searched[time]);
+  }
+}
+
+TEST_F(Nesting, OfSpansThatOverlapAtRandomTheLatestToBeginOwnsEachMoment) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<Event> events(12);
+    for (Event& event : events) {
+      event.begin_ns = static_cast<Nanos>(random() % 30);
+      event.end_ns = event.begin_ns + static_cast<Nanos>(random() % 20);
+    }
+    put_parents_first(events);
+    ASSERT_TRUE(std::is_sorted(events.begin(), events.end(), comes_before)) << seed;
+
+    Sites owners(50, kNoIndex);
+    for (std::uint32_t site = 0; site < events.size(); ++site) {
+      events[site].site = site;
+      std::fill(owners.begin() + events[site].begin_ns, owners.begin() + events[site].end_ns, site);
+    }
+    const std::vector<Nanos> self = self_times(events);
+    for (std::uint32_t site = 0; site < events.size(); ++site)
+      ASSERT_EQ(self[site], std::count(owners.begin(), owners.end(), site)) << seed;
+    const Sites parents = parents_of(events);
+    for (std::uint32_t time = 0; time < 50; ++time)
+      ASSERT_EQ(innermost_at(events, parents, time), owners[time]) << seed;
   }
 }
 

@@ -139,6 +139,16 @@ TEST_F(Verdicts, AnImbalanceCostsOnlyWhatTheStepWaits) {
   EXPECT_THAT(advised(), testing::ElementsAre(Pair("imbalance", 18)));
 }
 
+TEST_F(Verdicts, ThreadsThatOutnumberTheirCoresGainOnlyTheIdleTime) {
+  summary_.imbalance = {"head", false, 38 * kMs, 10 * kMs, 128};
+  off_cpu(40, 0, 4, 129);
+  EXPECT_THAT(advised(), testing::IsEmpty());
+  off_cpu(40, 0, 3, 129);
+  EXPECT_THAT(advised(), testing::ElementsAre(Pair("imbalance", 10)));
+  off_cpu(40, 0, 8, 129);  // The workers have cores of their own.
+  EXPECT_THAT(advised(), testing::ElementsAre(Pair("imbalance", 28)));
+}
+
 TEST_F(Verdicts, BusyCoresAreGivenOnlyWhereTheyWereMeasured) {
   summary_.imbalance = {"head", false, 30 * kMs, 12 * kMs, 4};
   EXPECT_THAT(workers_text(summary_, *summary_.thread_time), testing::StartsWith("1.00 of 4 cores kept busy; in"));

@@ -74,28 +74,43 @@ TEST_F(Wire, TextOfAnyLengthHasProtobufsBytes) {
   }
 }
 
-void write_plain(WireWriter& wire, const std::vector<Event>& events) {
-  PlaneWriter(wire, 0, 0).plain_events(events.data(), events.data() + events.size(), [](const Event& event) {
-    return static_cast<EventId>(event.site);
-  });
+// Each event's site is its id. Returns how many went the quick way.
+std::size_t write_plain(WireWriter& wire, const std::vector<Event>& events) {
+  PlaneWriter out(wire, 0, 0);
+  const auto head_of = [](const Event& event) { return PlainEventEncoder::head_for(event.site); };
+  std::size_t quick = events.size();
+  const Event* const end = events.data() + events.size();
+  for (const Event* next = events.data(); (next = out.plain_events(next, end, head_of)) != end; ++next, --quick)
+    out.event(static_cast<EventId>(next->site), next->begin_ns, next->end_ns, [] {});
+  return quick;
 }
 
-// They fill the buffer several times over.
-TEST_F(Wire, PlainEventsHaveProtobufsBytes) {
+// They fill the buffer several times over, and their offsets jump both ways.
+TEST_F(Wire, PlainEventsAreReadBackAtEverySizeOfEachField) {
+  std::vector<Nanos> times;
+  for (const std::uint64_t picos : varint_edges()) {
+    const auto nanos = static_cast<Nanos>(std::min(picos, std::uint64_t{1} << 62U) / kPicosPerNano);
+    times.insert(times.end(), {nanos, nanos + 1});
+  }
   std::vector<Event> events;
   tensorflow::profiler::XLine line;
-  for (int round = 0; round < 2000; ++round) {
-    for (const std::uint64_t value : varint_edges()) {
-      // Protobuf leaves a zero out, unless it is in a oneof like the offset.
-      const auto begin_ns = static_cast<Nanos>(value / kPicosPerNano / 2);
-      const Event& event = events.emplace_back(begin_ns, 2 * begin_ns + 1, static_cast<std::uint32_t>(value | 1U));
-      auto& expected = *line.add_events();
-      expected.set_metadata_id(event.site);
-      expected.set_offset_ps(event.begin_ns * kPicosPerNano);
-      expected.set_duration_ps(static_cast<std::int64_t>(static_cast<std::uint64_t>(begin_ns + 1) * kPicosPerNano));
+  for (const std::uint64_t id : varint_edges()) {
+    for (const Nanos duration_ns : times) {
+      for (const Nanos begin_ns : times) {
+        const Event& event = events.emplace_back(begin_ns, begin_ns + duration_ns, static_cast<std::uint32_t>(id));
+        auto& expected = *line.add_events();
+        expected.set_metadata_id(event.site);
+        expected.set_offset_ps(begin_ns * kPicosPerNano);
+        expected.set_duration_ps(duration_ns * kPicosPerNano);
+      }
     }
   }
-  EXPECT_TRUE(written([&](WireWriter& wire) { write_plain(wire, events); }) == line.SerializeAsString());
+  std::size_t quick = 0;
+  tensorflow::profiler::XLine read;
+  ASSERT_TRUE(read.ParseFromString(written([&](WireWriter& wire) { quick = write_plain(wire, events); })));
+  EXPECT_TRUE(read.SerializeAsString() == line.SerializeAsString());
+  EXPECT_GT(quick, events.size() / 10);
+  EXPECT_LT(quick, events.size());
   EXPECT_GT(flushes_, 2);
 }
 
@@ -120,26 +135,26 @@ TEST_F(Wire, AnEmptyMessageIsKept) {
   EXPECT_EQ(space.planes_size(), 1);
 }
 
-// Integers fill the buffer to the brim, so each shift makes it end at another byte of what follows them.
-TEST_F(Wire, TheBufferMayEndAnywhere) {
-  constexpr std::size_t kBufferBytes = std::size_t{256} << 10U;
-  constexpr std::size_t kIntegerBytes = 11;
+// Each shift makes the first write end at another byte of what follows the name, which includes lengths that are filled
+// in afterwards: before that write or after it.
+TEST_F(Wire, AWriteMayEndAnywhere) {
+  constexpr std::size_t kWriteBytes = std::size_t{256} << 10U;
   const std::string long_text(200, 'y');
-  for (std::size_t shift = 0; shift < 100; ++shift) {
+  for (std::size_t round = 0; round < 200; ++round) {
+    const std::size_t shift = round / 2;
     const std::string bytes = written([&](WireWriter& wire) {
       wire.message(SpaceField::kPlanes, [&] {
-        wire.text(PlaneField::kName, std::string(kBufferBytes - 2000 * kIntegerBytes - 20 - shift, 'x'));
-        for (int i = 0; i < 2000; ++i) wire.integer(PlaneField::kId, -1);
+        wire.text(PlaneField::kName, std::string(kWriteBytes - 10 - shift, 'x'));
         wire.message(PlaneField::kLines, [&] {
           write_plain(wire, {{-1, 3, 1}});
           wire.message(LineField::kEvents, [&] {
             wire.message(EventField::kStats, [&] { wire.real(StatField::kDouble, 0.25); });
             wire.small_message(EventField::kStats, [&] { wire.text(StatField::kText, long_text); });
           });
+          wire.text(LineField::kName, std::string(round % 2 == 0 ? kWriteBytes : 0, 'z'));
         });
       });
     });
-    ASSERT_GT(flushes_, 1);
     tensorflow::profiler::XSpace space;
     ASSERT_TRUE(space.ParseFromString(bytes)) << shift;
     const auto& events = space.planes(0).lines(0).events();

@@ -117,7 +117,10 @@ std::vector<PartChange> what_grew_most(const std::vector<PartChange>& parts, dou
   constexpr double kGoodShare = 0.25;
   std::vector<PartChange> grew;
   const auto add_largest = [&](Group group, std::string_view name = {}) {
-    const auto weight = [](const PartChange& row) { return std::pair(!row.part.is_beside_steps, row.change.amount()); };
+    // An aside and the one scope that fills it rise alike, and noise must not choose between them.
+    const auto weight = [](const PartChange& row) {
+      return std::tuple(!row.part.is_beside_steps, !row.part.is_within_aside, row.change.amount());
+    };
     const PartChange* largest = nullptr;
     for (const PartChange& row : parts) {
       if (row.part.group != group || (!name.empty() && row.part.name != name)) continue;

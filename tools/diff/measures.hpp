@@ -16,10 +16,10 @@ struct Part {
   Group group;
   std::string name;
   bool is_beside_steps = false;  // On other threads, so the step may not have waited for it.
+  bool is_within_aside = false;  // The aside has a row too, which includes this one's time.
 
-  bool operator<(const Part& other) const {
-    return std::tie(group, name, is_beside_steps) < std::tie(other.group, other.name, other.is_beside_steps);
-  }
+  auto key() const { return std::tie(group, name, is_beside_steps, is_within_aside); }
+  bool operator<(const Part& other) const { return key() < other.key(); }
 };
 
 // These three sum to the wall time,

@@ -114,7 +114,9 @@ class SeriesBuilder {
     for (const TimeRow& row : scope_table(trace_, {on_host(first).begin_ns, on_host(last).end_ns})) {
       const bool is_aside = row.kind == Kind::kAside;
       if (is_aside && !row.in_aside && !row.on_other_thread) continue;  // add_asides() has it whole.
-      add({is_aside ? Group::kAside : Group::kScope, row.name, row.on_other_thread}, block, row.self_ns);
+      const bool is_within_aside = is_aside && !row.on_other_thread;
+      const Part part{is_aside ? Group::kAside : Group::kScope, row.name, row.on_other_thread, is_within_aside};
+      add(part, block, row.self_ns);
     }
     for (const TimeRow& row : kernel_table(trace_, {steps_[first].begin_ns, steps_[last].end_ns})) {
       add({Group::kKernel, row.name}, block, row.total_ns);

@@ -111,9 +111,9 @@ class Unpacker {
   }
 
   void open_temporary_file() {
-    std::error_code ignored;
-    std::string name = fs::temp_directory_path(ignored) / "stepprof-XXXXXX";
-    const int descriptor = ignored ? -1 : mkstemp(name.data());
+    std::error_code error;
+    std::string name = fs::temp_directory_path(error) / "stepprof-XXXXXX";
+    const int descriptor = error ? -1 : mkstemp(name.data());
     if (descriptor < 0) fail_to_write();
     ::unlink(name.c_str());
     unpacked_.reset(fdopen(descriptor, "w+b"), std::fclose);

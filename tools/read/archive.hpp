@@ -8,8 +8,8 @@
 
 namespace stepprof::detail::command {
 
-// By its name, or else by its first bytes.
 bool is_archive_name(std::string_view name);
+// By its name, or else by its first bytes.
 bool is_archive(const ProfileFile& file);
 
 // The members whose names are wanted. Throws BadFile if the archive is damaged, or unpacks to more than the limit.

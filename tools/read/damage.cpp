@@ -103,13 +103,12 @@ const char* text_mangling_in(std::string_view bytes) {
 WireCheck check_and_mend(std::string& bytes) { return WireChecker(bytes).run(); }
 
 BadFile explain_damage(const fs::path& path, std::string_view bytes, const WireCheck& check, const XSpace& parsed) {
-  const std::string word = shell_word(path);
   if (bytes.empty()) return {path, "It is empty: the disk was full, or the job was killed while writing.", kCopyAgain};
   if (starts_with(bytes, "version https://git-lfs")) {
     return {path, "It is a Git LFS pointer, not the profile itself.", "In its repository, run: git lfs pull"};
   }
   if (starts_with(bytes, {"\0\5\x16\7", 4})) {
-    return {path, "It is macOS's side file for another file's attributes.", "Run: rm " + word};
+    return {path, "It is macOS's side file for another file's attributes.", "Run: rm " + shell_word(path)};
   }
   if (starts_with_any(bytes, {"\x1F\x8B", "PK\3\4", "\x28\xB5\x2F\xFD", "BZh", "\xFD\x37zXZ"})) {
     return {path, "It is packed twice, or in a way that stepprof does not read.",

@@ -9,8 +9,8 @@ struct WireCheck {
   enum class Fault : std::uint8_t { kNone, kTruncated, kCorrupt };
 
   Fault fault = Fault::kNone;
-  std::uint64_t at = 0;  // Where the fault is; for kTruncated, the least size that the file should have.
-  std::string mended_text;
+  std::uint64_t at = 0;     // Where the fault is; for kTruncated, the least size that the file should have.
+  std::string mended_text;  // The first text that was mended, and its place. Empty if none was.
 };
 
 // Follows the format's structure up to the first fault. On the way, each byte of text that is not UTF-8 becomes '?'.

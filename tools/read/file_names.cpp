@@ -1,6 +1,7 @@
 #include "read/file_names.hpp"
 
 #include <charconv>
+#include <stepprof/detail/base/parsing.hpp>
 #include <stepprof/detail/xplane/names.hpp>
 
 #include "support/strings.hpp"
@@ -32,12 +33,11 @@ bool is_run_folder(const fs::path& folder) {
 }
 
 std::optional<std::int64_t> take_numbered(std::string_view& name, std::string_view mark) {
-  constexpr std::size_t kMaxDigits = 18;
   const std::size_t start = name.find_last_not_of("0123456789") + 1;
-  const std::string digits(name.substr(start));
-  if (digits.empty() || digits.size() > kMaxDigits || !ends_with(name.substr(0, start), mark)) return std::nullopt;
+  const std::optional<std::int64_t> number = parse_whole_number(name.substr(start));
+  if (!number || !ends_with(name.substr(0, start), mark)) return std::nullopt;
   name = name.substr(0, start - mark.size());
-  return std::stoll(digits);
+  return number;
 }
 
 Summarised summarised_in(const fs::path& file) {

@@ -37,6 +37,18 @@ Category category_of(const KinetoEvent& event) {
   return Category::kOther;
 }
 
+bool is_from_cupti(Category category) {
+  return category == Category::kCall || category == Category::kKernel || category == Category::kCopy;
+}
+
+Role role_of_scope(std::string_view name, Category category) {
+  if (starts_with(name, "gloo:")) return Role::kCollective;
+  if (starts_with(name, "nccl:")) return Role::kOp;
+  if (category == Category::kFrame) return Role::kFrame;
+  // In 2021 an annotation was an "Operator" too.
+  return category == Category::kOp && !starts_with_any(name, {"Optimizer.", "enumerate("}) ? Role::kOp : Role::kPlain;
+}
+
 class KinetoReader {
  public:
   explicit KinetoReader(const ProfileFile& file) : file_(file) {}
@@ -60,6 +72,7 @@ class KinetoReader {
       trace_.end_ns = std::max(trace_.end_ns, marker.step.end_ns);
     }
     if (facts.was_cut_short) account_for_cut();
+    trace_.gpu.counts.launches = contents_.launches;
     return std::move(contents_);
   }
 
@@ -88,7 +101,7 @@ class KinetoReader {
     if (event.phase == "M" && event.name == "thread_name") thread_names_[thread_key(event)] = event.given_name;
     const Category category = category_of(event);
     if (category == Category::kOther) return;
-    const std::optional<Stretch> span = span_of(event.numbers);
+    const std::optional<Stretch> span = span_of(event.numbers, category);
     if (!span) {
       ++contents_.untimed;
     } else if (category == Category::kCall) {
@@ -100,11 +113,13 @@ class KinetoReader {
     }
   }
 
-  // Counts from the first event. A record that CUPTI could not time starts at zero.
-  std::optional<Stretch> span_of(const KinetoEvent::Numbers& numbers) {
+  // Counts from the first event that has a time.
+  std::optional<Stretch> span_of(const KinetoEvent::Numbers& numbers, Category category) {
     if (!numbers.begin_ns || numbers.duration_ns.value_or(-1) < 0) return std::nullopt;
-    if (origin_ns_ == 0) origin_ns_ = *numbers.begin_ns;
-    const Nanos begin_ns = *numbers.begin_ns - origin_ns_;
+    // A record that CUPTI could not time starts at zero.
+    if (is_from_cupti(category) && *numbers.begin_ns == 0) return std::nullopt;
+    if (!origin_ns_) origin_ns_ = numbers.begin_ns;
+    const Nanos begin_ns = *numbers.begin_ns - *origin_ns_;
     if (std::abs(begin_ns) > kFarthestTime || *numbers.duration_ns > kFarthestTime) return std::nullopt;
     return Stretch{begin_ns, begin_ns + *numbers.duration_ns};
   }
@@ -151,11 +166,7 @@ class KinetoReader {
     site.name = valid_text(name, kMaxNameBytes);
     site.kind = category != Category::kFrame && means_input(name) ? Kind::kInput : Kind::kCompute;
     trace_.sites.push_back(std::move(site));
-    // In 2021 an annotation was an "Operator" too.
-    const bool is_op = category == Category::kOp && !starts_with_any(name, {"Optimizer.", "enumerate("});
-    if (starts_with(name, "gloo:")) return contents_.roles.push_back(Role::kCollective);
-    if (starts_with(name, "nccl:")) return contents_.roles.push_back(Role::kOp);
-    contents_.roles.push_back(category == Category::kFrame ? Role::kFrame : (is_op ? Role::kOp : Role::kPlain));
+    contents_.roles.push_back(role_of_scope(name, category));
   }
 
   std::uint32_t add_gpu_name(const std::string& name) {
@@ -212,7 +223,6 @@ class KinetoReader {
       // The trace does not give this limit. It binds only blocks of a warp or two, and no GPU allows more.
       device.properties.max_blocks = 32;
     }
-    trace_.gpu.counts.launches = facts.was_cut_short ? 0 : contents_.launches;
     if (!trace_.gpu.calls.empty() || !devices_.empty()) trace_.gpu.source = "PyTorch's profiler";
   }
 
@@ -246,7 +256,7 @@ class KinetoReader {
   // Kineto writes the host's events first, thread by thread, and then the GPU's in order of time.
   void account_for_cut() {
     contents_.was_cut_short = true;
-    contents_.launches = 0;
+    contents_.launches = 0;  // A launch with no kernel is then no sign that the GPU went untraced.
     trace_.gpu.complete_until_ns = last_launch_ns();
     trace_.findings.push_back(
         {"trace-cut-short",
@@ -259,7 +269,7 @@ class KinetoReader {
   const ProfileFile& file_;
   Contents contents_;
   Trace& trace_ = contents_.trace;
-  Nanos origin_ns_ = 0;
+  std::optional<Nanos> origin_ns_;
   LaunchIndex launches_;
   std::map<std::uint32_t, DeviceWork> devices_;
   std::unordered_map<std::string, std::uint32_t> threads_;

@@ -77,6 +77,11 @@ inline const std::string& shown_name(const XEventMetadata& metadata) {
   return metadata.display_name().empty() ? metadata.name() : metadata.display_name();
 }
 
+// The writer moves some edges by a few picoseconds, either way.
+constexpr Nanos nearest_nanos(std::int64_t picos) noexcept {
+  return picos / xplane::kPicosPerNano + picos % xplane::kPicosPerNano / (xplane::kPicosPerNano / 2);
+}
+
 // Counts from the timestamp of the file's busiest line, which may be a Unix time.
 class FileClock {
  public:
@@ -103,7 +108,7 @@ class FileClock {
         base > kFarthestTime || __builtin_add_overflow(event.offset_ps(), event.duration_ps(), &end_ps)) {
       return std::nullopt;
     }
-    const Stretch span{base + event.offset_ps() / xplane::kPicosPerNano, base + end_ps / xplane::kPicosPerNano};
+    const Stretch span{base + nearest_nanos(event.offset_ps()), base + nearest_nanos(end_ps)};
     return span.begin_ns < -kFarthestTime || span.end_ns > kFarthestTime ? std::nullopt : std::optional(span);
   }
 

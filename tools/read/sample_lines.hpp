@@ -28,8 +28,7 @@ class SampleLines {
       const Meaning meaning = meaning_of(event);
       if (meaning.frame == kNoIndex) {
         const Nanos after_ns = std::clamp(taken_after_.integer(event.stats()).value_or(0), -kDay, kDay);
-        // Its end lies some picoseconds short, and has been rounded down.
-        const Nanos weight_ns = std::min(span->end_ns + 1 - span->begin_ns, kLongestWeight);
+        const Nanos weight_ns = std::min(span->end_ns - span->begin_ns, kLongestWeight);
         samples_.list.push_back({span->begin_ns + after_ns, weight_ns, thread, stack, meaning.call});
       } else if (open.size() < kDeepest) {
         open.emplace_back(span->end_ns, builder_.stack(stack, meaning.frame));

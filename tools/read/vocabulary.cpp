@@ -48,6 +48,7 @@ bool means_evaluation(std::string_view name) {
                   {"eval", "evaluate", "evaluation", "val", "valid", "validate", "validation", "test", "predict"});
 }
 
+// "savev" is the word in TensorFlow's op SaveV2.
 bool means_checkpoint(std::string_view name) { return has_word(name, {"checkpoint", "ckpt", "save", "savev"}); }
 
 bool is_keras_batch(std::string_view name) { return name == "one_step_on_data" || name == "multi_step_on_iterator"; }

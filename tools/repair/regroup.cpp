@@ -1,9 +1,8 @@
-// The SDK's own writer makes the lines that the overview is computed from; they are then grafted onto the file.
+// Writes a capture's steps with the SDK's own writer: as a whole file, or as the lines that the overview is computed
+// from, which are then grafted onto another producer's file.
 #include <stepprof/detail/xplane/space.hpp>
 
-#include "read/viewer.hpp"
 #include "repair/edits.hpp"
-#include "support/strings.hpp"
 
 namespace stepprof::detail::command {
 namespace {
@@ -66,6 +65,7 @@ std::int64_t free_line_id(const XPlane& plane) {
   return id;
 }
 
+// Renames the stats and lines from which the viewer takes steps, so that it passes over them and no event is lost.
 void retire_grouping(XPlane& plane) {
   for (auto& entry : *plane.mutable_stat_metadata()) {
     const std::string& name = entry.second.name();
@@ -99,6 +99,7 @@ void declare_group_id(XPlane& plane) {
   add_metadata(*plane.mutable_stat_metadata(), metadata);
 }
 
+// Copies the stats and lines of `source`, under ids that `plane` does not use for anything else.
 void graft(const XPlane& source, XPlane& plane) {
   std::unordered_map<std::int64_t, std::int64_t> stat_ids;
   for (const auto& [id, metadata] : source.stat_metadata()) {
@@ -135,24 +136,6 @@ XPlane& host_plane_of(XSpace& space) {
 }
 
 }  // namespace
-
-int set_idle_devices_aside(XSpace& space, bool has_kernels) {
-  const bool has_idle_tpus = !has_tpu_work(space);
-  int touched = 0;
-  for (int i = space.planes_size(); i-- > 0;) {
-    XPlane& plane = *space.mutable_planes(i);
-    const bool is_idle =
-        is_gpu_plane(plane) ? !has_kernels || !has_events(plane) : is_tpu_plane(plane) && has_idle_tpus;
-    if (!is_idle) continue;
-    ++touched;
-    if (has_events(plane)) {
-      plane.set_name("/device:CUSTOM:GPU " + plane.name().substr(xplane::kGpuPlanePrefix.size()));
-    } else {
-      space.mutable_planes()->DeleteSubrange(i, 1);
-    }
-  }
-  return touched;
-}
 
 std::string encoded(const Capture& capture, const Findings& banners) {
   std::string bytes;

@@ -17,7 +17,6 @@ namespace stepprof::detail::run {
 class Census {
  public:
   void count(std::string_view stem, bool is_from_library) noexcept {
-    // Apart, because a framework's hundreds of operators would crowd out the program's own ranges.
     for (Entry& entry : entries_[is_from_library ? 1 : 0]) {
       const KeptText* name = entry.name.load(std::memory_order_acquire);
       if (name == nullptr) {
@@ -66,6 +65,7 @@ class Census {
     return seen.size() > kMaxListed ? list + " and more" : list;
   }
 
+  // The program's, then the libraries'. A framework's hundreds of operators would crowd out the program's own ranges.
   Entries entries_[2];
 };
 

@@ -52,6 +52,7 @@ class Messages {
   void forked() noexcept { is_forked_ = true; }
   bool is_forked() const noexcept { return is_forked_; }
 
+  // Tells the watcher of the first one.
   void note_range() noexcept {
     if (has_ranges_.load(std::memory_order_relaxed) || has_ranges_.exchange(true)) return;
     survives([this] {

@@ -69,12 +69,15 @@ class RangePhase {
     slot_ = is_recording() ? thread_->open_spans.publish(now, kind, name) : OpenSpans::kNone;
   }
 
+  bool is_open_aside() const noexcept { return kind_ == Kind::kAside; }
+
   void end(Ticks now) noexcept {
+    const Kind kind = std::exchange(kind_, Kind::kCompute);
     // The state is gone if the thread is ending, and the recorder heard of it first.
     ThreadState* thread = std::exchange(thread_, nullptr);
     if (thread == nullptr || thread != thread_link.state) return;
     thread->open_spans.withdraw(slot_);
-    thread->phases.leave(kind_, now, hub().input_join_gap.load(std::memory_order_relaxed));
+    thread->phases.leave(kind, now, hub().input_join_gap.load(std::memory_order_relaxed));
   }
 
  private:

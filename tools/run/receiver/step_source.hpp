@@ -77,10 +77,11 @@ class StepSource {
  private:
   enum class State : std::uint8_t { kNone, kChosen, kNamed, kProgram };
 
-  // Each one begins a new run, so a program with ever new loops must not go on for ever.
+  // Each choice begins a new run, so a program with ever new loops must not go on for ever.
   static constexpr int kMaxChoices = 4;
 
-  // Never waits: the lock's holder may be saving, or be gone in a forked child. The next range tries again.
+  // Calls apply() under the lock, if applies() holds there.
+  // It never waits: the lock's holder may be saving, or be gone in a forked child. The next range tries again.
   template <class Applies, class Apply>
   void change(Applies applies, Apply apply) noexcept {
     const std::unique_lock<std::mutex> lock(mutex_, std::try_to_lock);
@@ -129,10 +130,10 @@ class StepSource {
     enter(State::kChosen);
   }
 
-  void tell(std::string line) {
+  // On stderr, and as the profile's banner.
+  void tell(const std::string& line) {
     messages_.tell_for_job(line);
-    line[0] = static_cast<char>(line[0] - 'a' + 'A');
-    if (const KeptText* kept = KeptText::of(line)) banner_ = kept->c_str();
+    if (const KeptText* kept = KeptText::of(upper_case(line.substr(0, 1)) + line.substr(1))) banner_ = kept->c_str();
   }
 
   // Two kinds of step must not share an average. Under `manual` start() would begin a capture that nobody asked for.

@@ -41,7 +41,6 @@ class ThreadRanges {
     pushed->level = outer == kNone ? 0 : stack_[outer]->level + 1;
     const Role role = role_of(range);
     pushed->candidate = role.candidate;
-    pushed->kind = role.kind;
     ++depth_;
     if (role.is_named_step) {
       open_step(pushed->step, range);
@@ -91,7 +90,7 @@ class ThreadRanges {
 
   void end(RangeId id) noexcept {
     const bool was_step = process_.started.end(id, ticks_now());
-    const Call call(*this);
+    const Call call(*this);  // After the range's end, so that this ends its phase.
     if (!was_step) return;
     if (id == loose_step_id_) close_step(loose_step_, StepOutcome::kFinished);
     if (loose_step_id_ == 0) process_.messages.tell_once(Fault::kStepEndedElsewhere);
@@ -114,7 +113,6 @@ class ThreadRanges {
     Domain domain = nullptr;
     int level = 0;
     const Candidate* candidate = nullptr;
-    Kind kind = Kind::kCompute;
     StepFrame step;
     RangeRecord record;
     RangePhase phase;
@@ -137,7 +135,8 @@ class ThreadRanges {
     const Candidate* candidate = nullptr;
   };
 
-  // Lasts for one NVTX call, which may move the thread's phase clock on.
+  // Lasts for one NVTX call. It first ends the phases whose started ranges have ended. Afterwards it notes that the
+  // rest were still open, because the call may have moved the thread's phase clock up to now.
   class Call {
    public:
     explicit Call(ThreadRanges& ranges) noexcept : ranges_(ranges) { ranges_.end_finished_phases(); }
@@ -173,7 +172,9 @@ class ThreadRanges {
 
   bool is_in_aside() const noexcept {
     return std::any_of(stack_.data(), stack_.data() + depth_,
-                       [](const auto& pushed) { return pushed->kind == Kind::kAside; });
+                       [](const auto& pushed) { return pushed->phase.is_open_aside(); }) ||
+           std::any_of(phases_, phases_ + phase_count_,
+                       [](const auto& started) { return started.phase.is_open_aside(); });
   }
 
   void offer_as_step(const Description& range, Role& role) noexcept {
@@ -293,7 +294,7 @@ class ThreadRanges {
   StartedCandidate outer_started_;
   StartedPhase phases_[kMaxStartedPhases];
   std::size_t phase_count_ = 0;
-  Ticks phases_open_at_ = 0;
+  Ticks phases_open_at_ = 0;  // The end of the last call that left one of them open.
 };
 
 }  // namespace stepprof::detail::run

@@ -5,12 +5,11 @@
 // that its pop is not coming.
 #pragma once
 
-#include <cstring>
 #include <new>
 #include <stepprof/detail/api/control.hpp>
+#include <stepprof/detail/api/pushed_scope.hpp>
 #include <stepprof/detail/os/memory.hpp>
 #include <stepprof/detail/os/thread_key.hpp>
-#include <stepprof/detail/record/scopes.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -19,21 +18,17 @@ class PushedScopes {
  public:
   static constexpr std::size_t kMaxDepth = 256;
 
-  // These two do the commonest case themselves, which then saves and restores few registers.
   STEPPROF_DETAIL_HOT static void push(const char* name, Kind kind) noexcept {
     Stack* stack = of_thread;
     if (kind != Kind::kCompute || stack == nullptr || stack->depth >= kMaxDepth || name == nullptr)
       return push_any(name, kind);
-    stack->push(name, Kind::kCompute);
+    PushedScope::make_compute(stack->places[stack->depth++], name);
   }
 
   STEPPROF_DETAIL_HOT static void pop() noexcept {
     Stack* stack = of_thread;
     if (STEPPROF_DETAIL_UNLIKELY(stack == nullptr || stack->depth <= stack->before_step)) return pop_older(stack);
-    const std::size_t top = stack->depth - 1;
-    if (top >= kMaxDepth || stack->at(top).kind() != Kind::kCompute) return stack->pop();
-    stack->depth = top;
-    stack->at(top).end_as(Kind::kCompute);
+    stack->pop();
   }
 
   __attribute__((noinline, cold)) static void push_of_unknown_kind(const char* name) noexcept {
@@ -46,14 +41,6 @@ class PushedScopes {
  private:
   static constexpr std::size_t kNone = ~std::size_t{0};
 
-  // Its length is sought only while a capture is open.
-  struct TerminatedName {
-    const char* text;
-
-    // NOLINTNEXTLINE(google-explicit-constructor): a scope's name is anything that converts.
-    STEPPROF_DETAIL_HOT operator std::string_view() const noexcept { return {text, ::strnlen(text, kMaxTextBytes)}; }
-  };
-
   struct Stack {
     std::size_t depth = 0;        // Past kMaxDepth, scopes are only counted.
     std::size_t before_step = 0;  // How many of them were pushed before the latest edge of a step.
@@ -64,18 +51,14 @@ class PushedScopes {
     Ticks its_step_end = 0;
     bool its_step_was_ended = false;  // By the program, and not by the next one's beginning.
     bool is_in_later_step = false;
-    alignas(NamedSpan) unsigned char places[kMaxDepth][sizeof(NamedSpan)];
+    alignas(PushedScope) unsigned char places[kMaxDepth][sizeof(PushedScope)];
 
-    STEPPROF_DETAIL_HOT const NamedSpan& at(std::size_t place) const noexcept {
-      return *std::launder(reinterpret_cast<const NamedSpan*>(places[place]));
+    STEPPROF_DETAIL_HOT const PushedScope& at(std::size_t place) const noexcept {
+      return *std::launder(reinterpret_cast<const PushedScope*>(places[place]));
     }
 
-    STEPPROF_DETAIL_HOT void push(const char* name, Kind kind) noexcept {
-      new (places[depth++]) NamedSpan(TerminatedName{name}, kind);
-    }
-
-    __attribute__((noinline)) void pop() noexcept {
-      if (--depth < kMaxDepth) at(depth).end();
+    STEPPROF_DETAIL_HOT void pop() noexcept {
+      if (STEPPROF_DETAIL_LIKELY(--depth < kMaxDepth)) at(depth).end();
     }
 
     void begin_step(std::int64_t label) noexcept {
@@ -131,7 +114,7 @@ class PushedScopes {
     if (STEPPROF_DETAIL_UNLIKELY(stack == nullptr) && (stack = make_stack()) == nullptr) return;
     if (STEPPROF_DETAIL_UNLIKELY(stack->is_in_later_step)) stack->push_in_later_step(kind);
     if (STEPPROF_DETAIL_UNLIKELY(stack->depth >= kMaxDepth)) return drop(*stack);
-    stack->push(name != nullptr ? name : cut_text(name).data(), kind);
+    new (stack->places[stack->depth++]) PushedScope(name != nullptr ? name : cut_text(name).data(), kind);
   }
 
   // Not from the program's allocator, which may be where the scope is. Null if memory has run out.

@@ -9,7 +9,7 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <stepprof/detail/os/heap.hpp>
+#include <stepprof/detail/base/allocator.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -19,28 +19,6 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-#if defined(STEPPROF_DETAIL_IN_JOB)
-template <class T>
-struct Allocator {
-  using value_type = T;
-
-  Allocator() = default;
-  template <class Other>
-  Allocator(const Allocator<Other>&) noexcept {}  // NOLINT(google-explicit-constructor): containers convert it.
-
-  // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer.
-  T* allocate(std::size_t count) { return static_cast<T*>(os::Heap::take(count * sizeof(T))); }
-  void deallocate(T* memory, std::size_t count) noexcept { os::Heap::give(memory, count * sizeof(T)); }
-  // NOLINTEND(bugprone-sizeof-expression)
-
-  bool operator==(const Allocator&) const noexcept { return true; }
-  bool operator!=(const Allocator&) const noexcept { return false; }
-};
-#else
-template <class T>
-using Allocator = std::allocator<T>;
-#endif
-
 using String = std::basic_string<char, std::char_traits<char>, Allocator<char>>;
 template <class T>
 using Vector = std::vector<T, Allocator<T>>;
@@ -48,8 +26,10 @@ template <class T>
 using Deque = std::deque<T, Allocator<T>>;
 template <class T>
 using List = std::list<T, Allocator<T>>;
+// Text can be looked up by a view. Numbers are converted, or each type of number would compile a search of its own.
 template <class Key, class Value>
-using Map = std::map<Key, Value, std::less<>, Allocator<std::pair<const Key, Value>>>;
+using Map = std::map<Key, Value, std::conditional_t<std::is_integral_v<Key>, std::less<Key>, std::less<>>,
+                     Allocator<std::pair<const Key, Value>>>;
 template <class Key, class Value>
 using HashMap = std::unordered_map<Key, Value, std::hash<Key>, std::equal_to<>, Allocator<std::pair<const Key, Value>>>;
 
@@ -58,16 +38,52 @@ std::shared_ptr<T> shared(Arguments&&... arguments) {
   return std::allocate_shared<T>(Allocator<T>(), std::forward<Arguments>(arguments)...);
 }
 
-template <class Integer>
-__attribute__((noinline)) String decimal(Integer value) {
-  static_assert(std::is_integral_v<Integer>);
+template <class Wide>
+__attribute__((noinline)) String wide_decimal(Wide value) {
   char digits[24];
-  return {digits, std::to_chars(digits, digits + sizeof(digits), +value).ptr};
+  return {digits, std::to_chars(digits, digits + sizeof(digits), value).ptr};
 }
+
+template <class Integer>
+String decimal(Integer value) {
+  static_assert(std::is_integral_v<Integer>);
+  return wide_decimal<std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>>(+value);
+}
+
+// Plain loops. Each use of the standard algorithm or member that does the same compiles five to twenty functions.
 
 template <class T>
 void append(Vector<T>& all, const Vector<T>& more) {
   for (const T& item : more) all.push_back(item);
+}
+
+// Null if none matches.
+template <class Items, class Matches>
+auto first_where(Items& items, Matches matches) -> decltype(&items[0]) {
+  for (auto& item : items) {
+    if (matches(item)) return &item;
+  }
+  return nullptr;
+}
+
+template <class Items, class Matches>
+bool any_of(const Items& items, Matches matches) {
+  return first_where(items, matches) != nullptr;
+}
+
+template <class T>
+void keep_first(Vector<T>& items, std::size_t count) noexcept {
+  while (items.size() > count) items.pop_back();
+}
+
+template <class T, class Matches>
+void remove_where(Vector<T>& items, Matches matches) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  std::size_t kept = 0;
+  for (const T& item : items) {
+    if (!matches(item)) items[kept++] = item;
+  }
+  keep_first(items, kept);
 }
 
 }  // namespace STEPPROF_DETAIL_BACKEND

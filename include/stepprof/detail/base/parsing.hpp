@@ -9,12 +9,16 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 // Digits only, and few enough that sums of them cannot overflow.
 inline std::optional<std::int64_t> parse_whole_number(std::string_view text) {
-  if (text.empty() || text.size() > 15 || !std::all_of(text.begin(), text.end(), is_digit)) return std::nullopt;
+  if (text.empty() || text.size() > 15) return std::nullopt;
   std::int64_t value = 0;
-  for (const char digit : text) value = 10 * value + (digit - '0');
+  for (const char digit : text) {
+    if (!is_digit(digit)) return std::nullopt;
+    value = 10 * value + (digit - '0');
+  }
   return value;
 }
 
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 // Digits, perhaps with a point among them.
 inline std::optional<double> parse_decimal(std::string_view text) {
   const bool has_fraction = contains(text, ".");
@@ -37,5 +41,6 @@ inline std::optional<bool> parse_yes_or_no(std::string_view word) {
   return std::nullopt;
 }
 
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -16,30 +16,43 @@ __attribute__((noinline)) inline Vector<std::uint32_t> sorted_places(std::size_t
   while (sorted < size && !is_before(context, sorted, sorted - 1)) ++sorted;
   Vector<std::uint32_t> places(sorted < size ? size : 0);
   for (std::uint32_t place = 0; place < places.size(); ++place) places[place] = place;
-  std::sort(places.begin(), places.end(), [=](std::uint32_t a, std::uint32_t b) {
+  std::sort(places.data(), places.data() + places.size(), [=](std::uint32_t a, std::uint32_t b) {
     return a < b ? !is_before(context, b, a) : is_before(context, a, b);
   });
   return places;
 }
 
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
-template <class T, class IsBefore = std::less<>>
-void sort_stably(Vector<T>& items, IsBefore is_before = {}) {
-  const auto compare = [&](std::size_t a, std::size_t b) { return is_before(items[a], items[b]); };
-  Vector<std::uint32_t> from = sorted_places(
-      items.size(),
-      [](const void* context, std::size_t a, std::size_t b) {
-        return (*static_cast<decltype(&compare)>(context))(a, b);
-      },
-      &compare);
-  // In place, a cycle at a time.
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+// In place, a cycle at a time. Items are made anew, which spares compiling an assignment for each type.
+template <class T>
+void rearrange(T* items, Vector<std::uint32_t> from) noexcept {
   for (std::uint32_t first = 0; first < from.size(); ++first) {
-    std::uint32_t at = first;
-    for (; from[at] != first; at = std::exchange(from[at], at)) std::swap(items[at], items[from[at]]);
-    from[at] = at;
+    if (from[first] == first) continue;
+    T displaced(std::move(items[first]));
+    for (std::uint32_t at = first; from[at] != at; at = std::exchange(from[at], at)) {
+      items[at].~T();
+      new (items + at) T(std::move(from[at] != first ? items[from[at]] : displaced));
+    }
   }
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+template <class T, class IsBefore>
+struct Sorting {
+  const T* items;
+  IsBefore is_before;
+
+  static bool compare(const void* self, std::size_t a, std::size_t b) {
+    const auto* sorting = static_cast<const Sorting*>(self);
+    return sorting->is_before(sorting->items[a], sorting->items[b]);
+  }
+};
+
+template <class T, class IsBefore = std::less<>>
+void sort_stably(Vector<T>& items, IsBefore is_before = {}) {
+  const Sorting<T, IsBefore> sorting{items.data(), is_before};
+  rearrange(items.data(), sorted_places(items.size(), Sorting<T, IsBefore>::compare, &sorting));
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

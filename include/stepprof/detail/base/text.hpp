@@ -47,17 +47,6 @@ inline String lower_case(std::string_view text) {
   return lower;
 }
 
-inline String upper_case(std::string_view text) {
-  String upper(text);
-  for (char& c : upper) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  return upper;
-}
-
-// A clause as a sentence of its own, to follow another.
-inline String then_sentence(std::string_view clause) {
-  return ' ' + upper_case(clause.substr(0, 1)).append(clause.substr(1)) + '.';
-}
-
 // The size of the character that `text` starts with; 0 for a stray byte, an overlong form or a surrogate.
 inline std::size_t character_size(std::string_view text) noexcept {
   const auto lead = static_cast<unsigned char>(text[0]);
@@ -87,7 +76,26 @@ inline String valid_text(std::string_view bytes, std::size_t limit = String::npo
   return text;
 }
 
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+inline String upper_case(std::string_view text) {
+  String upper(text);
+  for (char& c : upper) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return upper;
+}
+
+// A clause as a sentence of its own, to follow another.
+inline String then_sentence(std::string_view clause) {
+  return ' ' + upper_case(clause.substr(0, 1)).append(clause.substr(1)) + '.';
+}
+
+inline String without(std::string_view text, char unwanted) {
+  String rest;
+  for (const char c : text) {
+    if (c != unwanted) rest += c;
+  }
+  return rest;
+}
+
 // One line for a terminal: control characters, which could move the cursor or forge a line, become spaces.
 inline String printable(std::string_view bytes) {
   String text = valid_text(bytes);
@@ -134,8 +142,8 @@ inline String json_string(std::string_view bytes) {
 
 // One word for a POSIX shell.
 inline String shell_quoted(std::string_view text) {
-  const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || contains("/._-+:,@", {&c, 1}); };
-  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return String(text);
+  const auto is_special = [](char c) { return !is_letter(c) && !is_digit(c) && !contains("/._-+:,@", {&c, 1}); };
+  if (!text.empty() && !any_of(text, is_special)) return String(text);
   String word = "'";
   for (const char c : text) word += c == '\'' ? String("'\\''") : String(1, c);
   return word + '\'';
@@ -158,6 +166,6 @@ inline String file_name_from(std::string_view bytes, std::string_view if_empty) 
   return reserved_on_windows ? '_' + name : name;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

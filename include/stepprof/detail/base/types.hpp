@@ -24,6 +24,7 @@
 // HOT is always inlined, for speed and so that it reads the state of the module that wrote the scope.
 #define STEPPROF_DETAIL_HOT __attribute__((always_inline)) inline
 #define STEPPROF_DETAIL_COLD STEPPROF_DETAIL_LOCAL __attribute__((noinline, cold)) inline
+#define STEPPROF_DETAIL_LIKELY(condition) (__builtin_expect(static_cast<long>(condition), 1) != 0)
 #define STEPPROF_DETAIL_UNLIKELY(condition) (__builtin_expect(static_cast<long>(condition), 0) != 0)
 
 // The back end's headers open this inline namespace. <stepprof/implementation.hpp> makes it an unnamed one.
@@ -33,11 +34,11 @@
 // user's file compiles it again, it is left unoptimised. Before g++ 12, the pragma changed the user's functions too.
 #if __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__) && \
     !defined(STEPPROF_COMPILED)
-#define STEPPROF_DETAIL_BEGIN_SELDOM_RUN _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")
-#define STEPPROF_DETAIL_END_SELDOM_RUN _Pragma("GCC pop_options")
+#define STEPPROF_DETAIL_BEGIN_QUICK_COMPILE _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")
+#define STEPPROF_DETAIL_END_QUICK_COMPILE _Pragma("GCC pop_options")
 #else
-#define STEPPROF_DETAIL_BEGIN_SELDOM_RUN
-#define STEPPROF_DETAIL_END_SELDOM_RUN
+#define STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+#define STEPPROF_DETAIL_END_QUICK_COMPILE
 #endif
 
 // Public types are made of the standard library's, whose layout differs between builds. Each layout gets a namespace,
@@ -85,6 +86,7 @@ STEPPROF_DETAIL_LOCAL inline constexpr Nanos kMicrosecond = 1000;
 STEPPROF_DETAIL_LOCAL inline constexpr Nanos kMillisecond = 1000 * kMicrosecond;
 STEPPROF_DETAIL_LOCAL inline constexpr Nanos kSecond = 1000 * kMillisecond;
 STEPPROF_DETAIL_LOCAL inline constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
+STEPPROF_DETAIL_LOCAL inline constexpr std::size_t kHugePageBytes = 2 * kMebibyte;
 STEPPROF_DETAIL_LOCAL inline constexpr std::size_t kKindCount = 4;
 
 template <class Enum>

@@ -12,7 +12,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr std::size_t kChunkBytes = std::size_t{64} << 10U;
 // Faulting small pages in and freeing them costs more than all else that is done with a record here.
-inline constexpr std::size_t kHugeChunkBytes = 4 * kMebibyte;
+inline constexpr std::size_t kHugeChunkBytes = 2 * kHugePageBytes;
 
 // The bytes in some chunks, wherever they are held.
 using ChunkMeter = std::atomic<std::size_t>;
@@ -28,7 +28,6 @@ class ChunkWords {
   ChunkWords(ChunkMeter& meter, std::size_t bytes)
       : meter_(meter), bytes_(bytes), words_(static_cast<Word*>(os::Heap::take(bytes))) {
     meter_ += bytes_;
-    os::prefer_huge_pages(words_, bytes_);
   }
   ChunkWords(const ChunkWords&) = delete;
   ChunkWords& operator=(const ChunkWords&) = delete;

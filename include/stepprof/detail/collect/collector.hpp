@@ -6,13 +6,14 @@
 #include <optional>
 #include <stepprof/detail/collect/mailbox.hpp>
 #include <stepprof/detail/collect/notices.hpp>
+#include <stepprof/detail/collect/pause.hpp>
 #include <stepprof/detail/collect/recent_steps.hpp>
 #include <stepprof/detail/record/tick_rate.hpp>
 #include <stepprof/detail/steps/step_signals.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Collector final : private Sink {
  public:
@@ -67,10 +68,6 @@ class Collector final : private Sink {
 
  private:
   static constexpr std::size_t kMaxUnsavedCaptures = 256;
-  // With few records, waking up is all that a round costs, so quiet jobs get fewer rounds.
-  static constexpr Nanos kShortestPause = 10 * kMillisecond;
-  static constexpr Nanos kLongestPause = 40 * kMillisecond;
-  static constexpr std::ptrdiff_t kWordsInQuietRound = 4096;
 
   struct Capture {
     Tape tape;
@@ -113,7 +110,7 @@ class Collector final : private Sink {
     words_in_round_ = 0;
     for (Source* source : sources_) source->mark(*this);
     for (Source* source : sources_) source->drain(*this, round);
-    pause_ns_ = words_in_round_ > kWordsInQuietRound ? kShortestPause : std::min(2 * pause_ns_, kLongestPause);
+    pause_ns_ = next_pause(pause_ns_, words_in_round_);
   }
 
   Snapshot snapshot_of(const Tape& tape, TickRange range) {
@@ -272,6 +269,6 @@ class Collector final : private Sink {
   StallPolicy stall_policy_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

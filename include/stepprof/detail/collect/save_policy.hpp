@@ -8,7 +8,7 @@ namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 // Soon after the first step, at 1 s, and then whenever the capture's age has doubled, so that all its saves together
-// cost about twice the last.
+// hold two to three times the events of the last.
 class SavePolicy {
  public:
   struct Progress {

@@ -13,7 +13,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::int64_t kMaxRank = 9999999;
 
@@ -36,8 +36,8 @@ class LaunchReader {
   explicit LaunchReader(const Environment& variable) : variable_(variable) {}
 
   Launch read() const {
-    Launch launch = task();
-    if (const auto worker = ranked("RANK", "WORLD_SIZE")) launch = with_worker(launch, *worker);
+    const auto worker = ranked("RANK", "WORLD_SIZE");
+    Launch launch = worker ? with_worker(task(), *worker) : task();
     launch.batch_job = batch_job();
     if (launch.job.empty()) launch.job = named("");
     if (launch.world_size == 1) launch.doubt = doubt();
@@ -47,6 +47,11 @@ class LaunchReader {
  private:
   // Slurm numbers the batch script and salloc's shell from here on, as if they were steps.
   static constexpr std::int64_t kFirstSpecialStep = 0xfffffff0;
+
+  struct Place {
+    int rank;
+    int world_size;
+  };
 
   static String before(const String& text, char end) { return text.substr(0, text.find(end)); }
 
@@ -65,14 +70,11 @@ class LaunchReader {
   }
 
   // Without a `size_name`, the launcher does not give the number of ranks.
-  std::optional<Launch> ranked(const char* rank_name, const char* size_name = nullptr) const {
+  std::optional<Place> ranked(const char* rank_name, const char* size_name = nullptr) const {
     const std::int64_t rank = number(rank_name);
     const std::int64_t size = size_name != nullptr ? number(size_name) : kMaxRank;
     if (rank < 0 || rank >= size || size > kMaxRank) return std::nullopt;
-    Launch launch;
-    launch.rank = static_cast<int>(rank);
-    launch.world_size = size_name != nullptr ? static_cast<int>(size) : 0;
-    return launch;
+    return Place{static_cast<int>(rank), size_name != nullptr ? static_cast<int>(size) : 0};
   }
 
   // Slurm's id wins, because it is what the user knows the job by.
@@ -82,10 +84,8 @@ class LaunchReader {
     return id.empty() ? id : "job" + id;
   }
 
-  Launch identified(Launch launch, const String& id, const String& token) const {
-    launch.job = named(id);
-    launch.token = token;
-    return launch;
+  Launch identified(Place place, const String& id, const String& token) const {
+    return {place.rank, place.world_size, named(id), token, {}, false, {}};
   }
 
   // PBS appends its server's name. The jobs of an array share LSF's id.
@@ -122,7 +122,7 @@ class LaunchReader {
   }
 
   // RANK is either a worker's own, or a script's copy of the task's rank, which is stale if it was made before srun.
-  Launch with_worker(Launch task, const Launch& worker) const {
+  Launch with_worker(Launch task, Place worker) const {
     const String run_id = variable_("TORCHELASTIC_RUN_ID");
     const String address = variable_("MASTER_ADDR");
     const String port = variable_("MASTER_PORT");
@@ -154,6 +154,6 @@ class LaunchReader {
 
 inline Launch detect_launch(const Environment& variable) { return LaunchReader(variable).read(); }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -7,7 +7,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // How many letters must be added, removed or changed to make one text of the other.
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -39,10 +39,7 @@ inline String meant_variable(const String& name) {
       {"enable", "steps"},
       {"max_memory", "max_mb"},
       {"cupti_path", "cupti"}};
-  const auto letters = [](String text) {
-    text.erase(std::remove(text.begin(), text.end(), '_'), text.end());
-    return upper_case(text);
-  };
+  const auto letters = [](const String& text) { return upper_case(without(text, '_')); };
   if (name.size() > 40 || !starts_with(upper_case(name), "STE")) return {};
   String meant;
   std::size_t nearest = 3;
@@ -65,6 +62,6 @@ inline Vector<String> mistyped_variables(const Vector<String>& names) {
   return notes;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -35,7 +35,7 @@ struct Plan {
   bool is_manual() const noexcept { return !off && windows.empty() && !keeps_recent_steps(); }
 };
 
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Each of these three returns what is wrong and a valid form, or nothing.
 inline const char* add_window(std::string_view text, Plan& plan) {
@@ -50,7 +50,8 @@ inline const char* add_window(std::string_view text, Plan& plan) {
   if (*end <= *first) return "holds no step; a:b means steps a to b-1, so 10:11 is step 10 alone";
   if (is_periodic && *period < *end - *first)
     return "repeats before it has ended; use a longer period, as in 10:60/1000";
-  plan.windows.push_back({*first, *end, *period});
+  const Window window{*first, *end, *period};
+  plan.windows.push_back(window);
   return nullptr;
 }
 
@@ -100,6 +101,6 @@ inline std::optional<Plan> parse_plan(std::string_view text, String& problem) {
   return plan;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -7,7 +7,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 enum class StackMode : std::uint8_t { kOff, kAuto, kSignal };
 
@@ -55,7 +55,7 @@ class SettingsReader {
     static constexpr Row kRows[] = {STEPPROF_DETAIL_SETTINGS(STEPPROF_DETAIL_ROW)};
 #undef STEPPROF_DETAIL_ROW
     set_logdir(kDefaultLogdir);
-    settings_.plan.windows = {by_start_ ? Window{} : kAutoWindow};
+    settings_.plan.windows.push_back(by_start_ ? Window{} : kAutoWindow);
     for (std::size_t i = 0; i < std::size(kRows); ++i) {
       const Row& row = kRows[i];
       const String variable = "STEPPROF_" + upper_case(row.name);
@@ -96,9 +96,9 @@ class SettingsReader {
 
   String read_steps(const String& text) {
     String problem;
-    const auto plan = parse_plan(text, problem);
+    auto plan = parse_plan(text, problem);
     // start() is what STEPPROF_STEPS=manual waits for. Given in Options, manual waits for a trigger.
-    if (plan && !(plan->is_manual() && by_start_ && is_from_variable_)) settings_.plan = *plan;
+    if (plan && !(plan->is_manual() && by_start_ && is_from_variable_)) settings_.plan = std::move(*plan);
     return problem;
   }
 
@@ -168,6 +168,6 @@ class SettingsReader {
   Settings settings_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <stepprof/detail/curves/event_records.hpp>
-#include <stepprof/detail/memory/levels.hpp>
 #include <stepprof/detail/record/counts.hpp>
 #include <stepprof/detail/steps/curve_points.hpp>
+#include <stepprof/detail/trace/memory.hpp>
 
 namespace stepprof::detail::curves {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Moment {
   Ticks ticks;
@@ -20,10 +20,9 @@ class Encoder {
   Encoder(CurvePoints& points, const Counts& counts, const CurveValues& values, const TickRate& rate) noexcept
       : points_(points), counts_(counts), values_(values), rate_(rate) {}
 
-  // Whole records, of the points that have come since the last call. `levels` join the latest of them.
-  String take_records(Moment now, const Vector<memory::Level>& levels) {
-    Vector<CurveScalar> scalars;
-    points_.take(scalars);
+  // Whole records, of the points that have come since the last call. The pools' levels join the latest of them.
+  String take_records(Moment now, const Vector<PoolFigures>& pools) {
+    const Vector<CurveScalar> scalars = points_.take();
     std::size_t latest = scalars.size();
     for (std::size_t i = 0; i < scalars.size(); ++i) {
       if (scalars[i].series == index_of(Series::kStep)) latest = i;
@@ -33,7 +32,7 @@ class Encoder {
     for (std::size_t i = 0; i < scalars.size(); ++i) {
       const CurveScalar& scalar = scalars[i];
       add_scalar(summary, head_of(scalar.series), scalar.value);
-      if (i == latest) add_levels(levels, summary);
+      if (i == latest) add_levels(pools, summary);
       if (i + 1 < scalars.size() && scalars[i + 1].position == scalar.position) continue;
       const double seconds = now.unix_seconds - ratio(rate_.to_nanos(now.ticks - scalar.at), kSecond);
       add_record(records, seconds, scalar.position, EventField::kSummary, summary);
@@ -67,11 +66,11 @@ class Encoder {
     return head = scalar_head(tag);
   }
 
-  void add_levels(const Vector<memory::Level>& levels, String& summary) {
+  void add_levels(const Vector<PoolFigures>& pools, String& summary) {
     const std::size_t before = summary.size();
-    for (const memory::Level& level : levels)
-      add_scalar(summary, scalar_head("memory/" + level.name + "_MiB"),
-                 static_cast<float>(ratio(level.bytes, kMebibyte)));
+    for (const PoolFigures& pool : pools)
+      add_scalar(summary, scalar_head("memory/" + pool.name + "_MiB"),
+                 static_cast<float>(ratio(pool.bytes, kMebibyte)));
     level_bytes_ = summary.size() - before;
   }
 
@@ -85,6 +84,6 @@ class Encoder {
   std::size_t level_bytes_ = 0;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::curves

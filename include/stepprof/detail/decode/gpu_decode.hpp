@@ -9,12 +9,13 @@
 #include <stepprof/detail/gpu/catalogue.hpp>
 #include <stepprof/detail/gpu/clock_map.hpp>
 #include <stepprof/detail/gpu/operations.hpp>
+#include <stepprof/detail/record/tick_rate.hpp>
 #include <stepprof/detail/trace/gpu_clock.hpp>
 #include <stepprof/detail/trace/kernels.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class GpuDecoder {
  public:
@@ -33,7 +34,7 @@ class GpuDecoder {
     gpu_.start_is_known = coverage.from < snapshot_.range.from;
     find_waits_for_all_work();
     for (auto first = work_.begin(), end = first; first != work_.end(); first = end) {
-      end = std::find_if(first, work_.end(), [first](const Entry& entry) { return entry.device != first->device; });
+      while (end != work_.end() && end->device == first->device) ++end;
       add_device(first, end);
     }
     add_calls();
@@ -53,9 +54,7 @@ class GpuDecoder {
     }
   };
 
-  Nanos nanos(Ticks duration) const noexcept {
-    return static_cast<Nanos>(static_cast<double>(static_cast<std::int64_t>(duration)) * ns_per_tick_);
-  }
+  Nanos nanos(Ticks duration) const noexcept { return ticks_to_nanos(duration, ns_per_tick_); }
 
   // Unlike a scope, work may lie outside the capture: the GPU runs behind the host.
   Nanos time_of(Ticks ticks) const noexcept { return nanos(ticks - snapshot_.range.from); }
@@ -87,8 +86,7 @@ class GpuDecoder {
   void find_waits_for_all_work() {
     if (work_.empty() || work_.front().device != work_.back().device) return;
     const std::uint32_t stream = work_.front().operation().lane;
-    const bool has_one_stream = std::all_of(work_.begin(), work_.end(),
-                                            [stream](const Entry& work) { return work.operation().lane == stream; });
+    const bool has_one_stream = !any_of(work_, [stream](const Entry& work) { return work.operation().lane != stream; });
     for (const Entry& entry : calls_) {
       const gpu::Operation call = entry.operation();
       if (call.role != CallRole::kWait) continue;
@@ -172,14 +170,14 @@ class GpuDecoder {
       gpu_.counts.kernels += is_kernel(work.type) ? 1U : 0U;
       all[kept++] = work;
     }
-    all.resize(kept);
+    keep_first(all, kept);
   }
 
   std::uint32_t thread_with(std::uint32_t os_id) {
     Vector<Thread>& threads = trace_.threads;
     if (last_thread_ >= threads.size() || threads[last_thread_].os_id != os_id) {
-      const auto has_id = [os_id](const Thread& thread) { return thread.os_id == os_id; };
-      last_thread_ = static_cast<std::uint32_t>(std::find_if(threads.begin(), threads.end(), has_id) - threads.begin());
+      last_thread_ = 0;
+      while (last_thread_ < threads.size() && threads[last_thread_].os_id != os_id) ++last_thread_;
       if (last_thread_ == threads.size()) threads.push_back({"", os_id, {}});
     }
     return last_thread_;
@@ -226,6 +224,6 @@ class GpuDecoder {
   std::uint32_t last_thread_ = 0;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

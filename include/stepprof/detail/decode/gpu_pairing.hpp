@@ -9,7 +9,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct PairedOperations {
   struct Entry {
@@ -94,7 +94,7 @@ struct PairedOperations {
         calls[kept - 1] = call;
       }
     }
-    calls.resize(kept);
+    keep_first(calls, kept);
   }
 
   // Of several calls with its id, the last that began before it.
@@ -107,6 +107,6 @@ struct PairedOperations {
   }
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -6,7 +6,7 @@
 #include <stepprof/detail/base/sort.hpp>
 #include <stepprof/detail/collect/snapshot.hpp>
 #include <stepprof/detail/decode/name_tables.hpp>
-#include <stepprof/detail/os/memory.hpp>
+#include <stepprof/detail/record/tick_rate.hpp>
 #include <stepprof/detail/steps/step_record.hpp>
 #include <stepprof/detail/trace/nesting.hpp>
 #include <stepprof/detail/trace/timeline.hpp>
@@ -53,16 +53,10 @@ class HostDecoder {
   }
 
  private:
-  static Nanos to_nanos(Ticks duration, double ns_per_tick) noexcept {
-    return static_cast<Nanos>(static_cast<double>(static_cast<std::int64_t>(duration)) * ns_per_tick);
-  }
-
-  Nanos nanos(Ticks duration) const noexcept { return to_nanos(duration, ns_per_tick_); }
+  Nanos nanos(Ticks duration) const noexcept { return ticks_to_nanos(duration, ns_per_tick_); }
 
   // The trace starts at 0, and nothing in it lies outside it.
-  Nanos time_of(Ticks ticks) const noexcept {
-    return nanos(std::max(std::min(ticks, snapshot_.range.to), snapshot_.range.from) - snapshot_.range.from);
-  }
+  Nanos time_of(Ticks ticks) const noexcept { return nanos(snapshot_.range.offset_of(ticks)); }
 
   std::uint32_t thread_index(std::uint64_t serial, std::uint32_t os_id) {
     const auto [entry, is_new] = threads_.try_emplace(serial, static_cast<std::uint32_t>(trace_.threads.size()));
@@ -84,6 +78,11 @@ class HostDecoder {
     return current.empty() ? identity.first_name.text : current;
   }
 
+  // Every other record is longer.
+  static bool are_all_plain(std::uint64_t records, std::size_t words) noexcept {
+    return words == records * kPlainScopeWords;
+  }
+
   // Sizes known in advance, because vectors that grow by doubling would break the memory cap. Returns each thread's.
   Map<std::uint64_t, std::uint32_t> reserve() {
     Map<std::uint64_t, std::uint32_t> scopes;
@@ -91,8 +90,7 @@ class HostDecoder {
     std::size_t text = 0;
     for_each_run(snapshot_[Track::kScopes].chunks, [&](const Chunk::Run& run, const Word* begin, const Word* end) {
       std::uint32_t& of_thread = scopes[run.thread->serial] += static_cast<std::uint32_t>(run.records);
-      const bool is_all_plain = static_cast<std::size_t>(end - begin) == run.records * kPlainScopeWords;
-      if (is_all_plain) return;
+      if (are_all_plain(run.records, static_cast<std::size_t>(end - begin))) return;
       for_each_record(begin, end, [&](RecordView record) {
         if (record.type() != RecordType::kScope) return static_cast<void>(--of_thread);
         for (const Word* at = record.payload(); at < record.payload_end();) {
@@ -115,16 +113,14 @@ class HostDecoder {
       while (begin < end && !is_in_range(RecordView(begin))) begin += RecordView(begin).size();
       if (begin == end) return;
       Vector<Event>& events = trace_.threads[thread_index(*run.thread)].events;
-      if (const std::size_t scopes = std::exchange(scopes_of[run.thread->serial], 0)) {
+      if (const std::size_t scopes = std::exchange(scopes_of[run.thread->serial], 0))
         events.reserve(scopes + std::min(scopes, kOpenSpansOfThread));
-        os::prefer_huge_pages(events.data(), scopes * sizeof(Event));
-      }
       add_run(events, begin, end);
     };
     for (Chunk& chunk : snapshot_[Track::kScopes].chunks) {
       for_each_run(chunk, add);
       // The tables of names point into other records.
-      if (chunk.used == chunk.records * kPlainScopeWords) chunk.words.reset();
+      if (are_all_plain(chunk.records, chunk.used)) chunk.words.reset();
     }
   }
 
@@ -159,8 +155,8 @@ class HostDecoder {
     const Word* at = begin;
     for (; at < end && is_simple(RecordView(at), range); at += kPlainScopeWords) {
       const RecordView record(at);
-      events.emplace_back(to_nanos(record.begin() - range.from, ns_per_tick),
-                          to_nanos(record.end() - range.from, ns_per_tick), names_.site(record.site()));
+      events.emplace_back(ticks_to_nanos(record.begin() - range.from, ns_per_tick),
+                          ticks_to_nanos(record.end() - range.from, ns_per_tick), names_.site(record.site()));
     }
     of_thread = std::move(events);
     trace_.kept += static_cast<std::size_t>(at - begin) / kPlainScopeWords;

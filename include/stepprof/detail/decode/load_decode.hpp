@@ -3,11 +3,12 @@
 
 #include <cstring>
 #include <stepprof/detail/collect/snapshot.hpp>
+#include <stepprof/detail/record/tick_rate.hpp>
 #include <stepprof/detail/stacks/load_record.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline Load decode_load(const Snapshot& snapshot, double ns_per_tick) {
   Load load;
@@ -17,13 +18,12 @@ inline Load decode_load(const Snapshot& snapshot, double ns_per_tick) {
     std::memcpy(static_cast<void*>(&record), view.words(), sizeof(record));
     if (record.at < snapshot.range.from || record.at > snapshot.range.to) return;
     if (before.at == record.begin)
-      stacks::add_load(before.totals, record.totals,
-                       static_cast<Nanos>(to_double(record.at - record.begin) * ns_per_tick), load);
+      stacks::add_load(before.totals, record.totals, ticks_to_nanos(record.at - record.begin, ns_per_tick), load);
     before = record;
   });
   return load;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

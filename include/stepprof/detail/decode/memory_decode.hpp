@@ -5,12 +5,14 @@
 #include <stepprof/detail/collect/snapshot.hpp>
 #include <stepprof/detail/memory/levels.hpp>
 #include <stepprof/detail/memory/pool_reading.hpp>
+#include <stepprof/detail/record/tick_rate.hpp>
 #include <stepprof/detail/trace/memory_growth.hpp>
 #include <stepprof/detail/trace/memory_peak.hpp>
+#include <stepprof/detail/trace/timeline.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class MemoryDecoder {
  public:
@@ -50,22 +52,17 @@ class MemoryDecoder {
 
   bool is_inside(Ticks at) const noexcept { return snapshot_.range.from <= at && at <= snapshot_.range.to; }
 
-  Nanos time_of(Ticks at) const noexcept {
-    const TickRange range = snapshot_.range;
-    return static_cast<Nanos>(static_cast<double>(std::clamp(at, range.from, range.to) - range.from) * ns_per_tick_);
-  }
+  Nanos time_of(Ticks at) const noexcept { return ticks_to_nanos(snapshot_.range.offset_of(at), ns_per_tick_); }
 
   // A thread with no scope has no line, and gets an index past the last.
-  std::uint32_t thread_of(std::uint32_t os_id) const {
-    const auto found = threads_.find(os_id);
-    return found != threads_.end() ? found->second : static_cast<std::uint32_t>(trace_.threads.size());
+  std::uint32_t thread_of(std::uint32_t os_id) {
+    return static_cast<std::uint32_t>(threads_.count(os_id) != 0 ? threads_[os_id] : trace_.threads.size());
   }
 
   std::uint32_t steps_thread() const noexcept { return trace_.steps.empty() ? 0 : trace_.steps.front().thread; }
 
   std::int64_t steps_ended_by(Nanos time) const {
-    const auto has_ended = [time](const Step& step) { return step.end_ns <= time; };
-    return std::partition_point(trace_.steps.begin(), trace_.steps.end(), has_ended) - trace_.steps.begin();
+    return first_ending_after(trace_.steps, time) - trace_.steps.begin();
   }
 
   // Vectors that grow by doubling would break the memory cap.
@@ -127,8 +124,9 @@ class MemoryDecoder {
     figures.growth_bytes_per_step =
         gathered.history.steady_growth(number == memory::kResident ? kLeastResidentRise : kLeastPoolRise);
     const MemoryEvent first = events.front();
-    events.insert(events.begin(),
-                  {0, std::max<std::int64_t>(first.total + (first.is_free ? first.bytes : -first.bytes), 0)});
+    events.push_back(first);
+    std::copy_backward(events.data(), &events.back(), events.data() + events.size());
+    events.front() = {0, std::max<std::int64_t>(first.total + (first.is_free ? first.bytes : -first.bytes), 0)};
     if (gathered.highest_read.total > events[peak_of(events)].total) events.push_back(gathered.highest_read);
     trace_.memory.push_back({std::move(figures), std::move(events)});
     find_peak(trace_, trace_.memory.back());
@@ -157,9 +155,9 @@ class MemoryDecoder {
   double ns_per_tick_;
   Trace& trace_;
   Vector<Gathered> pools_;
-  Map<std::uint64_t, std::uint32_t> threads_;  // By the system's id.
+  NumberMap threads_;  // By the system's id.
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -3,6 +3,7 @@
 
 #include <stepprof/detail/collect/snapshot.hpp>
 #include <stepprof/detail/os/library.hpp>
+#include <stepprof/detail/record/tick_rate.hpp>
 #include <stepprof/detail/stacks/source.hpp>
 #include <stepprof/detail/trace/stack_meaning.hpp>
 
@@ -12,7 +13,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline LoadedRuntimes loaded_runtimes(const Vector<Frame>& frames) {
   const auto has = [&frames](Spin runtime, std::initializer_list<std::string_view> libraries) {
@@ -63,9 +64,7 @@ class SampleReader {
     char name[sizeof(stacks::SampleRecord::thread_name)] = {};
   };
 
-  Nanos time_of(Ticks ticks) const noexcept {
-    return static_cast<Nanos>(to_double(std::clamp(ticks, range_.from, range_.to) - range_.from) * ns_per_tick_);
-  }
+  Nanos time_of(Ticks ticks) const noexcept { return ticks_to_nanos(range_.offset_of(ticks), ns_per_tick_); }
 
   template <class Visit>
   void for_each_sample(Visit visit) const {
@@ -191,6 +190,6 @@ class StackDecoder {
 #endif
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -5,7 +5,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr const char* kUnmarkedTime = "unmarked-time";
 
@@ -177,8 +177,8 @@ class Adviser {
                                            {"blocked-in-cuda", "synchronising less often"}};
     const auto in_scope = [](const String& name) { return name.empty() ? "" : ", in scope " + in_quotes(name); };
     const double all_ns = summary_.thread_time->blocked_in_work;
-    const Vector<BlockingSite> sites =
-        summary_.sampled.has_enough_samples() ? blocking_in_work(summary_.sampled) : Vector<BlockingSite>();
+    const Vector<BlockingSite> none;
+    const Vector<BlockingSite>& sites = summary_.sampled.has_enough_samples() ? causes.blocking : none;
     double sampled_ns = 0;
     for (const BlockingSite& site : sites) sampled_ns += to_double(site.blocked_ns);
     // Waiting for workers is explained by their work, or by their imbalance.
@@ -217,6 +217,6 @@ class Adviser {
 // For a capture and for a whole job alike. A step that is the only one says too little.
 inline Findings advice(const Summary& summary) { return summary.steps > 1 ? Adviser(summary).advise() : Findings(); }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

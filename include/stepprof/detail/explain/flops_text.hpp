@@ -7,7 +7,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::size_t kScopeRatesShown = 5;
 
@@ -78,8 +78,8 @@ inline void add_flops_lines(const Summary& summary, const FlopsSummary& flops, L
 inline Findings flops_banners(const Summary& summary, const FlopsSummary& flops) {
   const String text = utilisation_text(summary, flops.peak);
   if (text.empty()) return {};
-  return {{"viewer-flops",
-           "The loop runs at " + text + ". XProf's own FLOP figures and roofline cover XLA programs only."}};
+  return only({"viewer-flops",
+               "The loop runs at " + text + ". XProf's own FLOP figures and roofline cover XLA programs only."});
 }
 
 // Null if the program declares no FLOPs and no bytes.
@@ -109,6 +109,6 @@ inline String flops_json(const Summary& summary, const FlopsSummary& flops) {
       .json();
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

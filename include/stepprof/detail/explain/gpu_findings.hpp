@@ -6,7 +6,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // What went wrong with the GPU's records.
 inline Findings gpu_faults(const Trace& trace) {
@@ -64,9 +64,9 @@ inline Findings steps_left_off_gpu(const Trace& trace, const Analysis& analysis)
   if (!trace.gpu.devices.empty() && !analysis.on_gpu()) {
     const bool has_lost_records = trace.gpu.counts.dropped > 0;
     if (!has_lost_records && !has_kernels(trace.gpu))
-      return {{"gpu-ran-no-kernel", "The GPU ran copies but no kernel, so the figures are the host's."}};
-    return {{"gpu-no-whole-step", String("No step was traced whole on the GPU, so the figures are the host's.") +
-                                      (has_lost_records ? "" : " Capture more steps.")}};
+      return only({"gpu-ran-no-kernel", "The GPU ran copies but no kernel, so the figures are the host's."});
+    return only({"gpu-no-whole-step", String("No step was traced whole on the GPU, so the figures are the host's.") +
+                                          (has_lost_records ? "" : " Capture more steps.")});
   }
   Findings found;
   if (!analysis.on_gpu()) return found;
@@ -126,6 +126,6 @@ inline Findings gpu_findings(const Trace& trace, const Analysis& analysis, const
   return found;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

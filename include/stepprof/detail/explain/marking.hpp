@@ -6,7 +6,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // A scope of `kind` fills the steps. If it also ends only with them, it was probably meant to end sooner.
 inline Findings scope_without_braces(const Trace& trace, const Step& step, Kind kind) {
@@ -23,11 +23,11 @@ inline Findings scope_without_braces(const Trace& trace, const Step& step, Kind 
   }
   if (outer == nullptr || trace.producer != Producer::kSdk) return {};
   const String name = kActivityNames[index_of(activity_of(kind))].text;
-  return {
+  return only(
       {"scope-fills-step",
        "The " + name + " scope " + in_quotes(trace.sites[outer->site].name) + " lasts to the end of the step, so " +
            (inner != nullptr ? in_quotes(trace.sites[inner->site].name) + " lies inside it and" : "all of the step") +
-           " counts as " + name + ". If it was meant to end sooner, give it braces of its own."}};
+           " counts as " + name + ". If it was meant to end sooner, give it braces of its own."});
 }
 
 // In any one step, the thread may have lost its core just before the end.
@@ -56,6 +56,6 @@ inline Findings marking_findings(const Trace& trace, const Summary& summary) {
   return found;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

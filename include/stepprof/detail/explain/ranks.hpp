@@ -8,7 +8,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Means for one step.
 struct RankFigures {
@@ -41,7 +41,9 @@ inline std::optional<Straggler> find_straggler(const Vector<RankFigures>& all) {
     if (rank.wait_is_measured) ranks.push_back(rank);
   }
   if (ranks.size() < 2) return std::nullopt;
-  sort_stably(ranks, [](const RankFigures& a, const RankFigures& b) { return a.working_ns() < b.working_ns(); });
+  sort_stably(ranks, [](const RankFigures& a, const RankFigures& b) {
+    return a.working_ns() != b.working_ns() ? a.working_ns() < b.working_ns() : a.rank < b.rank;
+  });
   const Straggler found{ranks.back(), ranks[(ranks.size() - 2) / 2], all.size() - ranks.size()};
   if (found.slowest.working_ns() - found.typical.working_ns() <= found.slowest.step_ns / 10) return std::nullopt;
   return found;
@@ -67,6 +69,6 @@ inline Finding straggler_finding(const Straggler& straggler) {
           {{"rank", to_double(straggler.slowest.rank)}}};
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

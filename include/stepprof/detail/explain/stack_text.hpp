@@ -6,7 +6,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // For JSON and for tables: "perf events", "signal" or "none".
 inline const char* name_of(StackMeans means) noexcept {
@@ -39,7 +39,7 @@ inline String obstacle_text(StackObstacle obstacle) {
 }
 
 // One line, with no capital and no full stop. Empty for a profile that was made without sampling.
-inline String stacks_note(const Samples& samples) {
+inline String stacks_note(const Sampling& samples) {
   const String obstacle = obstacle_text(samples.obstacle);
   String note;
   if (samples.has_running_stacks()) {
@@ -57,6 +57,6 @@ inline String stacks_note(const Samples& samples) {
   return note;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

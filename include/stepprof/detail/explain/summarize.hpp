@@ -7,7 +7,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // `totals` hold at least one step. `median` and `p99` are in their unit.
 inline Summary summarize(const StepTotals& totals, double ns_per_unit, double median, double p99,
@@ -61,9 +61,9 @@ inline Summary summarize_steps(const Trace& trace, const Timeline& timeline) {
     for (std::size_t i = 0; i < count_size; ++i) counts[i] = trace.counts[i].per_step[figures.step];
     totals.add({step.label, step.index, figures.begin_ns, figures.end_ns, step.aside_before_ns}, figures.spent.values,
                counts, count_size);
+    if (totals.steps() == 2 && totals.set_apart() != nullptr) training.clear();
     training.push_back(figures.training_ns());
   }
-  if (totals.set_apart() != nullptr) training.erase(training.begin());
   Vector<String> count_names;
   for (const Count& count : trace.counts) count_names.push_back(count.name);
   return summarize(totals, 1, to_double(quantile(training, 0.5)), to_double(quantile(training, 0.99)), count_names);
@@ -72,8 +72,8 @@ inline Summary summarize_steps(const Trace& trace, const Timeline& timeline) {
 inline bool has_input_scope(const Trace& trace) {
   const auto is_input = [&trace](const Event& event) { return trace.sites[event.site].kind == Kind::kInput; };
   const Vector<Event>& events = trace.threads[trace.steps.front().thread].events;
-  return std::any_of(trace.steps.begin(), trace.steps.end(), [](const Step& step) { return step.input_ns > 0; }) ||
-         (trace.has_site_of(Kind::kInput) && std::any_of(events.begin(), events.end(), is_input));
+  return any_of(trace.steps, [](const Step& step) { return step.input_ns > 0; }) ||
+         (trace.has_site_of(Kind::kInput) && any_of(events, is_input));
 }
 
 // The table of scopes, from those of the timeline's steps, from `first` on, that lost none.
@@ -132,11 +132,7 @@ inline void add_evidence(const Trace& trace, std::size_t first, std::size_t end,
     *sum = ratio(*sum, timed_steps);
   if (timed_steps > 0) summary.thread_time = time;
   summary.load = trace.load;
-  summary.stacks.means = trace.samples.means;
-  summary.stacks.obstacle = trace.samples.obstacle;
-  summary.stacks.has_blocked_stacks = trace.samples.has_blocked_stacks;
-  summary.stacks.runtimes = trace.samples.runtimes;
-  summary.stacks.lost = trace.samples.lost;
+  summary.stacks = trace.samples;
   summary.sampled = sampled_step(trace, {trace.steps[first].begin_ns, trace.steps[end - 1].end_ns});
   summary.imbalance = find_imbalance(trace, first, summary);
 }
@@ -149,7 +145,7 @@ inline Summary summarize(const Trace& trace, const Analysis& analysis) {
   summary.producer = trace.producer;
   summary.asides_between = asides_between_steps(trace);
   add_scopes(trace, timeline, first, summary);
-  if (analysis.on_gpu()) summary.gpu = summarize_gpu(trace, timeline, first);
+  if (analysis.on_gpu()) summary.gpu.emplace(summarize_gpu(trace, timeline, first));
   add_evidence(trace, timeline.steps[first].step, timeline.steps.back().step + 1, summary);
   summary.flops = summarize_flops(trace, analysis, first, summary.gpu, to_double(trace.peak_flops));
   for (const MemoryPool& pool : trace.memory) summary.memory.push_back(pool.figures);
@@ -161,6 +157,6 @@ inline Summary summarize(const Trace& trace, const Analysis& analysis) {
   return summary;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

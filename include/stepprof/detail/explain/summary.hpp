@@ -13,7 +13,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Rate {
   String name;
@@ -30,7 +30,7 @@ inline constexpr double kNotableShare = 0.1;
 struct Evidence {
   std::optional<ThreadTime> thread_time;
   Load load;
-  Samples stacks;  // How they were sampled. Its lists are empty.
+  Sampling stacks;
   SampledStep sampled;
   Imbalance imbalance;
   double unrecorded_ns = 0;
@@ -98,6 +98,6 @@ struct Summary : Evidence {
   double share_of_training(double nanos) const noexcept { return ratio(nanos, training_ns()); }
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

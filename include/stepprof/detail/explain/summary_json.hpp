@@ -9,7 +9,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr int kSummaryFormatVersion = 1;
 
@@ -97,11 +97,12 @@ inline JsonObject summary_object(const Summary& summary) {
   return run.raw("findings", findings_json(summary.findings));
 }
 
-inline String summaries_json(const Vector<JsonObject>& runs) {
+template <class JsonObjects = std::initializer_list<JsonObject>>
+String summaries_json(const JsonObjects& runs) {
   const String array = json_array(runs, [](const JsonObject& run) -> const JsonObject& { return run; });
   return JsonObject().integer("format_version", kSummaryFormatVersion).raw("runs", array).json() + '\n';
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -6,22 +6,21 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Arrivals {
  public:
   // Takes every call, in order of time, to know which threads are capturing a stream into a graph.
   void follow_captures(const Operation& call) {
-    const auto capture = std::find(capturing_threads_.begin(), capturing_threads_.end(), call.lane);
-    const bool is_captured = capture != capturing_threads_.end();
-    if (call.role == CallRole::kBeginCapture && call.is_sound && !is_captured) capturing_threads_.push_back(call.lane);
-    if (call.role == CallRole::kEndCapture && is_captured) capturing_threads_.erase(capture);
+    if (call.role == CallRole::kBeginCapture && call.is_sound && !is_captured(call))
+      capturing_threads_.push_back(call.lane);
+    if (call.role == CallRole::kEndCapture)
+      remove_where(capturing_threads_, [&call](std::uint32_t thread) { return thread == call.lane; });
   }
 
   // A launch during a stream capture runs none: it only adds a node to the graph.
   bool runs_kernels(const Operation& call) const {
-    return call.is_sound && launches_kernels(call.role) &&
-           std::find(capturing_threads_.begin(), capturing_threads_.end(), call.lane) == capturing_threads_.end();
+    return call.is_sound && launches_kernels(call.role) && !is_captured(call);
   }
 
   void await(const Operation& launch) {
@@ -32,7 +31,7 @@ class Arrivals {
   }
 
   void add_work(const Operation& work) {
-    finished_.resize(kRemembered);
+    if (finished_.empty()) finished_ = Vector<std::uint32_t>(kRemembered);
     finished_[work.correlation % kRemembered] = work.correlation;
     finished_graph_runs_ = std::max(finished_graph_runs_, work.graph_run);
   }
@@ -43,7 +42,7 @@ class Arrivals {
       return launch.at < written_off || (launch.graph_run != 0 && launch.graph_run <= finished_graph_runs_) ||
              (launch.id != 0 && !finished_.empty() && finished_[launch.id % kRemembered] == launch.id);
     };
-    awaited_.erase(std::remove_if(awaited_.begin(), awaited_.end(), is_over), awaited_.end());
+    remove_where(awaited_, is_over);
   }
 
   // The latest possible time if none is awaited.
@@ -63,6 +62,10 @@ class Arrivals {
     Ticks at;
   };
 
+  bool is_captured(const Operation& call) const {
+    return any_of(capturing_threads_, [&call](std::uint32_t thread) { return thread == call.lane; });
+  }
+
   Vector<Launch> awaited_;
   Vector<std::uint32_t> finished_;
   Vector<std::uint32_t> capturing_threads_;
@@ -70,6 +73,6 @@ class Arrivals {
   std::uint32_t finished_graph_runs_ = 0;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

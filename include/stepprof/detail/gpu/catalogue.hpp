@@ -9,7 +9,7 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Catalogue {
  public:
@@ -19,22 +19,23 @@ class Catalogue {
     const std::lock_guard<std::mutex> lock(mutex_);
     auto known = numbers_.find(name);
     if (known == numbers_.end() && bytes_ > kMaxBytes) known = numbers_.find(name = "(other kernels)");
-    if (known != numbers_.end()) return known->second;
+    if (known != numbers_.end()) return static_cast<std::uint32_t>(known->second);
     bytes_ += name.size() + 100;
-    const auto number = static_cast<std::uint32_t>(names_.size());
-    numbers_.emplace(names_.emplace_back(name), number);
-    return number;
+    // First, so that no number is ever without its place.
+    names_.push_back({});
+    names_.back() = numbers_.try_emplace(String(name), names_.size() - 1).first->first;
+    return static_cast<std::uint32_t>(names_.size() - 1);
   }
 
   String name(std::uint32_t number) const {
     const std::lock_guard<std::mutex> lock(mutex_);
-    return names_[number];
+    return String(names_[number]);
   }
 
   void describe(String source, Vector<DeviceProperties> devices) {
     const std::lock_guard<std::mutex> lock(mutex_);
     source_ = std::move(source);
-    devices_ = std::move(devices);
+    devices_.swap(devices);
   }
 
   String source() const {
@@ -54,13 +55,13 @@ class Catalogue {
  private:
   std::atomic<double> ticks_per_stamp_{1};
   mutable std::mutex mutex_;
-  Deque<String> names_;
-  Map<std::string_view, std::uint32_t> numbers_;
+  Map<String, std::size_t> numbers_;
+  Vector<std::string_view> names_;  // The keys of numbers_.
   std::size_t bytes_ = 0;
   String source_;
   Vector<DeviceProperties> devices_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -9,7 +9,7 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class ClockMap {
  public:
@@ -69,6 +69,6 @@ class ClockMap {
   double ticks_per_unit_ = 1;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -16,7 +16,7 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // How long a record that is due may take before it is given up.
 inline constexpr Nanos kLongestDelay = 10 * kSecond;
@@ -53,7 +53,9 @@ class DeviceTracer final : public Source {
     if (eager_probes_ > 0) --eager_probes_;
     bool is_attached = false;
     survives([&] {
-      if (!platform_.has_started()) return;
+      const DriverState driver = platform_.driver_state();
+      if (driver != DriverState::kAbsent) has_seen_driver_ = true;
+      if (driver != DriverState::kStarted) return;
       String failure;
       slowly([&] { failure = attach(); });
       is_attached = failure.empty();
@@ -93,7 +95,7 @@ class DeviceTracer final : public Source {
   bool has_used_gpu() {
     if (has_started_ || !platform_.is_loaded()) return has_started_;
     if (!is_allowed_ || is_over_ || !claim()) return true;
-    has_started_ = platform_.has_started();
+    has_started_ = platform_.driver_state() == DriverState::kStarted;
     state_ = State::kIdle;
     return has_started_;
   }
@@ -142,7 +144,7 @@ class DeviceTracer final : public Source {
 
   // Returns a failure.
   String attach() {
-    has_seen_driver_ = has_started_ = true;
+    has_started_ = true;
     std::unique_lock<std::mutex> lock(mutex_);
     const Request request = request_;
     lock.unlock();
@@ -196,7 +198,7 @@ class DeviceTracer final : public Source {
     if (const String error = platform_.fatal_error(); !error.empty()) {
       is_over_ = true;
       return outbox_.deliver(
-          {{}, 0, 0, reader.coverage(), false, {{"gpu-tracing-ended", "GPU tracing ended early: " + error}}});
+          {{}, 0, 0, reader.coverage(), false, only({"gpu-tracing-ended", "GPU tracing ended early: " + error})});
     }
     const Ticks asked = scheduler_.now();
     const bool must_wait = must_stop_;
@@ -277,6 +279,6 @@ class DeviceTracer final : public Source {
   Request request_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -6,7 +6,7 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class GraphRuns {
  public:
@@ -44,6 +44,6 @@ class GraphRuns {
   NumberMap run_of_node_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -59,7 +59,7 @@ struct Delivery {
   bool is_tracing = false;  // If not, no more will come.
   Findings failures;
   // Tracing can end and start again between two takes. A window that closed then still needs its own coverage.
-  Vector<Coverage> earlier = {};
+  Vector<TickRange> earlier = {};
 
   Ticks traced_from() const noexcept { return earlier.empty() ? coverage.from : earlier.front().from; }
 };

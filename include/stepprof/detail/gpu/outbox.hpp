@@ -7,7 +7,7 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Outbox {
  public:
@@ -36,8 +36,10 @@ class Outbox {
     waiting_.dropped += delivery.dropped;
     waiting_.lost_by_platform += delivery.lost_by_platform;
     append(waiting_.failures, delivery.failures);
-    if (waiting_.coverage.has_begun() && waiting_.coverage.from != delivery.coverage.from)
-      waiting_.earlier.push_back(waiting_.coverage);
+    if (waiting_.coverage.has_begun() && waiting_.coverage.from != delivery.coverage.from) {
+      const TickRange ended{waiting_.coverage.from, waiting_.coverage.until};
+      waiting_.earlier.push_back(ended);
+    }
     waiting_.coverage = delivery.coverage;
     waiting_.is_tracing = delivery.is_tracing;
   }
@@ -46,7 +48,7 @@ class Outbox {
   void drain(Sink& sink, Ticks now) {
     const Delivery delivery = take();
     for (const Finding& failure : delivery.failures) sink.report(failure);
-    for (const Coverage& coverage : delivery.earlier) sink.cover(Track::kGpu, coverage);
+    for (const TickRange& ended : delivery.earlier) sink.cover(Track::kGpu, {ended.from, ended.to});
     sink.cover(Track::kGpu, delivery.coverage);
     for (const Operation& operation : delivery.records) {
       if (operation.memory_change) {
@@ -83,6 +85,6 @@ class Outbox {
   Delivery waiting_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

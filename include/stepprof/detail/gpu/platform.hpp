@@ -26,13 +26,16 @@ struct Haul {
   Findings warnings;
 };
 
+// How far the program has taken the driver. A start that failed counts as one.
+enum class DriverState : std::uint8_t { kAbsent, kLoaded, kStarted };
+
 // One thread at a time uses it, but for is_loaded(), lack_of_driver(), hang(), wait_for_devices() and exiting().
 class Platform {
  public:
   // Whether the program has loaded the driver. This asks the driver nothing.
   virtual bool is_loaded() = 0;
-  // Whether the program has started the driver, or tried to.
-  virtual bool has_started() = 0;
+  // This asks the driver, if there is one.
+  virtual DriverState driver_state() = 0;
   // The cause and its remedy if the program wants a GPU and the machine has no driver, else nothing.
   virtual String lack_of_driver() = 0;
 

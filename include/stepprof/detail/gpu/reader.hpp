@@ -12,7 +12,7 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Reader {
  public:
@@ -56,7 +56,7 @@ class Reader {
     const auto is_unwanted = [&](const Operation& operation) {
       return operation.is_call && (operation.lane == round.own_thread || tells_nothing(operation));
     };
-    operations.erase(std::remove_if(operations.begin(), operations.end(), is_unwanted), operations.end());
+    remove_where(operations, is_unwanted);
     for (Operation& operation : operations) date(operation, arrived);
     sort_stably(operations, [](const Operation& a, const Operation& b) { return a.begin < b.begin; });
     for (Operation& operation : operations) {
@@ -113,6 +113,6 @@ class Reader {
   GraphRuns graph_runs_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -1,6 +1,7 @@
 // The back end's view of the pools: their names, their levels, and what it tells them.
 #pragma once
 
+#include <stepprof/detail/base/text.hpp>
 #include <stepprof/detail/record/allocations.hpp>
 #include <stepprof/detail/trace/memory.hpp>
 
@@ -20,6 +21,7 @@ inline String name_of(const PoolAccount& account) {
 // The account as it is now, since the process began.
 inline PoolFigures figures_of(const Pools& pools, const PoolAccount& account) {
   PoolFigures figures{name_of(account)};
+  figures.bytes = account.bytes;
   figures.peak_bytes = figures.job_peak_bytes = account.peak_bytes;
   figures.untracked = static_cast<std::int64_t>(account.untracked);
   figures.is_exact = figures.untracked == 0 && !pools.was_off;
@@ -30,11 +32,6 @@ inline PoolFigures figures_of(const Pools& pools, const PoolAccount& account) {
     figures.first_unknown_free = printable(account.first_unmatched_file) + ':' + decimal(line);
   return figures;
 }
-
-struct Level {
-  String name;
-  std::int64_t bytes;
-};
 
 inline void apply_settings(bool is_off, std::size_t max_mebibytes) noexcept {
   Pools* pools = process_pools();

@@ -13,7 +13,7 @@
 
 namespace stepprof::detail::memory {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class PoolSource final : public Source {
  public:
@@ -60,31 +60,22 @@ class PoolSource final : public Source {
 
   void finish() override { is_over_ = true; }
 
-  // For any of stepprof's threads. Resident memory comes first, as last read.
-  Vector<Level> levels() const {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    Vector<Level> all;
-    if (resident_.bytes > 0) all.push_back({String(kResidentPool), resident_.bytes});
-    if (Pools* pools = known_pools())
-      pools->for_each([&](std::size_t, const PoolAccount& account) {
-        all.push_back({name_of(account), account.bytes});
-      });
-    return all;
-  }
-
   // For any of stepprof's threads.
   Vector<PoolFigures> job_figures() const {
     const std::lock_guard<std::mutex> lock(mutex_);
     Vector<PoolFigures> all;
     if (Pools* pools = known_pools()) {
       pools->for_each([&](std::size_t pool, const PoolAccount& account) {
-        all.push_back(figures_of(*pools, account));
-        all.back().growth_bytes_per_step = histories_[pool].steady_growth(kLeastPoolRise);
+        PoolFigures figures = figures_of(*pools, account);
+        figures.growth_bytes_per_step = histories_[pool].steady_growth(kLeastPoolRise);
+        all.push_back(figures);
       });
     }
     if (resident_.peak_bytes > 0) {
-      all.push_back({String(kResidentPool), resident_.peak_bytes, resident_.peak_bytes});
-      all.back().growth_bytes_per_step = histories_[kResident].steady_growth(kLeastResidentRise);
+      PoolFigures figures{String(kResidentPool), resident_.peak_bytes, resident_.peak_bytes};
+      figures.bytes = resident_.bytes;
+      figures.growth_bytes_per_step = histories_[kResident].steady_growth(kLeastResidentRise);
+      all.push_back(figures);
     }
     return all;
   }
@@ -136,6 +127,6 @@ class PoolSource final : public Source {
   LevelHistory histories_[kResident + 1];
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::memory

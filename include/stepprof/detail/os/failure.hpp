@@ -60,18 +60,29 @@ __attribute__((noinline)) inline bool run_guarded(void (*work)(const void*), con
   return !has_given_up();
 }
 
-// Runs work that allocates. Running out of memory ends the work, not the job; errno is left as it was, and a
-// cancellation of the thread waits for the program's own code.
-template <class Work>
-bool survives(Work work) noexcept {
+inline bool run_unnoticed(void (*work)(const void*), const void* context) noexcept {
   const int saved_errno = errno;
   int cancel_state = 0;
   ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  const bool finished = run_guarded([](const void* context) { (*static_cast<const Work*>(context))(); }, &work);
+  const bool finished = run_guarded(work, context);
   ::pthread_setcancelstate(cancel_state, nullptr);
   errno = saved_errno;
   return finished;
 }
 
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+template <class Work>
+void run_work(const void* work) {
+  (*static_cast<const Work*>(work))();
+}
+
+// Runs work that allocates. Running out of memory ends the work, not the job; errno is left as it was, and a
+// cancellation of the thread waits for the program's own code.
+template <class Work>
+bool survives(Work work) noexcept {
+  return run_unnoticed(run_work<Work>, &work);
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

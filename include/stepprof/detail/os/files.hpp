@@ -14,7 +14,7 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String error_text(int error) { return std::strerror(error); }
 
@@ -105,6 +105,6 @@ inline int replace_small_file(const String& path, std::string_view content) {
   });
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -16,6 +16,7 @@ struct Heap {
   static void* take(std::size_t bytes) { return ::operator new (bytes, std::align_val_t{64}); }
   static void give(void* memory, std::size_t) noexcept { ::operator delete (memory, std::align_val_t{64}); }
   static std::size_t held_bytes() noexcept { return 0; }
+  static void forked() noexcept {}
 };
 #else
 class Heap {
@@ -43,6 +44,13 @@ class Heap {
   // What it has from the system.
   static std::size_t held_bytes() noexcept { return held; }
 
+  // In a child. A thread that it lacks may have been halfway through a change, so the lock and spare blocks are lost.
+  static void forked() noexcept {
+    new (&mutex) std::mutex;
+    for (Shelf& shelf : shelves) shelf = {};
+    slab = nullptr;
+  }
+
  private:
   // Small blocks are carved from slabs, which are never released. Larger ones are pages of their own, and a few of
   // those are kept, because a rolling capture frees and takes them all the time.
@@ -64,7 +72,9 @@ class Heap {
     return bytes <= 16 ? 4 : 64 - static_cast<std::size_t>(__builtin_clzll(bytes - 1));
   }
   static std::size_t rounded(std::size_t bytes) noexcept {
-    return bytes <= kLargestKept ? std::size_t{1} << shelf_of(bytes) : bytes;
+    if (bytes <= kLargestKept) return std::size_t{1} << shelf_of(bytes);
+    // Linux aligns a whole number of huge pages, so that neither end of the block needs small ones.
+    return bytes < 4 * kHugePageBytes ? bytes : (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
   }
 
   static void* try_take(std::size_t bytes) noexcept {
@@ -82,7 +92,9 @@ class Heap {
 
   static void* hold(std::size_t bytes) noexcept {
     void* memory = reserve_memory(bytes);
-    if (memory != nullptr) held += bytes;
+    if (memory == nullptr) return nullptr;
+    held += bytes;
+    prefer_huge_pages(memory, bytes);
     return memory;
   }
 

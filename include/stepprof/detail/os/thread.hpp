@@ -40,6 +40,7 @@ inline const ThreadKey& own_thread_mark() noexcept {
   return key;
 }
 
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 // Takes none of the program's signals, and neither its CPU pinning nor its real-time priority. Detached unless joined.
 class BackgroundThread {
  public:
@@ -102,5 +103,6 @@ inline void exit_on_new_thread() noexcept {
     ::pthread_detach(handle);
 }
 
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

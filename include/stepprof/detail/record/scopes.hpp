@@ -168,9 +168,7 @@ class NamedSpan {
   NamedSpan(const NamedSpan&) = delete;
   NamedSpan& operator=(const NamedSpan&) = delete;
 
-  STEPPROF_DETAIL_HOT void end() const noexcept { end_as(kind_); }
-  // For a caller that knows the kind, and so needs none of the code for the others.
-  STEPPROF_DETAIL_HOT void end_as(Kind kind) const noexcept { span_.end(kind, Push{*this}); }
+  STEPPROF_DETAIL_HOT void end() const noexcept { span_.end(kind_, Push{*this}); }
   STEPPROF_DETAIL_HOT void end_late(Ticks at) const noexcept { span_.end_late(kind_, at, Push{*this}); }
 
   STEPPROF_DETAIL_HOT Kind kind() const noexcept { return kind_; }

@@ -2,6 +2,7 @@
 // they are complete, and counts its losses. The collector knows nothing more about any of them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <stepprof/detail/os/thread.hpp>
@@ -19,6 +20,9 @@ struct TickRange {
   bool meets(Ticks begin, Ticks end) const noexcept {
     return (end > from || begin >= from) && (begin < to || end <= to);
   }
+
+  // How far into the range `at` lies. A time outside it counts as the nearer edge.
+  Ticks offset_of(Ticks at) const noexcept { return std::max(std::min(at, to), from) - from; }
 };
 
 // Every record that belongs between these two times has been yielded.

@@ -56,7 +56,7 @@ __attribute__((noinline)) inline Ticks read_thread_clocks(ProgramThread& thread,
 STEPPROF_DETAIL_HOT Ticks step_edge(ProgramThread& thread, const Timebase& timebase, bool is_recorded) noexcept {
   const Ticks now = timebase.now();
   const bool is_due = is_recorded && (now >= thread.next_cpu_reading || thread.clocks == ThreadClocks::kNone);
-  return is_due ? read_thread_clocks(thread, timebase) : now;
+  return STEPPROF_DETAIL_UNLIKELY(is_due) ? read_thread_clocks(thread, timebase) : now;
 }
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -7,14 +7,16 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
+// `duration` may be a difference that wrapped below zero.
+inline Nanos ticks_to_nanos(Ticks duration, double ns_per_tick) noexcept {
+  return static_cast<Nanos>(static_cast<double>(static_cast<std::int64_t>(duration)) * ns_per_tick);
+}
+
 class TickRate {
  public:
   double ns_per_tick() const noexcept { return ns_per_tick_.load(std::memory_order_relaxed); }
 
-  // `duration` may be a difference that wrapped below zero.
-  Nanos to_nanos(Ticks duration) const noexcept {
-    return static_cast<Nanos>(static_cast<double>(static_cast<std::int64_t>(duration)) * ns_per_tick());
-  }
+  Nanos to_nanos(Ticks duration) const noexcept { return ticks_to_nanos(duration, ns_per_tick()); }
 
   Ticks to_ticks(Nanos duration) const noexcept {
     return static_cast<Ticks>(static_cast<double>(duration) / ns_per_tick());

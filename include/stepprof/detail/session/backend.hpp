@@ -3,8 +3,9 @@
 // Every module that includes the implementation has a table, but only the first to be installed is ever called.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
-#include <mutex>
 #include <stepprof/detail/os/exit.hpp>
 #include <stepprof/detail/os/pinning.hpp>
 #include <stepprof/detail/session/profiler.hpp>
@@ -19,17 +20,23 @@ struct ModuleBackend {
   // Null if memory has run out.
   __attribute__((noinline)) static Profiler* get() noexcept {
     if (Profiler* existing = profiler.load(std::memory_order_acquire)) return existing;
-    // Not std::call_once, which a thread may not leave by a jump.
-    static const bool is_made = survives(make);
-    if (!is_made) say_out_of_memory();
+    // Unlike a static's initialiser, glibc runs this again in a child that was forked in the middle of it.
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    ::pthread_once(&once, [] {
+      if (!survives(make)) say_out_of_memory();
+    });
     return profiler.load(std::memory_order_acquire);
   }
 
   static void make() {
     profiler = new (os::Heap::take(sizeof(Profiler)))
         Profiler(hub(), [](void* thread) { get()->thread_ended(*static_cast<ProgramThread*>(thread)); });
-    os::in_forked_child([] { get()->forked(); });
     os::prepare_exit(module_slot, stop_for_good);
+  }
+
+  static void forked() noexcept {
+    os::Heap::forked();
+    if (Profiler* existing = profiler.load(std::memory_order_acquire)) existing->forked();
   }
 
   static void stop_for_good() noexcept {
@@ -98,7 +105,7 @@ struct ModuleBackend {
   static void start_counted(const TextView* settings, std::size_t count, const ResultSink& sink) noexcept {
     answer(sink, [=](Profiler& existing) {
       Vector<String> texts;
-      for (std::size_t i = 0; i < count; ++i) texts.emplace_back(settings[i].data, settings[i].size);
+      for (std::size_t i = 0; i < count; ++i) texts.push_back({settings[i].data, settings[i].size});
       return existing.start(texts);
     });
   }
@@ -137,6 +144,9 @@ struct ModuleBackend {
     return kTable;
   }
 };
+
+// As the module loads: a fork that is already under way at the first step would miss a handler that came only then.
+__attribute__((constructor(101), used)) inline void fork_hook() noexcept { os::in_forked_child(ModuleBackend::forked); }
 
 __attribute__((STEPPROF_DETAIL_EXIT_HOOK, used)) inline void exit_hook() noexcept {
   os::run_exit_hook(module_slot, ModuleBackend::profiler.load() != nullptr, ModuleBackend::stop_for_good);

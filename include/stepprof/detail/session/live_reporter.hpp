@@ -5,7 +5,6 @@
 #include <chrono>
 #include <mutex>
 #include <stepprof/detail/curves/encoder.hpp>
-#include <stepprof/detail/memory/pool_source.hpp>
 #include <stepprof/detail/os/waiting.hpp>
 #include <stepprof/detail/session/instruments.hpp>
 #include <stepprof/detail/session/saver.hpp>
@@ -13,16 +12,15 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class LiveReporter {
  public:
-  LiveReporter(const Settings& settings, Instruments& instruments, const StepSignals& signals,
-               const memory::PoolSource& memory, Saver& saver, Notices& notices)
+  LiveReporter(const Settings& settings, Instruments& instruments, const StepSignals& signals, Saver& saver,
+               Notices& notices)
       : timebase_(instruments.timebase),
         values_(instruments.curve_values),
         signals_(signals),
-        memory_(memory),
         saver_(saver),
         notices_(notices),
         file_(saver.folder(), settings.host) {
@@ -35,17 +33,22 @@ class LiveReporter {
   CurvePoints* points() noexcept { return points_ ? &*points_ : nullptr; }
 
   // From the collector's thread: the job's figures so far, without findings.
-  void post(std::shared_ptr<Summary> figures) {
+  void post(Summary figures) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    figures_.swap(figures);
+    posted_.emplace(std::move(figures));
   }
 
-  // Call it every LogFolder::kPollInterval. complete(Summary&) adds what the figures lack.
+  bool has_points_to_take() const noexcept { return encoder_ && points_->has_any() && !saver_.is_known_to_follow(); }
+
+  void take_points(const Vector<PoolFigures>& pools) {
+    if (has_points_to_take()) file_.add(encoder_->take_records({timebase_.now(), unix_seconds()}, pools));
+  }
+
+  // Call it every LogFolder::kPollInterval, after take_points(). complete(Summary&) sets what the figures lack.
   template <class Complete>
   void poll(Complete complete) {
-    const std::shared_ptr<Summary> figures = latest_figures();
-    if (figures == nullptr) return;
-    take_points();
+    take_posted();
+    if (!job_) return;
     if (!next_write_) next_write_.emplace(kFirstDelay);
     if (next_write_->left_ns() > 0 || !saver_.folder().roster().is_name_kept()) return;
     next_write_.emplace(kLeaderInterval);
@@ -53,18 +56,16 @@ class LiveReporter {
     if (!leads && next_rank_write_.left_ns() > 0) return;
     next_rank_write_ = os::Deadline(kRankInterval);
     if (leads) write_curves();
-    Summary job = *figures;
-    complete(job);
-    const JsonObject live = live_json(job, leads ? kLeaderInterval : kRankInterval);
-    saver_.save_unfinished(std::move(job), live);
+    complete(*job_);
+    saver_.save_unfinished(*job_, live_json(*job_, leads ? kLeaderInterval : kRankInterval));
   }
 
   // After the last step, and once the saver has settled who leads.
-  void finish(const StepTotals& totals) {
+  void finish(const StepTotals& totals, const Vector<PoolFigures>& pools) {
     if (!points_) return;
-    take_points();
+    take_points(pools);
     points_->finish(totals);
-    take_points();
+    take_points(pools);
     if (saver_.leads() && !saver_.folder().job().empty()) write_curves();
   }
 
@@ -85,14 +86,10 @@ class LiveReporter {
     return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
   }
 
-  std::shared_ptr<Summary> latest_figures() {
+  void take_posted() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    return figures_;
-  }
-
-  void take_points() {
-    if (!encoder_ || !points_->has_any() || saver_.is_known_to_follow()) return;
-    file_.add(encoder_->take_records({timebase_.now(), unix_seconds()}, memory_.levels()));
+    if (posted_) job_.emplace(std::move(*posted_));
+    posted_.reset();
   }
 
   void write_curves() {
@@ -137,7 +134,6 @@ class LiveReporter {
   const Timebase& timebase_;
   const CurveValues& values_;
   const StepSignals& signals_;
-  const memory::PoolSource& memory_;
   Saver& saver_;
   Notices& notices_;
   std::optional<CurvePoints> points_;
@@ -152,10 +148,12 @@ class LiveReporter {
   Progress reported_;
   JsonObject recent_;
 
-  std::mutex mutex_;  // Guards the pointer below. What it points to never changes.
-  std::shared_ptr<Summary> figures_;
+  std::optional<Summary> job_;  // It is completed anew for each write.
+
+  std::mutex mutex_;  // Guards the member below.
+  std::optional<Summary> posted_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -91,11 +91,9 @@ class Profiler {
   }
 
   STEPPROF_DETAIL_HOT void close_step(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
-    ProgramThread* thread = link.state != nullptr || thread_key_.get() != nullptr ? thread_of(link) : nullptr;
-    StepFrame* own = frame == nullptr && thread != nullptr ? &thread->callback_step : frame;
-    if (own != nullptr && thread != nullptr && own->thread == thread) return close(*thread, *own, outcome);
-    if (frame != nullptr) return instruments_.tracker.close_elsewhere(*frame, instruments_.timebase.now());
-    if (instruments_.tracker.ownership().is_in_callback_step()) note_misuse(Misuse::kStepEndedElsewhere);
+    if (STEPPROF_DETAIL_UNLIKELY(frame == nullptr || link.state == nullptr || frame->thread != link.state))
+      return find_and_close(link, frame, outcome);
+    close(*static_cast<ProgramThread*>(link.state), *frame, outcome);
   }
 
   static void watch_steps(StepWatcher watcher) noexcept { step_watcher.store(watcher, std::memory_order_relaxed); }
@@ -167,7 +165,16 @@ class Profiler {
   }
 
   STEPPROF_DETAIL_HOT static void tell_watcher(StepEdge edge, std::int64_t label) noexcept {
-    if (const StepWatcher watcher = step_watcher.load(std::memory_order_relaxed)) watcher(edge, label);
+    const StepWatcher watcher = step_watcher.load(std::memory_order_relaxed);
+    if (STEPPROF_DETAIL_UNLIKELY(watcher != nullptr)) watcher(edge, label);
+  }
+
+  __attribute__((noinline)) void find_and_close(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
+    ProgramThread* thread = link.state != nullptr || thread_key_.get() != nullptr ? thread_of(link) : nullptr;
+    StepFrame* own = frame == nullptr && thread != nullptr ? &thread->callback_step : frame;
+    if (own != nullptr && thread != nullptr && own->thread == thread) return close(*thread, *own, outcome);
+    if (frame != nullptr) return instruments_.tracker.close_elsewhere(*frame, instruments_.timebase.now());
+    if (instruments_.tracker.ownership().is_in_callback_step()) note_misuse(Misuse::kStepEndedElsewhere);
   }
 
   // Flattened, because g++ stops inlining even the smallest functions in a file as large as the back end.
@@ -178,10 +185,12 @@ class Profiler {
     if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
       instruments_.nvtx.end_step(frame.nvtx_range, &frame != &thread.callback_step);
     instruments_.tracker.close(thread, frame, outcome, now);
-    if (frame.serial != 0) memory::step_ended(thread, now, frame.recorded || is_recording());
+    const bool was_step = frame.serial != 0;
+    const bool is_open = is_recording();
+    if (STEPPROF_DETAIL_LIKELY(was_step)) memory::step_ended(thread, now, frame.recorded || is_open);
     // A capture has just opened. What went before it must not count toward the input of its first step.
-    if (!frame.recorded && is_recording()) read_thread_clocks(thread, instruments_.timebase);
-    if (STEPPROF_DETAIL_UNLIKELY(instruments_.gpu.should_probe()) && frame.serial != 0) probe_gpu();
+    if (STEPPROF_DETAIL_UNLIKELY(is_open) && !frame.recorded) read_thread_clocks(thread, instruments_.timebase);
+    if (STEPPROF_DETAIL_UNLIKELY(instruments_.gpu.should_probe()) && was_step) probe_gpu();
   }
 
   // Attaching can take a second, which is no part of the training.

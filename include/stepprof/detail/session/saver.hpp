@@ -14,7 +14,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Saver {
  public:
@@ -70,7 +70,7 @@ class Saver {
     } else if (snapshot.is_final) {
       print_capture(trace, analysis, summary, failure.empty());
     }
-    if (snapshot.is_final && (!longest_ || summary.steps > longest_->steps)) longest_ = std::move(summary);
+    if (snapshot.is_final && (!longest_ || summary.steps > longest_->steps)) longest_.emplace(std::move(summary));
     if (files_.is_full()) report_disk_cap();
   }
 
@@ -85,7 +85,7 @@ class Saver {
   bool is_known_to_follow() const noexcept { return has_elected_ && !is_speaker_; }
 
   // `job` covers the steps so far.
-  void save_unfinished(Summary job, JsonObject live) {
+  void save_unfinished(Summary& job, JsonObject live) {
     if (gpu_peak_) job.flops.peak = *gpu_peak_;
     if (longest_) add_captured_pools(*longest_, job);
     job.lacks_gpu_time = job.lacks_gpu_time || gpu_peak_.has_value();
@@ -106,8 +106,8 @@ class Saver {
     if (longest_) add_captured_pools(*longest_, job);
     // A capture of every step has measured what the job's own figures only sample, and one word must have one value.
     if (longest_ && longest_->steps == job.steps && !job.lacks_gpu_time) {
-      static_cast<Evidence&>(job) = *longest_;
-      job.findings = longest_->findings;
+      job.findings = std::move(longest_->findings);
+      static_cast<Evidence&>(job) = std::move(*longest_);
     }
     if (job.steps > most_steps_printed_ && should_print()) {
       os::write_to_stderr("stepprof: the whole job, " + counted(job.steps, "step") + " in " +
@@ -237,6 +237,6 @@ class Saver {
   std::optional<Peak> gpu_peak_;  // Only a capture tells which GPUs work, and in which precision.
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -14,7 +14,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::string_view kOutOfMemory =
     "out of memory, so part or all of the profile is missing. Lower STEPPROF_MAX_MB, or raise the limit (ulimit -v).";
@@ -49,7 +49,7 @@ class Session : public std::enable_shared_from_this<Session> {
         builder_(settings_, instruments.hub, instruments.timebase, instruments.counts, instruments.gpu_names, stacks_,
                  notices_),
         saver_(settings_, instruments.timebase, signals_, notices_),
-        live_(settings_, instruments, signals_, memory_, saver_, notices_) {
+        live_(settings_, instruments, signals_, saver_, notices_) {
     ledger_.draw_on(live_.points());
   }
 
@@ -135,14 +135,14 @@ class Session : public std::enable_shared_from_this<Session> {
   void post_job_figures() {
     if (next_figures_.left_ns() > 0 || signals_.seen.load(std::memory_order_relaxed) == steps_posted_) return;
     next_figures_ = os::Deadline(kSecond / 2);
-    const auto job = shared<JobStatistics>();
-    ledger_.statistics().copy_to(*job);
-    steps_posted_ = job->steps();
-    if (steps_posted_ > 0) live_.post(shared<Summary>(job_figures(*job)));
+    JobStatistics job;
+    ledger_.statistics().copy_to(job);
+    steps_posted_ = job.steps();
+    if (steps_posted_ > 0) live_.post(job_figures(job));
   }
 
   void complete_unfinished(Summary& job) {
-    // Seldom, because the search takes the loader's lock, which a child that is forked meanwhile never gets back.
+    // Seldom, because the search takes the loader's lock, and a fork has to wait for it.
     if (job.steps >= 2 * steps_at_search_) {
       runtimes_ = loaded_runtimes({});
       steps_at_search_ = job.steps;
@@ -156,7 +156,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void finish_job() {
     survives([this] {
       saver_.settle_for_good();
-      live_.finish(ledger_.statistics().totals());
+      live_.finish(ledger_.statistics().totals(), memory_.job_figures());
     });
     Summary job = job_figures(ledger_.statistics());
     job.stacks.runtimes = loaded_runtimes({});
@@ -187,12 +187,13 @@ class Session : public std::enable_shared_from_this<Session> {
   void run_saver() {
     survives([this] { folder_failure_ = saver_.prepare_folder(); });
     folder_known_.set();
-    for (os::Deadline next_poll(Trigger::kPollInterval); !mailbox_.is_finished();) {
+    for (os::Deadline next_poll(LogFolder::kPollInterval); !mailbox_.is_finished();) {
       if (auto snapshot = mailbox_.take(next_poll.left_ns())) survives([&] { saver_.save(*snapshot, builder_); });
       if (has_run_out_of_memory()) say_out_of_memory();
       if (next_poll.left_ns() > 0) continue;
-      next_poll = os::Deadline(Trigger::kPollInterval);
+      next_poll = os::Deadline(LogFolder::kPollInterval);
       survives([this] { saver_.poll(); });
+      if (live_.has_points_to_take()) survives([this] { live_.take_points(memory_.job_figures()); });
       survives([this] { live_.poll([this](Summary& job) { complete_unfinished(job); }); });
       if (is_left_alone()) os::exit_on_new_thread();
     }
@@ -267,6 +268,6 @@ class Session : public std::enable_shared_from_this<Session> {
   os::BackgroundThread sampler_thread_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -7,7 +7,7 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class FileBytes final : public Bytes {
  public:
@@ -76,7 +76,7 @@ class CodeMap {
     CodeRange* range = known_range(address);
     if (range != nullptr && is_current(*range)) return range;
     if (round_ < next_reading_round_ && range == nullptr) return nullptr;
-    ranges_ = code_ranges_in(mappings_.read_all());
+    code_ranges_in(mappings_.read_all()).swap(ranges_);
     cached_.forget();
     range = known_range(address);
     if (range != nullptr && is_current(*range)) return range;
@@ -131,6 +131,6 @@ class CodeMap {
   std::uint64_t next_reading_round_ = 0;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

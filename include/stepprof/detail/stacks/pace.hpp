@@ -40,6 +40,14 @@ class Pace {
     return std::clamp(std::max(round_ns() / 6, shared_ns), kShortestPeriod, kLongestRound);
   }
 
+  // The same for a thread that has just started, and may end before the next round. It is taken to live as long as
+  // others have, so that it gives some samples and yet no more than the ring holds.
+  Nanos first_running_ns() const noexcept { return std::clamp(life_ns_ / 6, kShortestPeriod / 8, round_ns() / 8); }
+
+  void count_young_thread(Nanos ran_ns) noexcept { life_ns_ = std::max(life_ns_, ran_ns); }
+  // It may have run for up to a period more than its clock and its samples have shown.
+  void count_short_life(Nanos seen_ns) noexcept { life_ns_ = seen_ns + first_running_ns(); }
+
   // Within a third of `period_ns`, so that samples do not keep time with the steps.
   Nanos varied(Nanos period_ns) noexcept {
     random_ = random_ * 6364136223846793005U + 1442695040888963407U;
@@ -48,6 +56,7 @@ class Pace {
 
  private:
   Nanos age_ns_;
+  Nanos life_ns_ = kLongestRound;
   double active_ = 1;
   double busy_share_ = 1;
   std::uint64_t random_;

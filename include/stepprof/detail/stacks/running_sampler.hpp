@@ -7,7 +7,7 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class RunningSampler {
  public:
@@ -77,6 +77,6 @@ class RunningSampler {
   Nanos cut_short_ns_ = 0;  // What was unsampled when this period began. The next sample stands for it too.
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

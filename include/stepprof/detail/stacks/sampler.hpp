@@ -13,7 +13,7 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Harvest {
   Vector<SampleRecord> records;
@@ -80,6 +80,8 @@ class Sampler {
   struct Watched {
     Watched(std::uint32_t thread, Nanos cpu_before_ns)
         : id(thread), cpu_ns(cpu_before_ns), activity(os::file_of_thread(thread, "syscall")) {}
+
+    bool is_young() const noexcept { return visits < 4; }
 
     std::uint32_t id;
     Nanos cpu_ns;
@@ -157,13 +159,14 @@ class Sampler {
     ++thread.visits;
     thread.ran_ns += ran_ns;
     thread.running.add_cpu_time(ran_ns);
+    if (thread.is_young()) pace_.count_young_thread(thread.ran_ns);
     report_blocked(thread);
     look_at(thread);
     const bool works = thread.state == State::kRunning || thread.ran_ns > Pace::kShortestPeriod / 10;
     if (has_just_started && works) {
-      // It may not live for a whole period. It stands for the threads that have come and gone unseen, too.
+      // It stands for the threads that have come and gone unseen, too.
       if (unseen_ns_ > 0) thread.running.add_cpu_time(std::exchange(unseen_ns_, 0));
-      attach(thread, facts_.period_ns / 8);
+      attach(thread, pace_.first_running_ns());
     }
     take_running_samples(thread, false);
     if (thread.running.needs_new_period()) thread.running.restart(pace_.varied(pace_.running_ns()));
@@ -249,11 +252,14 @@ class Sampler {
   void let_go(Watched& thread, bool has_ended) {
     report_blocked(thread);
     if (!thread.is_ours) take_running_samples(thread, true);
+    const Nanos left_ns = thread.is_ours ? 0 : thread.running.unsampled_ns();
+    const bool was_short_lived = has_ended && thread.is_young();
+    if (was_short_lived && thread.running.is_attached())
+      pace_.count_short_life(thread.ran_ns + std::max<Nanos>(-left_ns, 0));
     thread.running.detach();
     thread.activity.close();
     // A short-lived thread leaves the time that no sample has named to the next one, but not for ever.
-    const Nanos left_ns = thread.is_ours ? 0 : thread.running.unsampled_ns();
-    if (has_ended && thread.visits < kVisitsOfShortLife && left_ns < 8 * facts_.period_ns) {
+    if (was_short_lived && left_ns < 8 * facts_.period_ns) {
       unseen_ns_ += left_ns;
     } else if (left_ns > 0) {
       emit(thread, {}, now_ns_, left_ns);
@@ -278,7 +284,6 @@ class Sampler {
     harvest_.records.push_back(record);
   }
 
-  static constexpr std::int64_t kVisitsOfShortLife = 4;
   static constexpr std::size_t kCachedStackBlocks = 8;
 
   StackTable& table_;
@@ -306,6 +311,6 @@ class Sampler {
   Nanos unseen_ns_ = 0;  // The process's CPU time that no thread's clock has shown, because the thread had ended.
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

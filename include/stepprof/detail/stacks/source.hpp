@@ -17,7 +17,7 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 #if STEPPROF_DETAIL_HAS_STACKS
 class SampleSource final : public Source {
@@ -169,6 +169,6 @@ class SampleSource final : public Source {
 };
 #endif
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

@@ -69,7 +69,7 @@ class StackTable {
   static constexpr std::size_t kMaxModules = 1024;
 
   std::uint32_t add_entry(const Entry& added, std::size_t limit) {
-    if (index_.empty()) index_.assign(2 * capacity_, kNoIndex);
+    if (index_.empty()) index_ = Vector<std::uint32_t>(2 * capacity_, kNoIndex);
     const std::uint64_t key = added.place.address ^ std::uint64_t{added.caller} << 24U ^ added.place.module;
     for (std::size_t i = key * 0x9e3779b97f4a7c15U >> 32U;; ++i) {
       std::uint32_t& number = index_[i % index_.size()];

@@ -1,6 +1,8 @@
 // Gives the places in stacks their names, on the saver's thread. Each is looked up once in a session.
 #pragma once
 
+#include <cinttypes>
+#include <cstdio>
 #include <stepprof/detail/base/sort.hpp>
 #include <stepprof/detail/os/demangle.hpp>
 #include <stepprof/detail/stacks/code_map.hpp>
@@ -8,7 +10,7 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::string_view kDebugFolder = "/usr/lib/debug";
 
@@ -34,8 +36,9 @@ inline Vector<String> debug_file_candidates(const Module& module, const String& 
   const String folder = module.path.substr(0, module.path.rfind('/') + 1);
   const String& id = module.build_id;
   if (id.size() < 4) return {};
-  Vector<String> paths{String(debug_folder) + "/.build-id/" + id.substr(0, 2) + '/' + id.substr(2) + ".debug",
-                       module.path + ".debug"};
+  Vector<String> paths;
+  paths.push_back(String(debug_folder) + "/.build-id/" + id.substr(0, 2) + '/' + id.substr(2) + ".debug");
+  paths.push_back(module.path + ".debug");
   if (!link.empty()) {
     paths.push_back(folder + link);
     paths.push_back(folder + ".debug/" + link);
@@ -78,7 +81,7 @@ class Symbolizer {
     sort_stably(wanted, [this](std::uint32_t a, std::uint32_t b) {
       return std::pair(places_[a].module, places_[a].address) < std::pair(places_[b].module, places_[b].address);
     });
-    frames_.resize(places_.size());
+    for (const Frame unnamed; frames_.size() < places_.size();) frames_.push_back(unnamed);
     for (std::size_t first = 0, end = 0; first < wanted.size(); first = end) {
       const std::uint32_t module = places_[wanted[first]].module;
       Vector<SymbolQuery> queries;
@@ -101,10 +104,10 @@ class Symbolizer {
       frame.name = path.empty() ? "[generated code]" : frame.module;
     } else if (symbol.empty()) {
       // With no known beginning, the instructions of one page count as one function.
-      char digits[16];
+      char suffix[24];
       const std::uint64_t offset = place.is_function_start ? place.address : place.address & ~std::uint64_t{0xfff};
-      frame.name =
-          (frame.module + "+0x").append(digits, std::to_chars(digits, digits + sizeof(digits), offset, 16).ptr);
+      static_cast<void>(std::snprintf(suffix, sizeof(suffix), "+0x%" PRIx64, offset));
+      frame.name = frame.module + suffix;
     } else {
       const String stem(symbol.substr(0, symbol.find('.')));
       frame.name = function_name(may_demangle_ ? os::demangled(stem) : stem, symbol.substr(stem.size()));
@@ -120,6 +123,6 @@ class Symbolizer {
   Vector<Frame> frames_;  // Parallel to places_, as far as they have been resolved.
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

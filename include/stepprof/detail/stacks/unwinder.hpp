@@ -56,9 +56,10 @@ class Unwinder {
       const CodeRange* range = code_.find(pc);
       if (range == nullptr) break;
       const FrameRule* rule = rule_at(*range, pc);
-      places_.push_back({(rule != nullptr ? rule->function : pc) - range->bias, range->module, rule != nullptr});
+      CodePlace place{(rule != nullptr ? rule->function : pc) - range->bias, range->module, rule != nullptr};
       // Generated code has no names, and its addresses would only fill the table.
-      if (range->path.empty()) places_.back().address = 0;
+      if (range->path.empty()) place.address = 0;
+      places_.push_back(place);
       if (rule == nullptr) break;
       if (os::kIsX86 && rule->cfa.base == os::kFramePointer && !registers.has(os::kFramePointer)) {
         const auto is_code = [this](std::uint64_t address) { return code_.is_known_code(address); };

@@ -67,11 +67,12 @@ class CurvePoints {
     return written_.load(std::memory_order_relaxed) != read_.load(std::memory_order_relaxed);
   }
 
-  void take(Vector<CurveScalar>& scalars) {
-    const std::size_t end = written_.load(std::memory_order_acquire);
-    for (std::size_t at = read_.load(std::memory_order_relaxed); at != end; ++at)
-      scalars.push_back(ring_[at % kRingSize]);
-    read_.store(end, std::memory_order_release);
+  Vector<CurveScalar> take() {
+    std::size_t at = read_.load(std::memory_order_relaxed);
+    Vector<CurveScalar> scalars(written_.load(std::memory_order_acquire) - at);
+    for (CurveScalar& scalar : scalars) scalar = ring_[at++ % kRingSize];
+    read_.store(at, std::memory_order_release);
+    return scalars;
   }
 
   void set_point_bytes(std::size_t bytes) noexcept {

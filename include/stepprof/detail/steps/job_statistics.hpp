@@ -12,14 +12,15 @@ class JobStatistics {
  public:
   STEPPROF_DETAIL_HOT void add(const StepRecord& step, const double* counts, std::size_t count_size) noexcept {
     const auto time = [](Ticks ticks) { return static_cast<std::int64_t>(ticks); };
-    const std::array<std::int64_t, kKindCount> spent = {
-        time(step.input), time(step.training() - step.input - step.wait), time(step.wait), time(step.aside)};
+    const Ticks training = step.training();
+    const StepTimes times{step.label, step.index, time(step.begin), time(step.end), time(step.aside_before)};
+    const std::array<std::int64_t, kKindCount> spent = {time(step.input), time(training - step.input - step.wait),
+                                                        time(step.wait), time(step.aside)};
     const Word version = version_;
     version_ = version + 1;
     order_stores();
-    totals_.add({step.label, step.index, time(step.begin), time(step.end), time(step.aside_before)}, spent, counts,
-                count_size);
-    if (step.index > 0) histogram_.add(step.training());
+    totals_.add(times, spent, counts, count_size);
+    if (STEPPROF_DETAIL_LIKELY(times.index > 0)) histogram_.add(training);
     order_stores();
     version_ = version + 2;
   }

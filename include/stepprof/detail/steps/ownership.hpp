@@ -32,7 +32,7 @@ class Ownership {
 
   // As it closes: whether it counts as a step.
   STEPPROF_DETAIL_HOT bool confirm(ProgramThread& thread, const StepFrame& frame) noexcept {
-    if (owner() != &thread) return false;
+    if (STEPPROF_DETAIL_UNLIKELY(owner() != &thread)) return false;
     if (STEPPROF_DETAIL_UNLIKELY(former_.load() != nullptr) && !end_trial()) return false;
     last_site_.store(frame.site, std::memory_order_relaxed);
     last_label_.store(thread.last_label = frame.label, std::memory_order_relaxed);
@@ -41,7 +41,7 @@ class Ownership {
 
   // Once the thread has no marker open.
   STEPPROF_DETAIL_HOT void release(const ProgramThread& thread) noexcept {
-    if (owner() == &thread) open_.store(Open::kNone, std::memory_order_relaxed);
+    if (STEPPROF_DETAIL_LIKELY(owner() == &thread)) open_.store(Open::kNone, std::memory_order_relaxed);
   }
 
   void thread_ended(const ProgramThread& thread) noexcept {

@@ -39,15 +39,16 @@ class StepLedger {
   STEPPROF_DETAIL_HOT void add(StepRecord& step) noexcept {
     double counts[kMaxCounts];
     const std::size_t count_size = counts_.take(counts);
-    step.index = statistics_.steps();
+    const std::int64_t index = step.index = statistics_.steps();
     statistics_.add(step, counts, count_size);
-    if (points_ != nullptr) points_->add(step, statistics_.totals());
+    if (STEPPROF_DETAIL_LIKELY(points_ != nullptr)) points_->add(step, statistics_.totals());
     // `auto` counts its time from here: ranks that start apart all share this moment.
-    if (step.index == 0) first_step_end_ = step.end;
-    signals_.last_end.store(step.end, std::memory_order_relaxed);
-    signals_.seen.store(step.index + 1, std::memory_order_relaxed);
-    if (!schedule_.is_idle(step.index + 1) || unsent_closes_ != 0 ||
-        signals_.has_request.load(std::memory_order_relaxed)) {
+    if (STEPPROF_DETAIL_UNLIKELY(index == 0)) first_step_end_ = step.end;
+    StepSignals& signals = signals_;
+    signals.last_end.store(step.end, std::memory_order_relaxed);
+    signals.seen.store(index + 1, std::memory_order_relaxed);
+    if (STEPPROF_DETAIL_UNLIKELY(!schedule_.is_idle(index + 1) || unsent_closes_ != 0 ||
+                                 signals.has_request.load(std::memory_order_relaxed))) {
       follow_schedule(step, counts, count_size);
     }
   }

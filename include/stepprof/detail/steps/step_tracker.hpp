@@ -24,7 +24,8 @@ class StepTracker {
     frame.block_begin = now;
     frame.serial = 0;
     frame.recorded = (hub_.gate.load(std::memory_order_relaxed) & kRecording) != 0;
-    frame.open_slot = frame.recorded ? thread.open_spans.publish(now, &site, label) : OpenSpans::kNone;
+    frame.open_slot =
+        STEPPROF_DETAIL_UNLIKELY(frame.recorded) ? thread.open_spans.publish(now, &site, label) : OpenSpans::kNone;
     if (in_aside || thread.phases.phase() == Kind::kAside || !ownership_.claim(thread, frame)) return;
     if (frame.recorded) note_off_cpu_at_open(thread);
     frame.serial = ++thread.steps_begun;
@@ -36,11 +37,14 @@ class StepTracker {
   STEPPROF_DETAIL_HOT void close(ProgramThread& thread, StepFrame& frame, StepOutcome outcome, Ticks now) noexcept {
     apply_strays(thread);
     bool is_step = false;
-    if (frame.serial != 0) {
+    if (STEPPROF_DETAIL_LIKELY(frame.serial != 0)) {
       const bool is_innermost = frame.serial == thread.steps_begun;
-      if (is_innermost && outcome == StepOutcome::kAbandoned) --thread.steps_begun;
-      is_step = is_innermost && outcome == StepOutcome::kFinished && commit(thread, frame, now);
-      if (thread.steps_open == 0 || --thread.steps_open == 0) ownership_.release(thread);
+      if (STEPPROF_DETAIL_LIKELY(is_innermost && outcome == StepOutcome::kFinished)) {
+        is_step = commit(thread, frame, now);
+      } else if (is_innermost && outcome == StepOutcome::kAbandoned) {
+        --thread.steps_begun;
+      }
+      if (STEPPROF_DETAIL_LIKELY(thread.steps_open == 0 || --thread.steps_open == 0)) ownership_.release(thread);
     }
     if (!is_step && frame.recorded && outcome != StepOutcome::kAbandoned) {
       Payload<payload_capacity<char[2], std::int64_t>()> number;
@@ -120,11 +124,11 @@ class StepTracker {
   // Never waits: the lock is taken only while a session starts or stops, and a step across that belongs to neither.
   STEPPROF_DETAIL_HOT bool commit(ProgramThread& thread, const StepFrame& frame, Ticks now) noexcept {
     const PhaseReading end = thread.phases.cut(now);
-    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    if (STEPPROF_DETAIL_UNLIKELY(busy_.exchange(true, std::memory_order_acquire))) return false;
     const Ticks earliest = earliest_.load(std::memory_order_relaxed);
     const bool counts =
         ledger_ != nullptr && frame.start.at >= earliest && now >= frame.start.at && ownership_.confirm(thread, frame);
-    if (counts) {
+    if (STEPPROF_DETAIL_LIKELY(counts)) {
       const auto spent = [&](Kind kind) { return end.spent[index_of(kind)] - frame.start.spent[index_of(kind)]; };
       StepRecord step;  // The ledger fills in the rest. Zeroing it first would cost a tenth of a step.
       step.begin = frame.start.at;
@@ -138,8 +142,11 @@ class StepTracker {
           std::min(frame.start.spent[index_of(Kind::kAside)] - thread.aside_at_last_step, step.begin - earliest);
       step.thread_serial = thread.serial;
       step.thread_os_id = thread.os_id.load(std::memory_order_relaxed);
-      step.clocks = frame.recorded ? thread.clocks : ThreadClocks::kNone;
-      step.off_cpu = frame.recorded ? take_off_cpu(thread, step) : OffCpu<Ticks>();
+      step.clocks = ThreadClocks::kNone;
+      if (STEPPROF_DETAIL_UNLIKELY(frame.recorded)) {
+        step.clocks = thread.clocks;
+        step.off_cpu = take_off_cpu(thread, step);
+      }
       thread.aside_at_last_step = end.spent[index_of(Kind::kAside)];
       earliest_.store(now, std::memory_order_relaxed);
       ledger_->add(step);

@@ -7,7 +7,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String post_text(const RankFigures& rank) {
   return decimal(rank.step_ns) + ' ' + decimal(rank.waiting_ns) + ' ' + decimal(rank.input_ns) +
@@ -29,15 +29,16 @@ inline std::optional<Straggler> compare_ranks(const Settings& settings, const Ro
   if (!settings.has_peers || std::max(settings.world_size, own.rank + 1) > kMaxComparedRanks) return std::nullopt;
   const auto post_of = [&](int rank) { return roster.file(run + ".rank" + decimal(rank) + ".txt"); };
   os::replace_small_file(post_of(own.rank), post_text(own));
-  // The loop would find this too, but only after reading every earlier rank's post.
-  if (roster.has_joined(own.rank + 1) && !os::exists(post_of(own.rank + 1))) return std::nullopt;
   Vector<RankFigures> ranks;
-  // The launcher may not have given the number of ranks.
-  for (int rank = 0; rank < std::max(settings.world_size, own.rank + 1) || roster.has_joined(rank); ++rank) {
+  // From the next rank round to this one, so that ranks which finish in order each read one post and not all before.
+  for (int rank = own.rank + 1;; ++rank) {
+    // The launcher may not have given the number of ranks.
+    if (rank >= std::max(settings.world_size, own.rank + 1) && !roster.has_joined(rank)) rank = 0;
     const auto figures = read_post(rank, os::read_small_file(post_of(rank)).value_or(""));
     if (figures) ranks.push_back(*figures);
     // A rank with no steps, such as a parameter server, never posts. Rank 0 would be the speaker if it had any.
     if (!figures && (rank == 0 ? roster.is_speaker(0) : roster.has_joined(rank))) return std::nullopt;
+    if (rank == own.rank) break;
   }
   const std::optional<Straggler> straggler = find_straggler(ranks);
   // Otherwise the posts stay, for a rank that is merely late.
@@ -47,6 +48,6 @@ inline std::optional<Straggler> compare_ranks(const Settings& settings, const Ro
   return straggler;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -23,7 +23,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Roster {
  public:
@@ -213,6 +213,6 @@ class Roster {
   int ranks_present_ = 0;  // All below this have their places.
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

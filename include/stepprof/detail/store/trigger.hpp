@@ -14,12 +14,10 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Trigger {
  public:
-  static constexpr Nanos kPollInterval = LogFolder::kPollInterval;
-
   Trigger(const Settings& settings, const LogFolder& folder, const Timebase& timebase, StepSignals& signals,
           Notices& notices)
       : settings_(settings), folder_(folder), timebase_(timebase), signals_(signals), notices_(notices) {}
@@ -111,7 +109,7 @@ class Trigger {
     for (const std::string_view mark : {"\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF"}) {
       if (starts_with(bytes, mark)) bytes.erase(0, mark.size());
     }
-    bytes.erase(std::remove(bytes.begin(), bytes.end(), '\0'), bytes.end());
+    bytes = without(bytes, '\0');
     const std::string_view content = trimmed(bytes);
     const auto steps = parse_whole_number(content);
     if (steps && *steps >= 1 && *steps <= kMaxCaptureSteps) return *steps;
@@ -170,6 +168,6 @@ class Trigger {
   double steps_per_second_ = 0;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

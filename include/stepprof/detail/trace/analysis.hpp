@@ -6,7 +6,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Analysis {
   Timeline host;
@@ -20,13 +20,12 @@ struct Analysis {
 
 // The trace has at least one step; see make_up_step().
 inline Analysis analyze(const Trace& trace) {
-  Analysis analysis;
-  analysis.host = host_timeline(trace);
-  analysis.launches = trace_launches(trace);
-  analysis.gpu = gpu_timeline(trace, analysis.host, analysis.launches);
-  return analysis;
+  Timeline host = host_timeline(trace);
+  Launches launches = trace_launches(trace);
+  Timeline gpu = gpu_timeline(trace, host, launches);
+  return {std::move(host), std::move(launches), std::move(gpu)};
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

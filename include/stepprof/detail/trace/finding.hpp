@@ -27,6 +27,12 @@ inline constexpr std::string_view kViewerCodes = "viewer-";  // Starts those tha
 
 using Findings = Vector<Finding>;
 
+inline Findings only(Finding finding) {
+  Findings findings;
+  findings.push_back(std::move(finding));
+  return findings;
+}
+
 // Text and banners give only this many of those that have a size.
 inline constexpr std::size_t kAdviceShown = 3;
 

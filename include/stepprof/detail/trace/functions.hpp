@@ -9,7 +9,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // With this many, the standard error of a share is at most 9 points.
 inline constexpr std::uint64_t kSamplesForVerdict = 30;
@@ -83,10 +83,10 @@ class StepEstimator {
         samples_(trace.samples),
         scopes_(trace),
         row_of_frame_(samples_.frames.size(), kNoIndex),
-        spins_(samples_.stacks.size(), kNoIndex) {}
+        spins_(samples_.stacks.size(), kNoIndex),
+        step_{{}, {}, Vector<ThreadUse>(trace.threads.size())} {}
 
   SampledStep estimate(Stretch stretch) && {
-    step_.threads.resize(trace_.threads.size());
     for (const Step& step : trace_.steps) step_.threads[step.thread].has_steps = true;
     const auto add = [&](const Sample& sample, double share_ns, bool is_steps_thread) {
       // One sample may stand for many rounds in which its thread did not move.
@@ -137,8 +137,9 @@ class StepEstimator {
     const std::uint32_t frame = own != kNoIndex ? samples_.stacks[own].frame : kNoIndex;
     const std::uint32_t site = sites_.number(frame, how, step_.blocking.size());
     if (site == step_.blocking.size()) {
-      step_.blocking.push_back(
-          {samples_.calls[sample.call], own != kNoIndex ? samples_.frames[frame].name : String(), blocker, kind});
+      const BlockingSite added{samples_.calls[sample.call], own != kNoIndex ? samples_.frames[frame].name : String(),
+                               blocker, kind};
+      step_.blocking.push_back(added);
     }
     step_.blocking[site].blocked_ns += share_ns;
     const std::uint32_t scope = event != kNoIndex ? trace_.threads[sample.thread].events[event].site : kNoIndex;
@@ -187,6 +188,6 @@ inline SampledStep sampled_step(const Trace& trace, Stretch stretch = {}) {
   return StepEstimator(trace).estimate(stretch);
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -6,7 +6,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 enum class CallRole : std::uint8_t {
   kOther,
@@ -90,6 +90,6 @@ inline std::uint64_t launches_without_work(const GpuTrace& gpu, Nanos from_ns, N
   return count;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

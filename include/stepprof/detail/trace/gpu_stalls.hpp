@@ -7,18 +7,23 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
-// How much of `spans`, which must not overlap, lies in tiles for which wanted(tile) holds.
+// How much of the time between `from` and `to` lies in tiles for which wanted(tile) holds.
+template <class Wanted>
+Nanos time_in_tiles(const Vector<Tile>& tiles, Nanos from, Nanos to, Wanted wanted) {
+  Nanos total = 0;
+  for (auto tile = first_ending_after(tiles, from); tile != tiles.end() && tile->begin_ns < to; ++tile) {
+    if (wanted(*tile)) total += std::min(tile->end_ns, to) - std::max(tile->begin_ns, from);
+  }
+  return total;
+}
+
+// The spans must not overlap.
 template <class Wanted>
 Nanos time_in_tiles(const Vector<Tile>& tiles, const Vector<Tile>& spans, Wanted wanted) {
   Nanos total = 0;
-  for (const Tile& span : spans) {
-    for (auto tile = first_ending_after(tiles, span.begin_ns); tile != tiles.end() && tile->begin_ns < span.end_ns;
-         ++tile) {
-      if (wanted(*tile)) total += std::min(tile->end_ns, span.end_ns) - std::max(tile->begin_ns, span.begin_ns);
-    }
-  }
+  for (const Tile& span : spans) total += time_in_tiles(tiles, span.begin_ns, span.end_ns, wanted);
   return total;
 }
 
@@ -55,7 +60,7 @@ class GpuStalls {
     Nanos spent_until = -kForever;
     const auto spend_until = [&](Nanos time) {
       const Nanos hidden =
-          lead_ns > 0 ? std::min(lead_ns, time_in_tiles(tiles_, {{spent_until, time}}, is_hosts_delay)) : 0;
+          lead_ns > 0 ? std::min(lead_ns, time_in_tiles(tiles_, spent_until, time, is_hosts_delay)) : 0;
       if (hidden > 0) drains[culprit].cause.time_ns += hidden;
       lead_ns -= hidden;
       spent_until = time;
@@ -64,7 +69,7 @@ class GpuStalls {
       const ApiCall& call = trace_.gpu.calls[i];
       const bool waits = facts_[i].role == CallRole::kWait || (facts_[i].blocks_for_copy && facts_[i].copies_to_host);
       if (!waits || !is_training(i) || call.end_ns < spent_until || !is_drained_at(call.end_ns)) continue;
-      const Nanos waited = time_in_tiles(tiles_, {{call.begin_ns, call.end_ns}}, [](const Tile& tile) {
+      const Nanos waited = time_in_tiles(tiles_, call.begin_ns, call.end_ns, [](const Tile& tile) {
         return !tile.gpu_is_idle && tile.activity != Activity::kOutput;
       });
       // A second wait straight after the first has cost nothing.
@@ -113,7 +118,7 @@ class GpuStalls {
       cause.time_ns += trace_.gpu.calls[i].end_ns - trace_.gpu.calls[i].begin_ns;
     }
     if (cause.count > 0)
-      cause.time_ns = std::min(cause.time_ns, time_in_tiles(tiles_, {{-kForever, kForever}}, is_hosts_delay));
+      cause.time_ns = std::min(cause.time_ns, time_in_tiles(tiles_, -kForever, kForever, is_hosts_delay));
     return cause;
   }
 
@@ -188,6 +193,6 @@ class GpuStalls {
   std::size_t last_step_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

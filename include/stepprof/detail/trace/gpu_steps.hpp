@@ -10,7 +10,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // The stream with the most compute.
 inline std::uint32_t main_stream(const Device& device) {
@@ -94,11 +94,11 @@ inline Vector<GpuStep> gpu_steps(const Trace& trace, const Launches& launches) {
   }
   if (!trace.gpu.start_is_known && steps.size() > 1 &&
       gpu_was_busy_before(trace, launches, steps[0].step, ends[steps[0].step])) {
-    steps.erase(steps.begin());
+    remove_where(steps, [first = steps[0].step](const GpuStep& step) { return step.step == first; });
   }
   return steps;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -10,7 +10,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Where work overlaps, on any GPU, the earliest of these wins.
 inline constexpr std::array<Tile, 7> kBusyTiles = {{
@@ -31,27 +31,19 @@ inline Activity activity_of(const GpuWork& work, const CallOrigin& origin) noexc
   return work.type == WorkType::kCopyToHost ? Activity::kOutput : Activity::kDeviceCompute;
 }
 
+inline bool begins_before(const Tile& a, const Tile& b) noexcept { return a.begin_ns < b.begin_ns; }
+
 // The stretches in which any GPU is busy, in order and without overlap.
 inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches) {
-  struct Item {
-    Nanos begin_ns;
-    Nanos end_ns;
-    std::size_t priority;
-  };
-  Vector<Item> items;
+  Vector<Tile> spans;
   for (const Device& device : trace.gpu.devices) {
-    for (const GpuWork& work : device.work) {
-      const Activity activity = activity_of(work, launches.origin_of(work));
-      std::size_t priority = work.is_16_bit ? 0 : 1;
-      while (kBusyTiles[priority].activity != activity) ++priority;
-      items.push_back({work.begin_ns, work.end_ns, priority});
-    }
+    for (const GpuWork& work : device.work)
+      spans.push_back({work.begin_ns, work.end_ns, activity_of(work, launches.origin_of(work)), work.is_16_bit});
   }
-  sort_stably(items, [](const Item& a, const Item& b) { return a.begin_ns < b.begin_ns; });
+  sort_stably(spans, begins_before);
 
   Vector<Tile> stretches;
-  std::array<Nanos, kBusyTiles.size()> busy_until{};
-  busy_until.fill(-kForever);
+  Vector<Nanos> busy_until(kBusyTiles.size(), -kForever);
   Nanos now = -kForever;
   const auto advance_to = [&](Nanos time) {
     for (std::size_t priority = 0; priority < kBusyTiles.size(); ++priority) {
@@ -62,9 +54,11 @@ inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches)
     }
     now = time;
   };
-  for (const Item& item : items) {
-    advance_to(item.begin_ns);
-    busy_until[item.priority] = std::max(busy_until[item.priority], item.end_ns);
+  for (const Tile& span : spans) {
+    advance_to(span.begin_ns);
+    std::size_t priority = span.is_16_bit ? 0 : 1;
+    while (kBusyTiles[priority].activity != span.activity) ++priority;
+    busy_until[priority] = std::max(busy_until[priority], span.end_ns);
   }
   advance_to(kForever);
   return stretches;
@@ -72,7 +66,7 @@ inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches)
 
 // Puts spans in order, and joins those that overlap.
 inline Vector<Tile> merged(Vector<Tile> spans) {
-  sort_stably(spans, [](const Tile& a, const Tile& b) { return a.begin_ns < b.begin_ns; });
+  sort_stably(spans, begins_before);
   std::size_t kept = 0;
   for (const Tile& span : spans) {
     if (kept > 0 && span.begin_ns <= spans[kept - 1].end_ns) {
@@ -81,7 +75,7 @@ inline Vector<Tile> merged(Vector<Tile> spans) {
       spans[kept++] = span;
     }
   }
-  spans.resize(kept);
+  keep_first(spans, kept);
   return spans;
 }
 
@@ -167,9 +161,8 @@ class GpuTiler {
 };
 
 inline bool has_kernels(const GpuTrace& gpu) {
-  return std::any_of(gpu.devices.begin(), gpu.devices.end(), [](const Device& device) {
-    return std::any_of(device.work.begin(), device.work.end(),
-                       [](const GpuWork& work) { return is_kernel(work.type); });
+  return any_of(gpu.devices, [](const Device& device) {
+    return any_of(device.work, [](const GpuWork& work) { return is_kernel(work.type); });
   });
 }
 
@@ -182,6 +175,6 @@ inline Timeline gpu_timeline(const Trace& trace, const Timeline& host, const Lau
   return timeline;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -12,12 +12,13 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 // Walks once through the stretches in which a thread is in input, a wait or an aside.
 class PhaseWalk {
  public:
-  PhaseWalk(const Trace& trace, const Thread& thread, bool has_phases)
-      : trace_(trace), events_(thread.events), next_(has_phases ? 0 : events_.size()) {}
+  // Without phases, it passes over no event.
+  explicit PhaseWalk(bool has_phases) noexcept : next_(has_phases ? 0 : ~std::size_t{0}) {}
 
   // Calls visit(from_ns, to_ns, activity), in order, for the parts of them in the step. Steps must come in order.
   template <class Visit>
-  void through(const Step& step, Visit&& visit) {
+  void through(const Trace& trace, const Step& step, Visit&& visit) {
+    const Vector<Event>& events = trace.threads[step.thread].events;
     const auto advance_to = [&](Nanos time) {
       now_ = std::max(now_, step.begin_ns);
       for (const Kind kind : {Kind::kAside, Kind::kInput, Kind::kWait}) {
@@ -28,9 +29,9 @@ class PhaseWalk {
       }
       now_ = std::max(now_, time);
     };
-    for (; next_ < events_.size() && events_[next_].begin_ns < step.end_ns; ++next_) {
-      const Event& event = events_[next_];
-      const Kind kind = trace_.sites[event.site].kind;
+    for (; next_ < events.size() && events[next_].begin_ns < step.end_ns; ++next_) {
+      const Event& event = events[next_];
+      const Kind kind = trace.sites[event.site].kind;
       if (kind == Kind::kCompute) continue;
       advance_to(event.begin_ns);
       open_until_[index_of(kind)] = std::max(open_until_[index_of(kind)], event.end_ns);
@@ -39,8 +40,6 @@ class PhaseWalk {
   }
 
  private:
-  const Trace& trace_;
-  const Vector<Event>& events_;
   std::size_t next_;
   Nanos now_ = -kForever;
   Nanos open_until_[kKindCount] = {-kForever, -kForever, -kForever, -kForever};
@@ -48,12 +47,9 @@ class PhaseWalk {
 
 // Steps may alternate between a pool's threads, so each thread has a walk of its own.
 inline Vector<PhaseWalk> phase_walks(const Trace& trace) {
-  Vector<PhaseWalk> walks;
-  walks.reserve(trace.threads.size());
   const bool has_phases =
       trace.has_site_of(Kind::kInput) || trace.has_site_of(Kind::kWait) || trace.has_site_of(Kind::kAside);
-  for (const Thread& thread : trace.threads) walks.emplace_back(trace, thread, has_phases);
-  return walks;
+  return Vector<PhaseWalk>(trace.threads.size(), PhaseWalk(has_phases));
 }
 
 inline void set_totals(Step& step, const ByActivity<Nanos>& spent) noexcept {
@@ -67,7 +63,7 @@ inline void take_totals_from_scopes(Trace& trace) {
   Vector<PhaseWalk> walks = phase_walks(trace);
   for (Step& step : trace.steps) {
     ByActivity<Nanos> spent;
-    walks[step.thread].through(step,
+    walks[step.thread].through(trace, step,
                                [&spent](Nanos from, Nanos to, Activity activity) { spent[activity] += to - from; });
     set_totals(step, spent);
   }
@@ -89,7 +85,7 @@ inline Timeline host_timeline(const Trace& trace) {
   for (std::size_t i = 0; i < trace.steps.size(); ++i) {
     const Step& step = trace.steps[i];
     timeline.begin_step(i, step.begin_ns);
-    walks[step.thread].through(step, [&timeline](Nanos from, Nanos to, Activity activity) {
+    walks[step.thread].through(trace, step, [&timeline](Nanos from, Nanos to, Activity activity) {
       const bool has_too_many_tiles = timeline.tiles.size() > 65536 + 8 * timeline.steps.size();
       if (has_too_many_tiles) return;
       timeline.extend(from, Activity::kHostCompute);
@@ -110,21 +106,20 @@ inline Timeline host_timeline(const Trace& trace) {
 // For a capture in which no step finished: one step over all of it, on the thread that was in a step or the busiest.
 inline void make_up_step(Trace& trace) {
   if (trace.threads.empty()) trace.threads.push_back({"main", 0, {}});
-  const bool has_marker =
-      std::any_of(trace.sites.begin(), trace.sites.end(), [](const ScopeSite& site) { return site.is_step; });
+  const bool has_marker = any_of(trace.sites, [](const ScopeSite& site) { return site.is_step; });
   const auto is_marker = [&trace](const Event& event) { return trace.sites[event.site].is_step; };
   const auto claim = [&](const Thread& thread) {
-    return std::make_pair(has_marker && std::any_of(thread.events.begin(), thread.events.end(), is_marker),
-                          thread.events.size());
+    return std::make_pair(has_marker && any_of(thread.events, is_marker), thread.events.size());
   };
   const auto thread = std::max_element(trace.threads.begin(), trace.threads.end(),
                                        [&claim](const Thread& a, const Thread& b) { return claim(a) < claim(b); });
-  Step& step = trace.steps.emplace_back();
+  trace.steps.push_back({});
+  Step& step = trace.steps.back();
   step.begin_ns = step.block_begin_ns = trace.begin_ns;
   step.end_ns = trace.end_ns;
   step.thread = static_cast<std::uint32_t>(thread - trace.threads.begin());
   take_totals_from_scopes(trace);
-  for (Count& count : trace.counts) count.per_step.assign(1, 0);
+  for (Count& count : trace.counts) count.per_step.resize(1);
   trace.step_is_made_up = true;
 }
 

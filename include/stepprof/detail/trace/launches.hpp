@@ -7,7 +7,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct CallOrigin {
   std::uint32_t step = kNoIndex;   // Into Trace::steps: the one open at the time, on whichever thread.
@@ -24,9 +24,8 @@ struct Launches {
 };
 
 inline Launches trace_launches(const Trace& trace) {
-  Launches launches;
+  Launches launches{{}, Vector<Vector<std::uint32_t>>(trace.threads.size())};
   launches.origins.reserve(trace.gpu.calls.size());
-  launches.parents.resize(trace.threads.size());
   Vector<bool> has_steps(trace.threads.size());
   for (const Step& step : trace.steps) has_steps[step.thread] = true;
 
@@ -59,12 +58,13 @@ inline Vector<Event> scopes_on_device(const Trace& trace, const Launches& launch
     if (work.call == kNoIndex) continue;
     const std::uint32_t thread = trace.gpu.calls[work.call].thread;
     const Vector<Event>& events = trace.threads[thread].events;
-    positions[thread].resize(events.size(), kNoIndex);
+    if (positions[thread].empty()) positions[thread] = Vector<std::uint32_t>(events.size(), kNoIndex);
     const std::size_t known = scopes.size();
     for (std::uint32_t at = launches.origins[work.call].scope; at != kNoIndex; at = launches.parents[thread][at]) {
       if (positions[thread][at] != kNoIndex) continue;
-      scopes.emplace_back(work.begin_ns, work.end_ns, events[at].site)
-          .set_arguments(events[at].first_argument, events[at].argument_count);
+      Event scope(work.begin_ns, work.end_ns, events[at].site);
+      scope.set_arguments(events[at].first_argument, events[at].argument_count);
+      scopes.push_back(scope);
     }
     // They were found from the inside out, and a parent must come before its child.
     std::reverse(scopes.begin() + static_cast<std::ptrdiff_t>(known), scopes.end());
@@ -78,6 +78,6 @@ inline Vector<Event> scopes_on_device(const Trace& trace, const Launches& launch
   return scopes;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

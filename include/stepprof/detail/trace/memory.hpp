@@ -21,6 +21,7 @@ struct PoolFigures {
   std::int64_t untracked = 0;              // Allocations that were left out.
   std::int64_t unknown_frees = 0;
   String first_unknown_free = {};  // "file:line", or empty.
+  std::int64_t bytes = 0;          // The level now, in a job's figures.
 };
 
 struct MemoryEvent {

@@ -6,7 +6,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Less than these is the ordinary bookkeeping of a loop. Resident memory also moves with caches and with the kernel.
 inline constexpr std::int64_t kLeastPoolRise = 4096;
@@ -19,10 +19,11 @@ class LevelHistory {
   void add(std::int64_t step, std::int64_t bytes) {
     if (!points_.empty() && points_.back().step == step) points_.back().bytes = std::min(points_.back().bytes, bytes);
     if (!points_.empty() && step < points_.back().step + spacing_) return;
-    points_.push_back({step, bytes});
+    const Point point{step, bytes};
+    points_.push_back(point);
     if (points_.size() < kMostPoints) return;
     for (std::size_t i = 0; 2 * i < kMostPoints; ++i) points_[i] = points_[2 * i];
-    points_.resize(kMostPoints / 2);
+    keep_first(points_, kMostPoints / 2);
     spacing_ = std::max(2 * spacing_, (step - points_.front().step) / std::int64_t{kMostPoints});
   }
 
@@ -71,6 +72,6 @@ class LevelHistory {
   std::int64_t spacing_ = 1;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

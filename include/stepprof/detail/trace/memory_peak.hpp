@@ -6,7 +6,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // The first to reach the highest level. There is at least one.
 inline std::size_t peak_of(const Vector<MemoryEvent>& events) noexcept {
@@ -55,7 +55,7 @@ inline void thin(Vector<MemoryEvent>& events) {
       if (!is_live[i] && (i == highest || i == lowest)) kept.push_back({events[i].at_ns, events[i].total});
     }
   }
-  events = std::move(kept);
+  events.swap(kept);
 }
 
 // Gives each event the innermost scope that was open on its thread.
@@ -90,6 +90,6 @@ inline void find_peak(const Trace& trace, MemoryPool& pool) {
   }
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -15,74 +15,88 @@ inline bool comes_before(const Event& a, const Event& b) noexcept {
 
 // Scopes are recorded as they end, so children come first. This puts parents first, in place and in linear time;
 // only events that overlap without nesting need the sort.
-inline void put_parents_first(Vector<Event>& events) {
+__attribute__((noinline, flatten)) inline void put_parents_first(Vector<Event>& events) {
+  if (events.empty()) return;
   Vector<Event> enclosing;
   Nanos enclosing_begin_ns = -kForever;
   Event* const first = events.data();
   Event* out = first + events.size();
-  Event placed(kForever, kForever, 0);
+  Nanos placed_begin_ns = kForever;
   bool is_sorted = true;
   const auto place = [&](const Event& event) {
-    is_sorted &= !comes_before(placed, event);
-    *--out = placed = event;
+    if (STEPPROF_DETAIL_UNLIKELY(event.begin_ns >= placed_begin_ns)) is_sorted &= !comes_before(*out, event);
+    placed_begin_ns = event.begin_ns;
+    *--out = event;
   };
-  for (const Event* in = out; in != first;) {
-    const Event& event = *--in;
-    while (enclosing_begin_ns > event.begin_ns) {
+  for (const Event* in = out - 1;; --in) {
+    while (enclosing_begin_ns > in->begin_ns) {
       place(enclosing.back());
       enclosing.pop_back();
       enclosing_begin_ns = enclosing.empty() ? -kForever : enclosing.back().begin_ns;
     }
-    const bool has_children = in != first && in[-1].begin_ns >= event.begin_ns;
+    if (in == first) break;
+    const bool has_children = in[-1].begin_ns >= in->begin_ns;
     if (has_children) {
-      enclosing.push_back(event);
-      enclosing_begin_ns = event.begin_ns;
+      enclosing.push_back(*in);
+      enclosing_begin_ns = in->begin_ns;
     } else {
-      place(event);
+      place(*in);
     }
   }
-  for (; !enclosing.empty(); enclosing.pop_back()) place(enclosing.back());
+  for (place(*first); !enclosing.empty(); enclosing.pop_back()) place(enclosing.back());
   if (!is_sorted) sort_stably(events, comes_before);
 }
 
-// Calls visit(event, self_ns) for each event. That is the sum of measure(from_ns, to_ns) over the stretches in which it
-// is the innermost one open, which are measured in order of time. enter(event) is called as each one begins.
-template <class Measure, class Visit, class Enter = void (*)(const Event&)>
-void for_each_self_time(
-    const Vector<Event>& events, Measure&& measure, Visit&& visit, Enter enter = [](const Event&) {}) {
+// An event's time, and the sum that its self time goes to.
+struct Entered {
+  Nanos time;
+  Nanos* self_sum;
+};
+
+// An event's self time is that in which it is the innermost one open, by measure(from_ns, to_ns). enter(event) is
+// called for each event in turn, and returns its Entered.
+template <class Measure, class Enter>
+void add_self_times(const Vector<Event>& events, Measure&& measure, Enter&& enter) {
   struct Parent {
-    const Event* event;
-    Nanos self_ns;
+    Nanos end_ns;
+    Nanos* sum;
   };
-  Parent innermost{nullptr, 0};
+  Nanos outside_any = 0;
+  Parent innermost{kForever, &outside_any};
   Vector<Parent> outer;
-  Nanos now = -kForever;
-  for (const Event *next = events.data(), *const end = next + events.size();; ++next) {
-    const Nanos time = next != end ? next->begin_ns : kForever;
-    for (; innermost.event != nullptr; innermost = outer.back(), outer.pop_back()) {
-      const Nanos until = std::min(innermost.event->end_ns, time);
-      if (until > now) innermost.self_ns += measure(std::exchange(now, until), until);
-      if (innermost.event->end_ns > time) break;
-      visit(*innermost.event, innermost.self_ns);
+  const auto step_out = [&] {
+    innermost = outer.back();
+    outer.pop_back();
+  };
+  for (const Event *event = events.data(), *const end = event + events.size(); event != end; ++event) {
+    const Nanos begin_ns = event->begin_ns;
+    const Nanos end_ns = event->end_ns;
+    while (STEPPROF_DETAIL_UNLIKELY(innermost.end_ns <= begin_ns) && !outer.empty()) step_out();
+    const Entered entered = enter(*event);
+    *entered.self_sum += entered.time;
+    // It takes its time from its parent's. If it outlasts that, it takes the rest from those further out.
+    Nanos rest = entered.time;
+    for (Nanos from = begin_ns; STEPPROF_DETAIL_UNLIKELY(innermost.end_ns < end_ns); step_out()) {
+      const Nanos shared = measure(std::exchange(from, innermost.end_ns), innermost.end_ns);
+      *innermost.sum -= shared;
+      rest -= shared;
     }
-    if (next == end) return;
-    enter(*next);
-    if (next + 1 != end && next[1].begin_ns < next->end_ns) {
-      now = time;
-      outer.emplace_back() = std::exchange(innermost, {next, 0});
-    } else {
-      now = next->end_ns;
-      visit(*next, measure(time, now));
-    }
+    *innermost.sum -= rest;
+    if (event + 1 != end && event[1].begin_ns < end_ns)
+      outer.emplace_back() = std::exchange(innermost, {end_ns, entered.self_sum});
   }
 }
 
 // For each event, the index of the one that encloses it, or kNoIndex.
 inline Vector<std::uint32_t> parents_of(const Vector<Event>& events) {
   Vector<std::uint32_t> parents(events.size(), kNoIndex);
+  std::uint32_t parent = kNoIndex;
   for (std::uint32_t i = 1; i < events.size(); ++i) {
-    std::uint32_t parent = i - 1;
-    while (parent != kNoIndex && events[parent].end_ns <= events[i].begin_ns) parent = parents[parent];
+    if (events[i].begin_ns < events[i - 1].end_ns) {
+      parent = i - 1;
+    } else {
+      while (parent != kNoIndex && events[parent].end_ns <= events[i].begin_ns) parent = parents[parent];
+    }
     parents[i] = parent;
   }
   return parents;

@@ -5,7 +5,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // What sampled the stacks of running threads. Those of blocked threads always come from /proc.
 enum class StackMeans : std::uint8_t { kNone, kPerfEvents, kSignal };
@@ -57,8 +57,19 @@ struct Sample {
   bool is_blocked() const noexcept { return call != kNoIndex; }
 };
 
+// How the stacks were sampled.
+struct Sampling {
+  StackMeans means = StackMeans::kNone;
+  StackObstacle obstacle = StackObstacle::kNone;  // Both are kNone in a file that was written without sampling.
+  bool has_blocked_stacks = false;
+  LoadedRuntimes runtimes;
+  std::uint64_t lost = 0;  // Samples that were dropped, or that lost their stack, for lack of room.
+
+  bool has_running_stacks() const noexcept { return means != StackMeans::kNone; }
+};
+
 // Time in which a thread waited for a core is in no sample.
-struct Samples {
+struct Samples : Sampling {
   Vector<Frame> frames;
   Vector<Stack> stacks;
   Vector<String> calls;  // System calls, such as "read", or "page fault".
@@ -68,14 +79,6 @@ struct Samples {
   Nanos begin_ns = 0;
   Nanos end_ns = 0;
   Nanos period_ns = 0;
-
-  StackMeans means = StackMeans::kNone;
-  StackObstacle obstacle = StackObstacle::kNone;  // Both are kNone in a file that was written without sampling.
-  bool has_blocked_stacks = false;
-  LoadedRuntimes runtimes;
-  std::uint64_t lost = 0;  // Samples that were dropped, or that lost their stack, for lack of room.
-
-  bool has_running_stacks() const noexcept { return means != StackMeans::kNone; }
 
   const Frame& frame_of(std::uint32_t stack) const noexcept { return frames[stacks[stack].frame]; }
 
@@ -92,11 +95,13 @@ class PairNumbers {
  public:
   // A new pair gets `next`.
   std::uint32_t number(std::size_t first, std::size_t second, std::size_t next) {
-    return numbers_.try_emplace(std::uint64_t{first} << 32U | second, static_cast<std::uint32_t>(next)).first->second;
+    std::uint64_t& from_one = numbers_[std::uint64_t{first} << 32U | second];
+    if (from_one == 0) from_one = std::uint64_t{next} + 1;
+    return static_cast<std::uint32_t>(from_one - 1);
   }
 
  private:
-  Map<std::uint64_t, std::uint32_t> numbers_;
+  NumberMap numbers_;
 };
 
 // Fills in the frames, stacks and calls of `samples`, each of them once.
@@ -118,8 +123,9 @@ class StackBuilder {
 
   std::uint32_t call(std::string_view name) {
     Vector<String>& calls = samples_.calls;
-    const auto number = static_cast<std::uint32_t>(std::find(calls.begin(), calls.end(), name) - calls.begin());
-    if (number == calls.size()) calls.emplace_back(name);
+    std::uint32_t number = 0;
+    while (number < calls.size() && calls[number] != name) ++number;
+    if (number == calls.size()) calls.push_back(String(name));
     return number;
   }
 
@@ -129,6 +135,6 @@ class StackBuilder {
   PairNumbers stacks_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

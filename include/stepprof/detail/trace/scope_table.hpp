@@ -25,7 +25,7 @@ class StepTime {
     parts_.push_back({kForever, kForever, total});
   }
 
-  // Small enough for registers. It remembers the stretch, inside a step or between two, in which the last span ended.
+  // It remembers the stretch, inside a step or between two, in which the last span ended.
   class Cursor {
    public:
     explicit Cursor(const StepTime& steps) noexcept : steps_(steps) {}
@@ -39,6 +39,9 @@ class StepTime {
     }
 
     STEPPROF_DETAIL_HOT bool holds(Nanos time) noexcept { return overlap(time, time + 1) != 0; }
+
+    // Of the step in which the last span ended. It is -kForever between two.
+    Nanos step_end() const noexcept { return counts_ ? stretch_.end_ns : -kForever; }
 
    private:
     const StepTime& steps_;
@@ -101,6 +104,14 @@ class ScopeTable {
   }
 
  private:
+  // One thread's part of a row.
+  struct Sums {
+    std::uint64_t calls = 0;
+    Nanos total_ns = 0;
+    Nanos self_ns = 0;
+    Nanos counted_until = -kForever;  // So that a recursive scope's total counts once.
+  };
+
   // Sites of one name and kind share the rows of the first.
   void number_names() {
     Map<String, std::size_t> first_sites;
@@ -141,29 +152,56 @@ class ScopeTable {
     Vector<std::uint32_t> nested(asides_.empty() ? 0 : events.size());
     for (std::size_t i = 0; i < nested.size(); ++i)
       nested[i] = static_cast<std::uint32_t>(row_under_aside(events[i], 2 * name_of_site_[events[i].site] + side));
-    const auto row_of = [side, first = events.data(), names = name_of_site_.data(),
-                         nested = nested.data()](const Event& event) {
-      return nested != nullptr ? nested[&event - first] : 2 * names[event.site] + side;
-    };
-    add_events(events, side == 0 ? in_steps_ : beside_steps_, row_of);
+    Vector<Sums> sums(rows_.size());
+    const StepTime& steps = side == 0 ? in_steps_ : beside_steps_;
+    if (nested.empty()) {
+      add_events(events, steps, [first = sums.data() + side, names = name_of_site_.data()](const Event& event) {
+        return first + 2 * std::size_t{names[event.site]};
+      });
+    } else {
+      add_events(events, steps, [&sums, row = nested.data()](const Event&) mutable { return &sums[*row++]; });
+    }
+    for (std::size_t row = 0; row < sums.size(); ++row) {
+      rows_[row].calls += sums[row].calls;
+      rows_[row].total_ns += sums[row].total_ns;
+      rows_[row].self_ns += sums[row].self_ns;
+    }
   }
 
-  // What the loop uses is in locals, which its stores to the rows cannot change.
-  template <class RowOf>
-  __attribute__((noinline, flatten)) void add_events(const Vector<Event>& events, const StepTime& steps, RowOf row_of) {
+  // It calls sums_of() once for each event. What the loop uses is in locals, which its stores cannot change.
+  template <class SumsOf>
+  __attribute__((noinline, flatten)) static void add_events(const Vector<Event>& events, const StepTime& steps,
+                                                            SumsOf sums_of) {
     StepTime::Cursor time(steps);
-    TimeRow* const rows = rows_.data();
-    Vector<Nanos> counted_until(rows_.size(), -kForever);
-    const auto add_call = [&](const Event& event) {
-      const std::uint32_t row = row_of(event);
-      rows[row].calls += time.holds(event.begin_ns) ? 1U : 0U;
-      if (event.end_ns <= counted_until[row]) return;
-      rows[row].total_ns += time.overlap(std::max(event.begin_ns, counted_until[row]), event.end_ns);
-      counted_until[row] = event.end_ns;
+    Nanos step_end_ns = -kForever;  // Of the step in which the latest event began.
+    const auto enter = [&](const Event& event) -> Entered {
+      Sums& sums = *sums_of(event);
+      if (STEPPROF_DETAIL_UNLIKELY(event.end_ns >= step_end_ns || event.begin_ns < sums.counted_until)) {
+        const Nanos in_steps_ns = add_any(event, time, sums);
+        step_end_ns = time.step_end();
+        return {in_steps_ns, &sums.self_ns};
+      }
+      const Nanos length_ns = event.end_ns - event.begin_ns;
+      ++sums.calls;
+      sums.total_ns += length_ns;
+      sums.counted_until = event.end_ns;
+      return {length_ns, &sums.self_ns};
     };
-    const auto add_self_time = [&](const Event& event, Nanos self_ns) { rows[row_of(event)].self_ns += self_ns; };
-    for_each_self_time(
-        events, [&time](Nanos from, Nanos to) { return time.overlap(from, to); }, add_self_time, add_call);
+    add_self_times(
+        events, [&time](Nanos from, Nanos to) { return time.overlap(from, to); }, enter);
+  }
+
+  // For an event that may be recursive, or lie outside a step. Returns its time in steps, and leaves `time` at its
+  // begin.
+  __attribute__((noinline)) static Nanos add_any(const Event& event, StepTime::Cursor& time, Sums& sums) noexcept {
+    const Nanos in_steps_ns = time.overlap(event.begin_ns, event.end_ns);
+    if (event.end_ns > sums.counted_until) {
+      sums.total_ns +=
+          event.begin_ns >= sums.counted_until ? in_steps_ns : time.overlap(sums.counted_until, event.end_ns);
+      sums.counted_until = event.end_ns;
+    }
+    sums.calls += time.holds(event.begin_ns) ? 1U : 0U;
+    return in_steps_ns;
   }
 
   const Trace& trace_;

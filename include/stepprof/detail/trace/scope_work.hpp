@@ -8,7 +8,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct ScopeWork {
   String name;
@@ -30,7 +30,7 @@ class ScopeWorkTable {
 
   // Of the scopes that lie wholly in `stretch`, the longest first.
   Vector<ScopeWork> rows(Stretch stretch) && {
-    if (std::all_of(fields_.begin(), fields_.end(), [](Field field) { return field == nullptr; })) return {};
+    if (!any_of(fields_, [](Field field) { return field != nullptr; })) return {};
     add_gpu_time();
     for (std::uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
       const Vector<Event>& events = trace_.threads[thread].events;
@@ -116,7 +116,7 @@ class ScopeWorkTable {
     // Its launches went into a graph, or left no record.
     if (time_ns == 0) return;
     const String& name = trace_.sites[event.site].name;
-    const auto [known, is_new] = row_of_name_.emplace((on_gpu ? 'G' : 'H') + name, rows_.size());
+    const auto [known, is_new] = row_of_name_.try_emplace((on_gpu ? 'G' : 'H') + name, rows_.size());
     if (is_new) rows_.push_back({name, on_gpu});
     ScopeWork& row = rows_[known->second];
     row.flops += declared.flops;
@@ -134,6 +134,6 @@ class ScopeWorkTable {
   Vector<ScopeWork> rows_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -33,8 +33,9 @@ class StepTotals {
   STEPPROF_DETAIL_HOT void add(const StepTimes& step, const std::array<std::int64_t, kSize>& spent,
                                const double* counts, std::size_t count_size) noexcept {
     const std::int64_t training = step.end - step.begin - spent[index_of(Activity::kAside)];
-    Sums& sums = step.index == 0 && steps() == 0 ? first_ : later_;
-    if (steps() == 0) {
+    const bool is_first = STEPPROF_DETAIL_UNLIKELY(steps() == 0);
+    Sums& sums = is_first && step.index == 0 ? first_ : later_;
+    if (is_first) {
       first_label_ = step.label;
       begin_ = step.begin;
     } else {
@@ -42,16 +43,16 @@ class StepTotals {
       const std::int64_t aside = std::min(gap, step.aside_before);
       asides_between_ += aside;
       unmarked_between_ += gap - aside;
-      if (sums.steps > 0) sums.unmarked_between += gap - aside;
+      if (STEPPROF_DETAIL_LIKELY(sums.steps > 0)) sums.unmarked_between += gap - aside;
     }
     ++sums.steps;
     for (std::size_t i = 0; i < kSize; ++i) sums.spent.values[i] += spent[i];
     for (std::size_t i = 0; i < count_size; ++i) sums.counts[i] += counts[i];
-    if (training > sums.slowest) {
+    if (STEPPROF_DETAIL_UNLIKELY(training > sums.slowest)) {
       sums.slowest = training;
       sums.slowest_label = step.label;
     }
-    if (&sums == &later_) trend_.add(static_cast<Ticks>(training));
+    if (STEPPROF_DETAIL_LIKELY(&sums == &later_)) trend_.add(static_cast<Ticks>(training));
     last_label_ = step.label;
     end_ = step.end;
   }

@@ -8,7 +8,7 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct TimeRow {
   String name;
@@ -68,9 +68,9 @@ inline Vector<TimeRow> kernel_table(const Trace& trace, Stretch stretch = {}) {
       row.self_ns = row.total_ns += stretch.overlap(work.begin_ns, work.end_ns);
     }
   }
-  return ranked(rows);
+  return ranked(std::move(rows));
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

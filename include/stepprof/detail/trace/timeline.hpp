@@ -85,7 +85,7 @@ struct Timeline {
   }
 
   // Lengthens the latest step to `until_ns`, with a tile like `tile`.
-  void extend(Nanos until_ns, Tile tile) {
+  __attribute__((noinline)) void extend(Nanos until_ns, Tile tile) {
     StepFigures& step = steps.back();
     if (until_ns <= step.end_ns) return;
     step.spent[tile.activity] += until_ns - step.end_ns;
@@ -102,7 +102,7 @@ struct Timeline {
   void extend(Nanos until_ns, Activity activity) { extend(until_ns, Tile{0, 0, activity}); }
 
   void remove_latest_step() {
-    tiles.resize(steps.back().first_tile);
+    keep_first(tiles, steps.back().first_tile);
     steps.pop_back();
   }
 

@@ -47,6 +47,9 @@ struct Event {
     argument_count = count & 7U;
   }
 
+  // Whole, and without arguments.
+  bool is_plain() const noexcept { return argument_count == 0 && !began_earlier && !unfinished; }
+
   Nanos begin_ns;
   Nanos end_ns;
   std::uint32_t site;                 // Into Trace::sites.
@@ -149,7 +152,7 @@ struct Trace {
 
   // Spares a pass over all events.
   bool has_site_of(Kind kind) const {
-    return std::any_of(sites.begin(), sites.end(), [kind](const ScopeSite& site) { return site.kind == kind; });
+    return any_of(sites, [kind](const ScopeSite& site) { return site.kind == kind; });
   }
 
   std::string_view text_of(const Argument& argument) const {

@@ -27,11 +27,14 @@ class Trend {
   // stall nor a costly step that comes round in only some of the parts is taken for a trend.
   std::optional<double> drift() const {
     constexpr Nanos kOne = 1000000;
-    const auto quarter = static_cast<std::ptrdiff_t>(full_ / 4);
+    const std::size_t quarter = full_ / 4;
     if (quarter < 4) return std::nullopt;
-    const auto end = sums_.begin() + static_cast<std::ptrdiff_t>(full_);
-    Vector<Nanos> early(sums_.begin(), sums_.begin() + quarter);
-    Vector<Nanos> late(end - quarter, end);
+    Vector<Nanos> early(quarter);
+    Vector<Nanos> late(quarter);
+    for (std::size_t i = 0; i < quarter; ++i) {
+      early[i] = static_cast<Nanos>(sums_[i]);
+      late[i] = static_cast<Nanos>(sums_[full_ - quarter + i]);
+    }
     sort_stably(early);
     sort_stably(late);
     if (early.front() <= 0) return std::nullopt;

@@ -9,7 +9,7 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Line ids. A stream's is kFirstStreamLine + its number.
 inline constexpr std::int64_t kGpuBreakdownLine = 2;
@@ -39,7 +39,7 @@ class GpuPlane {
       lines.write_breakdown(kGpuBreakdownLine);
       ScopeEvents scopes(out_, trace_);
       out_.line(kGpuScopesLineId, kGpuScopesLine, [&] {
-        for (const Event& scope : scopes_on_device(trace_, analysis_.launches, device_)) scopes.write(scope, [] {});
+        for (const Event& scope : scopes_on_device(trace_, analysis_.launches, device_)) scopes.write(scope, 0, [] {});
       });
       write_streams();
     });
@@ -120,6 +120,6 @@ class GpuPlane {
   Vector<StatId> operations_ = Vector<StatId>(trace_.sites.size() + trace_.gpu.names.size(), StatId::kNone);
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

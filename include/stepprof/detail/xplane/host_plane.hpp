@@ -6,11 +6,12 @@
 #include <stepprof/detail/xplane/memory_events.hpp>
 #include <stepprof/detail/xplane/sample_events.hpp>
 #include <stepprof/detail/xplane/scope_events.hpp>
+#include <stepprof/detail/xplane/shared_ends.hpp>
 #include <stepprof/detail/xplane/step_lines.hpp>
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Line ids. A thread's scopes are on kFirstThreadLine + 2 * its index, and its CUDA calls on the line after.
 inline constexpr std::int64_t kHostStepsLine = 1;
@@ -96,14 +97,17 @@ class HostPlane {
 
   void write_scopes(ScopeEvents& scopes, const Thread& thread, bool has_steps) {
     const Event* const end = thread.events.data() + thread.events.size();
-    for (const Event* next = thread.events.data(); (next = scopes.write_plain(next, end)) != end; ++next) {
+    SharedEnds shared_ends(thread.events);
+    const Event* shared = shared_ends.find_next();
+    for (const Event* next = thread.events.data(); (next = scopes.write_plain(next, shared)) != end; ++next) {
       const Event& event = *next;
-      scopes.write(event, [&] {
+      scopes.write(event, next == shared ? shared_ends.early_ps() : 0, [&] {
         if (trace_.sites[event.site].kind != Kind::kInput) return;
         out_.stat(out_.stat_id(kStageId),
                   static_cast<std::int64_t>(kFirstStageId + 2 * std::uint64_t{event.site} + (has_steps ? 0 : 1)));
         out_.stat(out_.stat_id(kStageCategory), out_.stat_id(has_steps ? kStageOnStepThread : kStageOnOtherThread));
       });
+      if (next == shared) shared = shared_ends.find_next();
     }
   }
 
@@ -159,6 +163,6 @@ class HostPlane {
   const Findings& banners_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

@@ -1,8 +1,7 @@
 // Streams one plane: its lines and events first, then the names that they referred to by number.
 #pragma once
 
-#include <stepprof/detail/xplane/schema.hpp>
-#include <stepprof/detail/xplane/wire.hpp>
+#include <stepprof/detail/xplane/plain_events.hpp>
 #include <string_view>
 #include <type_traits>
 
@@ -66,23 +65,21 @@ class PlaneWriter {
     return stats_.emplace(name, static_cast<StatId>(stats_.size() + 1)).first->second;
   }
 
-  // Events without stats, up to the first for which id_of(event) is kNone. Returns that one.
-  template <class Event, class IdOf>
-  __attribute__((noinline)) const Event* plain_events(const Event* next, const Event* end, IdOf id_of) {
+  // The quick way for events without stats. Returns the first that needs event(): one that is too long for it, or for
+  // which head_of(event) gives no head.
+  template <class Event, class HeadOf>
+  __attribute__((noinline, flatten)) const Event* plain_events(const Event* next, const Event* end, HeadOf head_of) {
     const Nanos origin_ns = origin_ns_;
-    wire_.repeat(2 + 3 * (1 + kMaxVarintBytes), [&](char* start) -> char* {
-      const EventId id = next != end ? id_of(*next) : EventId::kNone;
-      if (id == EventId::kNone) return nullptr;
-      const std::uint64_t offset_ps = picos(next->begin_ns - origin_ns);
+    PlainEventEncoder encoder = encoder_;
+    wire_.repeat(PlainEventEncoder::kMostBytes, [&](char* at) -> char* {
+      if (next == end) return nullptr;
+      const PlainEventEncoder::Piece head = head_of(*next);
+      if (STEPPROF_DETAIL_UNLIKELY(head == PlainEventEncoder::kNoPiece)) return nullptr;
       const std::uint64_t duration_ps = picos(next->end_ns - next->begin_ns);
-      ++next;
-      char* at = put_integer(start + 2, EventField::kMetadataId, index_of(id));
-      at = put_integer(at, EventField::kOffsetPs, offset_ps);
-      at = put_integer(at, EventField::kDurationPs, duration_ps);
-      start[0] = tag(LineField::kEvents, WireType::kBytes);
-      start[1] = static_cast<char>(at - start - 2);
-      return at;
+      if (STEPPROF_DETAIL_UNLIKELY(!PlainEventEncoder::fits(duration_ps))) return nullptr;
+      return encoder.put(at, head, picos(next++->begin_ns - origin_ns), duration_ps);
     });
+    encoder_ = encoder;
     return next;
   }
 
@@ -167,6 +164,7 @@ class PlaneWriter {
   std::size_t lines_ = 0;
   std::size_t events_ = 0;
   Map<String, StatId> stats_;
+  PlainEventEncoder encoder_;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -6,7 +6,7 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String operation_name(const ScopeSite& site) {
   return operation_name(site.name, kKindNames[index_of(site.kind)]);
@@ -28,22 +28,24 @@ class ScopeEvents {
         out.metadata_stat(kKindStat, site.is_step ? kStepKind : kKindNames[index_of(site.kind)]);
         if (!site.source.empty()) out.metadata_stat(kSourceStat, site.source);
       }));
-      plain_ids_.push_back(site.kind != Kind::kInput ? site_ids_.back() : EventId::kNone);
+      heads_.push_back(site.kind != Kind::kInput
+                           ? PlainEventEncoder::head_for(static_cast<std::uint32_t>(site_ids_.back()))
+                           : PlainEventEncoder::kNoPiece);
     }
     key_ids_.reserve(trace.argument_keys.size());
     for (const String& key : trace.argument_keys) key_ids_.push_back(out.stat_id(argument_key(key)));
   }
 
-  // Writes those that have no stats, which input always has. Returns the first that does.
+  // Returns the first that needs write(), as one with stats does. Input always has some.
   const Event* write_plain(const Event* first, const Event* end) {
-    return out_.plain_events(first, end, [ids = plain_ids_.data()](const Event& event) {
-      return event.argument_count == 0 && !event.began_earlier && !event.unfinished ? ids[event.site] : EventId::kNone;
+    return out_.plain_events(first, end, [heads = heads_.data()](const Event& event) {
+      return event.is_plain() ? heads[event.site] : PlainEventEncoder::kNoPiece;
     });
   }
 
   template <class AddStats>
-  void write(const Event& event, AddStats add_stats) {
-    out_.event(site_ids_[event.site], event.begin_ns, event.end_ns, [&] {
+  void write(const Event& event, int ends_early_ps, AddStats add_stats) {
+    out_.nudged_event(site_ids_[event.site], event.begin_ns, 0, event.end_ns, -ends_early_ps, [&] {
       for (std::size_t i = 0; i < event.argument_count; ++i) write_argument(trace_.arguments[event.first_argument + i]);
       if (event.began_earlier) out_.stat(out_.stat_id(kCutStat), event.unfinished ? "both ends" : "began earlier");
       if (event.unfinished && !event.began_earlier) out_.stat(out_.stat_id(kCutStat), "unfinished");
@@ -79,10 +81,10 @@ class ScopeEvents {
   PlaneWriter& out_;
   const Trace& trace_;
   Vector<EventId> site_ids_;
-  Vector<EventId> plain_ids_;
+  Vector<PlainEventEncoder::Piece> heads_;
   Vector<StatId> key_ids_;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

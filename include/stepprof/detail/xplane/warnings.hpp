@@ -6,22 +6,25 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // XProf shuffles the banners. So the verdict, the ranked advice and the corrections to its page share the first, in
 // their order, and each fault of the recording has its own.
 inline Vector<String> warnings_of(const Findings& findings) {
-  Vector<String> warnings(1);
+  String shared_banner;
+  Vector<String> faults;
   for (const Finding& finding : findings) {
     // The page inserts banners as HTML.
     const String text = html_escaped(printable(finding.message));
-    finding.saves_ns || starts_with(finding.code, kViewerCodes) ? add_item(warnings.front(), text, " ")
-                                                                : warnings.push_back(text);
+    finding.saves_ns || starts_with(finding.code, kViewerCodes) ? add_item(shared_banner, text, " ")
+                                                                : faults.push_back(text);
   }
-  if (warnings.front().empty()) warnings.erase(warnings.begin());
+  Vector<String> warnings;
+  if (!shared_banner.empty()) warnings.push_back(shared_banner);
+  append(warnings, faults);
   return warnings;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

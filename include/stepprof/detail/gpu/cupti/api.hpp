@@ -8,7 +8,7 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Values of cuptiGetVersion. From 13.0 on it is major * 10000 + minor * 100 + patch.
 inline constexpr std::uint32_t kCupti11_8 = 18;
@@ -29,7 +29,11 @@ inline constexpr std::uint32_t kRuntimeChatter[] = {
     273,  // FuncSetAttribute
     317,  // StreamIsCapturing
 };
-inline constexpr std::uint32_t kDriverChatter[] = {304, 392, 686};  // CtxGetCurrent and two queries
+inline constexpr std::uint32_t kDriverChatter[] = {
+    304,  // CtxGetCurrent
+    392,  // DevicePrimaryCtxGetState
+    686,  // KernelGetAttribute
+};
 
 // Domains of callbacks, and the value that starts the data of one that runs as a call returns.
 inline constexpr int kDriverDomain = 1;
@@ -86,7 +90,8 @@ class Cupti {
     constexpr int kBufferForEachThread = 9;
     if (const int code = subscribe_(&subscriber_, on_callback, this)) return {"cuptiSubscribe", code};
     if (enable_callback_ != nullptr && version_ >= kCupti12_2) enable_callback_(1, subscriber_, kStateDomain, kFatal);
-    // Neither may be set while anything is traced.
+    // The kind of thread id and the buffers' attribute may not be set while anything is traced, and stop() may have had
+    // to leave kernels on.
     const int thread_code = traces_kernels_ ? 0 : set_thread_id_type_(kSystemThreadIds);
     if (thread_code != 0) partial = {"cuptiSetThreadIdType", thread_code};
     if (!traces_kernels_ && set_attribute_ != nullptr && version_ >= kCupti12_3) {
@@ -181,7 +186,8 @@ class Cupti {
  private:
   static constexpr RecordKind kOtherKinds[] = {RecordKind::kCopy,        RecordKind::kPeerCopy,   RecordKind::kMemset,
                                                RecordKind::kRuntimeCall, RecordKind::kDriverCall, RecordKind::kMemory};
-  static constexpr std::uint32_t kFatal = 1;
+  static constexpr std::uint32_t kFatal = 1;  // The callback of the state domain for a fatal error.
+  static constexpr int kUnknownError = 999;
 
   enum class Detach : std::uint8_t { kNone, kArmed, kUnderWay };
 
@@ -189,7 +195,7 @@ class Cupti {
   static void on_callback(void* self, int domain, std::uint32_t callback, const void* data) {
     Cupti& cupti = *static_cast<Cupti*>(self);
     const int first = data != nullptr ? *static_cast<const int*>(data) : 0;
-    if (domain == kStateDomain && callback == kFatal) cupti.fatal_error_ = first != 0 ? first : 999;
+    if (domain == kStateDomain && callback == kFatal) cupti.fatal_error_ = first != 0 ? first : kUnknownError;
     if ((domain == kRuntimeDomain || domain == kDriverDomain) && first == kAtExitOfCall) cupti.detach_if_armed();
   }
 
@@ -230,6 +236,6 @@ class Cupti {
   int (*enable_driver_call_)(std::uint32_t, std::uint8_t) = nullptr;
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -45,7 +45,7 @@ class Inbox {
   // A process has one pair of callbacks, so a buffer that another tool lent can come here. It stays that tool's.
   void take_back(std::uint8_t* buffer, std::size_t used) noexcept {
     std::unique_lock<std::mutex> lock(mutex_);
-    if (loan_of(buffer) == loans_.end()) {
+    if (loan_of(buffer) == nullptr) {
       if (buffer != nullptr) has_met_another_tool_ = true;
       return;
     }
@@ -58,10 +58,10 @@ class Inbox {
     lock.lock();
     survives([&] { keep(operations); });
     returned_bytes_ += used;
-    const auto loan = loan_of(buffer);
+    const Loan* loan = loan_of(buffer);
     newest_returned_ = std::max(newest_returned_, loan->since);
     os::Heap::give(buffer, loan->size);
-    loans_.erase(loan);
+    remove_where(loans_, [buffer](const Loan& each) { return each.buffer == buffer; });
   }
 
   // A buffer lent before `written_off` no longer counts if a later one has come back: CUPTI may be keeping it empty.
@@ -91,8 +91,8 @@ class Inbox {
     bool is_current;
   };
 
-  Vector<Loan>::iterator loan_of(const std::uint8_t* buffer) noexcept {
-    return std::find_if(loans_.begin(), loans_.end(), [buffer](const Loan& loan) { return loan.buffer == buffer; });
+  const Loan* loan_of(const std::uint8_t* buffer) const noexcept {
+    return first_where(loans_, [buffer](const Loan& loan) { return loan.buffer == buffer; });
   }
 
   void keep(const Vector<Operation>& operations) {

@@ -10,7 +10,7 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class CuptiPlatform final : public Platform {
  public:
@@ -18,11 +18,13 @@ class CuptiPlatform final : public Platform {
 
   bool is_loaded() override { return Driver::is_loaded(); }
 
-  bool has_started() override {
+  DriverState driver_state() override {
+    if (!driver_.bind()) return DriverState::kAbsent;
     // Our own call to the driver must not be the one that detaches CUPTI.
-    if (!cupti_.cancel_detach()) return false;
-    const int status = driver_.bind() ? driver_.status() : kDriverNotInitialised;
-    return status != kDriverNotInitialised && status != kDriverShuttingDown;
+    if (!cupti_.cancel_detach()) return DriverState::kLoaded;
+    const int status = driver_.status();
+    const bool is_down = status == kDriverNotInitialised || status == kDriverShuttingDown;
+    return is_down ? DriverState::kLoaded : DriverState::kStarted;
   }
 
   String lack_of_driver() override { return runtime_lacks_driver() ? no_driver_text() : ""; }
@@ -171,6 +173,6 @@ class CuptiPlatform final : public Platform {
   std::atomic<bool> is_exiting_{false};
 };
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -19,21 +19,22 @@ class RecordDecoder {
 
   // Adds nothing for a kind that another tool has enabled.
   void decode(const void* record, Vector<Operation>& operations) const {
+    const auto add = [&operations](const Operation& operation) { operations.push_back(operation); };
     switch (as<RecordKind>(record)) {
       case RecordKind::kKernel:
-        return operations.push_back(in_graph(kernel(as<KernelRecord>(record)), as<KernelRecord>(record)));
+        return add(in_graph(kernel(as<KernelRecord>(record)), as<KernelRecord>(record)));
       case RecordKind::kCopy:
       case RecordKind::kMemset:
-        return operations.push_back(in_graph(copy(as<CopyRecord>(record)), as<LocalCopyRecord>(record)));
+        return add(in_graph(copy(as<CopyRecord>(record)), as<LocalCopyRecord>(record)));
       case RecordKind::kPeerCopy:
-        operations.push_back(in_graph(copy(as<CopyRecord>(record)), as<PeerCopyRecord>(record)));
+        add(in_graph(copy(as<CopyRecord>(record)), as<PeerCopyRecord>(record)));
         operations.back().correlation = as<PeerCopyRecord>(record).correlation;
         return;
       case RecordKind::kMemory:
         return add_memory_change(as<MemoryRecord>(record), operations);
       case RecordKind::kDriverCall:
       case RecordKind::kRuntimeCall:
-        return operations.push_back(call(as<CallRecord>(record)));
+        return add(call(as<CallRecord>(record)));
     }
   }
 
@@ -87,8 +88,8 @@ class RecordDecoder {
     Operation work = timed(source, source.stream);
     work.device = static_cast<std::uint8_t>(source.device);
     work.name = catalogue_.number_of(source.name != nullptr && *source.name != '\0' ? source.name : "(unnamed kernel)");
-    std::copy_n(source.grid, 3, work.shape.grid);
-    std::copy_n(source.block, 3, work.shape.block);
+    std::memcpy(work.shape.grid, source.grid, sizeof(work.shape.grid));
+    std::memcpy(work.shape.block, source.block, sizeof(work.shape.block));
     work.shape.registers = source.registers;
     work.shape.static_shared_bytes = source.static_shared_bytes;
     work.shape.dynamic_shared_bytes = source.dynamic_shared_bytes;

@@ -10,7 +10,7 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr int kOldestCudaMajor = 11;
 inline constexpr int kNewestKnownCudaMajor = 13;
@@ -24,7 +24,7 @@ class CuptiFolders {
   CuptiFolders() {
     // A program that links the runtime statically may still load cuBLAS from its toolkit.
     for (const char* neighbour : {"libcudart", "libcublas"}) add_beside(loaded_library_named(neighbour));
-    folders_.emplace_back();
+    folders_.push_back({});
     for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) add_toolkit(os::environment(variable));
     for (const String& folder : path_list("PATH")) {
       if (os::exists(folder + "/nvcc")) add_toolkit(folder + "/..");
@@ -47,7 +47,7 @@ class CuptiFolders {
     for (std::string_view rest = list; !rest.empty();) {
       const std::string_view folder = take_until(rest, ':');
       // Never the working folder: what lies there may be anyone's.
-      if (starts_with(folder, "/")) folders.emplace_back(folder);
+      if (starts_with(folder, "/")) folders.push_back(String(folder));
     }
     return folders;
   }
@@ -113,14 +113,16 @@ inline os::Library loaded_cupti() {
 }
 
 // That of the program's CUDA runtime first, then the newest that the driver can serve.
-inline Vector<int> cupti_majors(int driver_major) {
+inline Vector<String> cupti_sonames(int driver_major) {
   const String runtime = loaded_library_named("libcudart");
-  Vector<int> majors;
-  for (int major = driver_major; major >= kOldestCudaMajor; --major) {
-    const bool matches = contains(runtime, ".so." + decimal(major));
-    majors.insert(matches ? majors.begin() : majors.end(), major);
+  Vector<String> names;
+  for (int major = kOldestCudaMajor; major <= driver_major; ++major) {
+    if (contains(runtime, ".so." + decimal(major))) names.push_back(cupti_soname(major));
   }
-  return majors;
+  for (int major = driver_major; major >= kOldestCudaMajor; --major) {
+    if (!contains(runtime, ".so." + decimal(major))) names.push_back(cupti_soname(major));
+  }
+  return names;
 }
 
 inline String cupti_not_found_text(const CuptiFolders& folders, int driver_major, const String& load_errors) {
@@ -146,12 +148,11 @@ inline String cupti_not_found_text(const CuptiFolders& folders, int driver_major
 // `chosen` is STEPPROF_CUPTI: a file, a folder, or empty. Loading the library is safe with no driver; calling it is
 // not.
 inline CuptiSearch find_cupti(const String& chosen, int driver_major) {
-  const Vector<int> majors = cupti_majors(driver_major);
+  const Vector<String> names = cupti_sonames(driver_major);
   String error;
   if (!chosen.empty()) {
-    const auto in_folder = std::find_if(majors.begin(), majors.end(),
-                                        [&](int major) { return os::exists(chosen + '/' + cupti_soname(major)); });
-    const String path = in_folder == majors.end() ? chosen : chosen + '/' + cupti_soname(*in_folder);
+    const String* in_folder = first_where(names, [&](const String& name) { return os::exists(chosen + '/' + name); });
+    const String path = in_folder == nullptr ? chosen : chosen + '/' + *in_folder;
     if (const os::Library library = os::Library::load(path, error)) return found_cupti(library);
     return {{},
             "",
@@ -162,9 +163,9 @@ inline CuptiSearch find_cupti(const String& chosen, int driver_major) {
   if (const os::Library library = loaded_cupti()) return found_cupti(library);
   const CuptiFolders folders;
   String load_errors;
-  for (const int major : majors) {
+  for (const String& name : names) {
     for (const String& folder : folders.all()) {
-      const String path = folder + cupti_soname(major);
+      const String path = folder + name;
       if (!folder.empty() && !os::exists(path)) continue;
       if (const os::Library library = os::Library::load(path, error)) return found_cupti(library);
       if (!folder.empty() && load_errors.size() < 300) load_errors += (load_errors.empty() ? "" : "; ") + error;
@@ -173,6 +174,6 @@ inline CuptiSearch find_cupti(const String& chosen, int driver_major) {
   return {{}, "", cupti_not_found_text(folders, driver_major, load_errors)};
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -20,7 +20,7 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class KeptFile {
  public:
@@ -132,6 +132,6 @@ inline void use_own_descriptor_table() noexcept {
   ::syscall(kCloseRange, 0U, ~0U, kUnshare);
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

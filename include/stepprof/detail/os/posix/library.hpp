@@ -4,11 +4,12 @@
 #include <dlfcn.h>
 
 #include <stepprof/detail/base/containers.hpp>
-#include <stepprof/detail/os/posix/pinning.hpp>
+#include <stepprof/detail/os/modules.hpp>
+#include <stepprof/detail/os/posix/fork_barrier.hpp>
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Library {
  public:
@@ -66,12 +67,12 @@ inline String loaded_library([[maybe_unused]] std::string_view prefix) {
     wanted.path[path.copy(wanted.path, sizeof(wanted.path) - 1)] = '\0';
     return 1;
   };
-  const std::lock_guard<std::mutex> lock(module_walk_mutex());
+  const std::lock_guard<std::mutex> lock(fork_barrier());
   dl_iterate_phdr(on_module, &search);
 #endif
   return search.path;
 }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -15,14 +15,13 @@ STEPPROF_DETAIL_LOCAL inline void* reserve_memory(std::size_t bytes) noexcept {
 
 STEPPROF_DETAIL_LOCAL inline void release_memory(void* memory, std::size_t bytes) noexcept { ::munmap(memory, bytes); }
 
-// For memory that is about to be filled. Faulting it in by small pages costs more than filling it.
+// Faulting memory in by small pages costs more than filling it.
 STEPPROF_DETAIL_LOCAL inline void prefer_huge_pages([[maybe_unused]] void* memory,
                                                     [[maybe_unused]] std::size_t bytes) noexcept {
 #if defined(MADV_HUGEPAGE)
-  constexpr std::size_t kHugePage = 2 * kMebibyte;
-  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(memory) % kHugePage;
-  if (bytes >= lead + kHugePage)
-    ::madvise(static_cast<char*>(memory) + lead, (bytes - lead) / kHugePage * kHugePage, MADV_HUGEPAGE);
+  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(memory) % kHugePageBytes;
+  if (bytes >= lead + kHugePageBytes)
+    ::madvise(static_cast<char*>(memory) + lead, (bytes - lead) / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
 #endif
 }
 

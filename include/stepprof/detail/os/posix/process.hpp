@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <stepprof/detail/base/parsing.hpp>
+#include <stepprof/detail/os/posix/fork_barrier.hpp>
 #include <stepprof/detail/os/process_status.hpp>
 #include <string_view>
 
@@ -17,7 +18,7 @@ extern "C" char** environ;
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_SELDOM_RUN
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr bool kIsWindows = false;
 inline constexpr const char* kHomeVariable = "HOME";
@@ -57,7 +58,10 @@ inline String working_folder() {
   return ::getcwd(path, sizeof(path)) != nullptr ? path : "";
 }
 
-inline void local_time(std::time_t time, std::tm& local) noexcept { ::localtime_r(&time, &local); }
+inline void local_time(std::time_t time, std::tm& local) noexcept {
+  const std::lock_guard<std::mutex> lock(fork_barrier());
+  ::localtime_r(&time, &local);
+}
 
 // Whether this process came from fork() and has not run another program since.
 inline bool is_forked_copy() {
@@ -69,13 +73,13 @@ inline Vector<String> variable_names() {
   Vector<String> names;
   for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
     std::string_view text = *variable;
-    names.emplace_back(take_until(text, '='));
+    names.push_back(String(take_until(text, '=')));
   }
   return names;
 }
 
 inline void in_forked_child(void (*handler)()) noexcept { ::pthread_atfork(nullptr, nullptr, handler); }
 
-STEPPROF_DETAIL_END_SELDOM_RUN
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -10,7 +10,8 @@
 #include <cstring>
 #include <stepprof/detail/base/text.hpp>
 #include <stepprof/detail/os/files.hpp>
-#include <stepprof/detail/os/posix/pinning.hpp>
+#include <stepprof/detail/os/modules.hpp>
+#include <stepprof/detail/os/posix/fork_barrier.hpp>
 
 #if defined(__linux__)
 #include <sys/syscall.h>
@@ -34,6 +35,7 @@ inline std::uint32_t this_thread_id() noexcept {
 #endif
 }
 
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 // Empty if the thread has ended or the system does not say.
 inline String name_of_thread(std::uint32_t id) {
   String name = read_small_file("/proc/self/task/" + decimal(id) + "/comm").value_or("");
@@ -51,12 +53,15 @@ inline bool only_threads_left_are(int count) noexcept {
   return contains(status, "\nState:\tZ") && contains(status, threads);
 }
 
+STEPPROF_DETAIL_END_QUICK_COMPILE
+
 // Made on a thread, and asked once its ThreadKey's on_exit has run. If that could not clear the thread's links to its
 // state, the state has to stay.
 struct ThreadWatch {
   static constexpr bool can_still_record() noexcept { return !kThreadLocalsOutliveKeys; }
 };
 
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 // The default of 8 MiB would take much of a small cap's address space. The program's thread_local objects come out of
 // every thread's stack.
 inline std::size_t own_stack_bytes() noexcept {
@@ -68,7 +73,7 @@ inline std::size_t own_stack_bytes() noexcept {
     }
     return 0;
   };
-  const std::lock_guard<std::mutex> lock(module_walk_mutex());
+  const std::lock_guard<std::mutex> lock(fork_barrier());
   dl_iterate_phdr(add, &bytes);
 #endif
   return bytes;
@@ -103,5 +108,6 @@ inline void name_this_thread([[maybe_unused]] const char* name) noexcept {
 #endif
 }
 
+STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os
