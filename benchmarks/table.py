@@ -13,8 +13,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+sys.path.append(str(Path(__file__).parent / "command"))
+from processes import CLEAN, Process, measure
+
 INCLUDE = Path(__file__).resolve().parents[1] / "include"
-CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(("STEPPROF_", "NVTX_"))}
 # Tracy announces itself to the network. Its sampling of the whole system, which needs root, is no part of a zone.
 ONLY_LOOPBACK = ("unshare", "-rn", "sh", "-c", 'ip link set lo up && TRACY_NO_SYS_TRACE=1 exec "$0" "$@"')
 
@@ -120,23 +122,10 @@ def load_rows(program: Path) -> Iterator[Row]:
     yield "Delay of the first step, in ms", median_text(alone("first_step", "ms", 15), "{:.2f}"), "2"
 
 
-def start(command: list[str], folder: str, **variables: str) -> subprocess.Popen[bytes]:
-    quiet = subprocess.DEVNULL
-    return subprocess.Popen(command, cwd=folder, env=CLEAN | variables, stdout=quiet, stderr=quiet)
-
-
-def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"This failed; run it to see why: {process.args!r}")
-    return usage.ru_utime + usage.ru_stime
-
-
 def compile_rows(folder: str) -> Iterator[Row]:
     def seconds(source: str, *flags: str) -> float:
         Path(folder, "file.cpp").write_text(source)
-        return cpu_seconds(start(["g++", "-std=c++17", "-O2", f"-I{INCLUDE}", "-c", "file.cpp", *flags], folder))
+        return measure(["g++", "-std=c++17", "-O2", f"-I{INCLUDE}", "-c", "file.cpp", *flags], folder).cpu_s
 
     scope = "#include <stepprof/scope.hpp>\n"
     step = "#include <stepprof/stepprof.hpp>\nvoid f(int n) { STEPPROF_STEP(n); }\n"
@@ -151,19 +140,19 @@ def compile_rows(folder: str) -> Iterator[Row]:
     yield f"The same, header-only, which takes {statistics.median(whole):.0f} s", ratio, "35x"
 
 
-def first_and_all_threads_seconds(process: subprocess.Popen[bytes]) -> tuple[float, float]:
+def first_and_all_threads_seconds(process: Process) -> tuple[float, float]:
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
     first_ns = int(Path(f"/proc/{process.pid}/task/{process.pid}/schedstat").read_text().split()[0])
-    return first_ns / 1e9, cpu_seconds(process)
+    return first_ns / 1e9, process.cost().cpu_s
 
 
-def move_loader(process: subprocess.Popen[bytes], cores: set[int]) -> None:
+def move_loader(process: Process, cores: set[int]) -> None:
     while process.poll() is None:
         for name in Path(f"/proc/{process.pid}/task").glob("*/comm"):
             if name.read_text() == "prefetch\n":
                 return os.sched_setaffinity(int(name.parent.name), cores)
         time.sleep(0.01)
-    sys.exit(f"This failed; run it to see why: {process.args!r}")
+    process.fail()
 
 
 def example_rows(program: Path, folder: str) -> Iterator[Row]:
@@ -173,7 +162,7 @@ def example_rows(program: Path, folder: str) -> Iterator[Row]:
 
     def added(steps: str, pair: int) -> list[float]:
         order = ("off", steps) if pair % 2 else (steps, "off")
-        runs = {each: start(command, folder, STEPPROF_STEPS=each) for each in order}
+        runs = {each: Process(command, folder, STEPPROF_STEPS=each) for each in order}
         for run in runs.values():
             move_loader(run, set(others))
         on, off = (first_and_all_threads_seconds(runs[each]) for each in (steps, "off"))

@@ -1,14 +1,17 @@
-"""What the benchmarks of the command share: recording a profile, and measuring a whole process."""
+"""What the benchmarks' scripts share: measuring a whole process, and recording a profile."""
 
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import NoReturn
 
 Command = Sequence[str | Path]
+
+CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(("STEPPROF_", "NVTX_"))}
 
 
 @dataclass
@@ -19,16 +22,29 @@ class Cost:
     user_s: float = 0  # The part of the CPU time that is outside the kernel.
 
 
-def measure(command: Command, variables: Mapping[str, str] | None = None) -> Cost:
-    """Linux counts the memory of this script, some 15 MiB, as the least that any child has used."""
-    begin = time.perf_counter()
-    environment = {**os.environ, **(variables or {})}
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"This failed; run it to see why: {command}")
-    return Cost(time.perf_counter() - begin, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, usage.ru_utime)
+class Process(subprocess.Popen[bytes]):
+    """Runs in silence, with no setting of stepprof's but `variables`."""
+
+    def __init__(self, command: Command, folder: str | None = None, **variables: str) -> None:
+        self._begin = time.perf_counter()
+        quiet = subprocess.DEVNULL
+        super().__init__(command, cwd=folder, env=CLEAN | variables, stdout=quiet, stderr=quiet)
+
+    def cost(self) -> Cost:
+        """Waits for its end. Linux counts the memory of this script, some 15 MiB, as the least that it has used."""
+        _, status, usage = os.wait4(self.pid, 0)
+        self.returncode = os.waitstatus_to_exitcode(status)
+        if self.returncode != 0:
+            self.fail()
+        wall_s = time.perf_counter() - self._begin
+        return Cost(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, usage.ru_utime)
+
+    def fail(self) -> NoReturn:
+        sys.exit(f"This failed; run it to see why: {self.args!r}")
+
+
+def measure(command: Command, folder: str | None = None, **variables: str) -> Cost:
+    return Process(command, folder, **variables).cost()
 
 
 def best(costs: Sequence[Cost]) -> Cost:
@@ -36,12 +52,12 @@ def best(costs: Sequence[Cost]) -> Cost:
     return Cost(*map(min, zip(*map(astuple, costs), strict=True)))
 
 
-def record(programs: Path, shape: str, size: int, logdir: Path, rank: int = 0, ranks: int = 1) -> Cost:
-    """Runs events.cpp with caps that lose nothing, and returns what that process cost."""
+def recorder(programs: Path, shape: str, size: int, logdir: Path, rank: int = 0, ranks: int = 1) -> Process:
+    """Starts events.cpp with caps that lose nothing."""
     settings = {"LOGDIR": logdir, "RUN": "run", "STEPS": "all", "MAX_EVENTS": 100_000_000, "MAX_MB": 4096}
     variables = {f"STEPPROF_{name}": str(value) for name, value in settings.items()}
     variables |= {"RANK": str(rank), "WORLD_SIZE": str(ranks)}
-    return measure([programs / "command_events", shape, str(size)], variables)
+    return Process([programs / "command_events", shape, str(size)], **variables)
 
 
 def require_whole(programs: Path, logdir: Path) -> None:
@@ -51,7 +67,7 @@ def require_whole(programs: Path, logdir: Path) -> None:
 
 def profile_of(programs: Path, events: int, logdir: Path) -> Path:
     """The one file of a whole recording of that many events."""
-    record(programs, "events", events, logdir)
+    recorder(programs, "events", events, logdir).cost()
     require_whole(programs, logdir)
     (file,) = logdir.glob("plugins/profile/*/*.xplane.pb")
     return file

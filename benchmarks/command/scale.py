@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from pathlib import Path
 
-from processes import Cost, best, measure, record, require_whole
+from processes import Cost, best, measure, recorder, require_whole
 
 # The larger size. The smaller is a tenth of it, rounded.
 SHAPES = {"events": 10_000_000, "threads": 256, "ranks": 1024, "steps": 100_000, "names": 100_000, "depth": 5000}
@@ -35,12 +35,13 @@ COMMANDS = {
 
 
 def record_anew(programs: Path, shape: str, size: int, logdir: Path) -> Cost:
-    """Ranks run one after the other. Their times add up, and the memory is that of the largest."""
+    """Ranks start together, as a launcher starts them. Their times add up, and the memory is that of the largest."""
     shutil.rmtree(logdir, ignore_errors=True)
     if shape == "ranks":
-        costs = [record(programs, "events", EVENTS_OF_A_RANK, logdir, rank, size) for rank in range(size)]
+        processes = [recorder(programs, "events", EVENTS_OF_A_RANK, logdir, rank, size) for rank in range(size)]
     else:
-        costs = [record(programs, shape, size, logdir)]
+        processes = [recorder(programs, shape, size, logdir)]
+    costs = [process.cost() for process in processes]
     require_whole(programs, logdir)
     wall_s, cpu_s, mebibytes, user_s = zip(*map(astuple, costs), strict=True)
     return Cost(sum(wall_s), sum(cpu_s), max(mebibytes), sum(user_s))
