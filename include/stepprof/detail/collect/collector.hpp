@@ -216,8 +216,7 @@ class Collector final : private Sink {
     const auto is_step = [](const ThreadOpenSpan& open) {
       return open.span.site != nullptr && open.span.site->is_step;
     };
-    return capture.first_index == 0 || capture.tape.step_count() > 0 ||
-           std::any_of(open_spans_.begin(), open_spans_.end(), is_step);
+    return capture.first_index == 0 || capture.tape.step_count() > 0 || any_of(open_spans_, is_step);
   }
 
   void post(const Capture& capture, bool is_final) {

@@ -38,7 +38,7 @@ class Notices {
     {
       const std::lock_guard<std::mutex> lock(mutex_);
       const auto is_same = [&kept](const Finding& other) { return other.message == kept.message; };
-      if (kept_.size() == kMaxKept || std::any_of(kept_.begin(), kept_.end(), is_same)) return;
+      if (kept_.size() == kMaxKept || any_of(kept_, is_same)) return;
       kept_.push_back(kept);
     }
     tell(finding.message);

@@ -277,8 +277,7 @@ class Profiler {
     if (settings.rank != 0) return;
     for (const String& note : settings.overrides) say(note);
     for (const String& note : mistyped_variables(os::variable_names())) say(note);
-    const Vector<Window>& windows = settings.plan.windows;
-    if (std::any_of(windows.begin(), windows.end(), [](const Window& window) { return window.is_auto; })) {
+    if (any_of(settings.plan.windows, [](const Window& window) { return window.is_auto; })) {
       say("profiling the first steps into " + in_quotes(settings.logdir, 400) + "; STEPPROF_STEPS=off turns this off.");
     }
   }
