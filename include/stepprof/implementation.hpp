@@ -2,7 +2,7 @@
 // program does, or the program links a CMake target that holds it.
 #pragma once
 
-#include <stepprof/detail/api/control.hpp>
+#include <stepprof/detail/front/control.hpp>
 
 #if defined(STEPPROF_DISABLE) || (defined(STEPPROF_DETAIL_LINKED) && !defined(STEPPROF_COMPILED))
 // There is no back end, or the CMake target stepprof::stepprof brings it as a library.
@@ -20,9 +20,9 @@
 #pragma nv_diagnostic push
 #pragma nv_diag_suppress declared_but_not_referenced
 #endif
-#include <stepprof/detail/session/backend.hpp>
+#include <stepprof/detail/recorder/session/backend.hpp>
 #if defined(STEPPROF_COMPILED)
-#include <stepprof/detail/api/c_interface.hpp>
+#include <stepprof/detail/recorder/c/c_interface.hpp>
 #endif
 #if defined(__NVCC_DIAG_PRAGMA_SUPPORT__)
 #pragma nv_diagnostic pop

@@ -11,14 +11,14 @@
 // A scope lasts to the end of its block. Arguments are evaluated only while a capture is open.
 #pragma once
 
-#include <stepprof/detail/api/macros.hpp>
+#include <stepprof/detail/front/macros.hpp>
 #include <string_view>
 
 #if defined(STEPPROF_DISABLE)
-#include <stepprof/detail/api/disabled.hpp>
+#include <stepprof/detail/front/disabled.hpp>
 #else
-#include <stepprof/detail/record/allocations.hpp>
-#include <stepprof/detail/record/scopes.hpp>
+#include <stepprof/detail/front/allocations.hpp>
+#include <stepprof/detail/front/scopes.hpp>
 #endif
 
 #define STEPPROF_SCOPE(...) STEPPROF_DETAIL_SCOPE(kCompute, __VA_ARGS__)

@@ -9,8 +9,8 @@
 // Run the program, then: xprof --logdir stepprof-logs. The other macros are in <stepprof/scope.hpp>.
 #pragma once
 
-#include <stepprof/detail/api/control.hpp>
-#include <stepprof/detail/api/step_range.hpp>
+#include <stepprof/detail/front/control.hpp>
+#include <stepprof/detail/front/step_range.hpp>
 #include <stepprof/scope.hpp>
 
 /// Marks one training step, to the end of the block. The number is a label, and is always evaluated once.

@@ -7,9 +7,9 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <cstddef>
-#include <stepprof/detail/gpu/cupti/api.hpp>
-#include <stepprof/detail/gpu/cupti/driver.hpp>
-#include <stepprof/detail/gpu/nvtx_abi.hpp>
+#include <stepprof/detail/sources/gpu/cupti/api.hpp>
+#include <stepprof/detail/sources/gpu/cupti/driver.hpp>
+#include <stepprof/detail/sources/gpu/nvtx_abi.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-sizeof-expression): the arguments are types and members.
 #define SAME_FIELD(Ours, ours, Theirs, theirs) \

@@ -5,8 +5,8 @@
 
 #include <cmath>
 #include <gpu/recorded_job.hpp>
-#include <stepprof/detail/explain/banners.hpp>
-#include <stepprof/detail/explain/summarize.hpp>
+#include <stepprof/detail/analysis/print/banners.hpp>
+#include <stepprof/detail/analysis/summarize.hpp>
 
 namespace stepprof::detail::gpu {
 

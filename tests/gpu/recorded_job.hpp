@@ -2,11 +2,11 @@
 #pragma once
 
 #include <gpu/scripted_platform.hpp>
-#include <stepprof/detail/collect/tape.hpp>
-#include <stepprof/detail/decode/gpu_decode.hpp>
-#include <stepprof/detail/gpu/outbox.hpp>
-#include <stepprof/detail/gpu/reader.hpp>
-#include <stepprof/detail/trace/nesting.hpp>
+#include <stepprof/detail/analysis/model/nesting.hpp>
+#include <stepprof/detail/recorder/collect/capture_buffer.hpp>
+#include <stepprof/detail/sources/gpu/gpu_decode.hpp>
+#include <stepprof/detail/sources/gpu/outbox.hpp>
+#include <stepprof/detail/sources/gpu/reader.hpp>
 
 namespace stepprof::detail::gpu {
 

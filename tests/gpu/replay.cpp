@@ -4,10 +4,10 @@
 #include <gpu/recorded_job.hpp>
 #include <gpu/standin/records.hpp>
 #include <iostream>
-#include <stepprof/detail/explain/banners.hpp>
-#include <stepprof/detail/explain/summarize.hpp>
-#include <stepprof/detail/explain/summary_json.hpp>
-#include <stepprof/detail/gpu/cupti/records.hpp>
+#include <stepprof/detail/analysis/print/banners.hpp>
+#include <stepprof/detail/analysis/print/summary_json.hpp>
+#include <stepprof/detail/analysis/summarize.hpp>
+#include <stepprof/detail/sources/gpu/cupti/records.hpp>
 #include <stepprof/detail/xplane/space.hpp>
 
 namespace stepprof::detail::gpu {

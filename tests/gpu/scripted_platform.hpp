@@ -2,8 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <stepprof/detail/gpu/platform.hpp>
-#include <stepprof/detail/gpu/scheduler.hpp>
+#include <stepprof/detail/sources/gpu/platform.hpp>
+#include <stepprof/detail/sources/gpu/scheduler.hpp>
 #include <string>
 #include <vector>
 

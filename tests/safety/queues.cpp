@@ -1,8 +1,8 @@
 // The lock-free parts on their own, with pools so small that every block changes hands all the time.
 #include <deque>
 #include <safety/support.hpp>
-#include <stepprof/detail/record/open_spans.hpp>
-#include <stepprof/detail/record/record_queue.hpp>
+#include <stepprof/detail/front/open_spans.hpp>
+#include <stepprof/detail/front/record_queue.hpp>
 
 namespace detail = stepprof::detail;
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include <stepprof/detail/explain/stack_text.hpp>
-#include <stepprof/detail/trace/call_tree.hpp>
+#include <stepprof/detail/analysis/stacks/call_tree.hpp>
+#include <stepprof/detail/analysis/stacks/stack_text.hpp>
 
 namespace stepprof::detail {
 namespace {

@@ -4,8 +4,8 @@
 // Give it a folder with a small shared library as its seed.
 #pragma once
 
-#include <stepprof/detail/stacks/function_names.hpp>
-#include <stepprof/detail/stacks/unwinder.hpp>
+#include <stepprof/detail/sources/stacks/function_names.hpp>
+#include <stepprof/detail/sources/stacks/unwinder.hpp>
 
 // Returns how many names and unwind rules it found.
 inline std::size_t read_as_everything(std::string_view input) {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/stacks/function_names.hpp>
-#include <stepprof/detail/stacks/pace.hpp>
-#include <stepprof/detail/stacks/stack_table.hpp>
+#include <stepprof/detail/sources/stacks/function_names.hpp>
+#include <stepprof/detail/sources/stacks/pace.hpp>
+#include <stepprof/detail/sources/stacks/stack_table.hpp>
 
 namespace stepprof::detail::stacks {
 namespace {

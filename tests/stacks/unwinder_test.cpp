@@ -5,7 +5,7 @@
 #include <fstream>
 #include <random>
 #include <stepprof/detail/os/linux/signal_timer.hpp>
-#include <stepprof/detail/stacks/symbolizer.hpp>
+#include <stepprof/detail/sources/stacks/symbolizer.hpp>
 
 #include "stacks/fuzz_target.hpp"
 #include "stacks/work.hpp"

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <set>
-#include <stepprof/detail/record/block_pool.hpp>
+#include <stepprof/detail/front/block_pool.hpp>
 #include <vector>
 
 namespace stepprof::detail {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/record/calibration.hpp>
-#include <stepprof/detail/record/off_cpu.hpp>
-#include <stepprof/detail/stacks/job_thread_time.hpp>
+#include <stepprof/detail/recorder/clock/calibration.hpp>
+#include <stepprof/detail/sources/scopes/off_cpu.hpp>
+#include <stepprof/detail/sources/stacks/job_thread_time.hpp>
 
 namespace stepprof::detail {
 namespace {

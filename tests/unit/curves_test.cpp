@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/curves/encoder.hpp>
+#include <stepprof/detail/sources/curves/encoder.hpp>
 
 namespace stepprof::detail {
 namespace {

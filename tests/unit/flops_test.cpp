@@ -1,6 +1,6 @@
 // FLOP/s, utilisation and the roofline.
 #include <gpu/made_up_loop.hpp>
-#include <stepprof/detail/explain/flops_text.hpp>
+#include <stepprof/detail/analysis/print/flops_text.hpp>
 
 namespace stepprof::detail::gpu {
 

@@ -1,8 +1,8 @@
 // What the GPU layer concludes from the names of kernels and calls, for more spellings than a scenario can play.
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/trace/gpu_calls.hpp>
-#include <stepprof/detail/trace/kernels.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_calls.hpp>
+#include <stepprof/detail/analysis/gpu/kernels.hpp>
 
 namespace stepprof::detail {
 

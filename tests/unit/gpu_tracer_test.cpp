@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <gpu/recorded_job.hpp>
-#include <stepprof/detail/gpu/device_tracer.hpp>
+#include <stepprof/detail/sources/gpu/device_tracer.hpp>
 
 namespace stepprof::detail::gpu {
 

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <random>
-#include <stepprof/detail/trace/host_timeline.hpp>
-#include <stepprof/detail/trace/nesting.hpp>
+#include <stepprof/detail/analysis/model/nesting.hpp>
+#include <stepprof/detail/analysis/steps/host_timeline.hpp>
 #include <string>
 
 namespace stepprof::detail {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <random>
-#include <stepprof/detail/explain/summarize.hpp>
-#include <stepprof/detail/steps/job_statistics.hpp>
+#include <stepprof/detail/analysis/summarize.hpp>
+#include <stepprof/detail/sources/steps/job_statistics.hpp>
 #include <type_traits>
 
 namespace stepprof::detail {

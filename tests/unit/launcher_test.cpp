@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
-#include <stepprof/detail/config/launcher.hpp>
+#include <stepprof/detail/recorder/config/launcher.hpp>
 
 namespace stepprof::detail {
 namespace {

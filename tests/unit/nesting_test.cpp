@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
-#include <stepprof/detail/trace/nesting.hpp>
+#include <stepprof/detail/analysis/model/nesting.hpp>
 #include <vector>
 
 namespace stepprof::detail {

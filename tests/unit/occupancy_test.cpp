@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/trace/kernels.hpp>
+#include <stepprof/detail/analysis/gpu/kernels.hpp>
 
 namespace stepprof::detail {
 

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/record/open_spans.hpp>
+#include <stepprof/detail/front/open_spans.hpp>
 #include <string>
 #include <vector>
 

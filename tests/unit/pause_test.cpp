@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/collect/pause.hpp>
+#include <stepprof/detail/recorder/collect/pause.hpp>
 
 namespace stepprof::detail {
 

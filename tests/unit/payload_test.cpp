@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <limits>
-#include <stepprof/detail/record/block_pool.hpp>
-#include <stepprof/detail/record/payload.hpp>
+#include <stepprof/detail/front/block_pool.hpp>
+#include <stepprof/detail/front/payload.hpp>
 #include <string>
 #include <vector>
 

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/record/phase_clock.hpp>
+#include <stepprof/detail/front/phase_clock.hpp>
 
 namespace stepprof::detail {
 

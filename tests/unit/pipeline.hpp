@@ -4,10 +4,10 @@
 
 #include <gmock/gmock.h>
 
-#include <stepprof/detail/collect/collector.hpp>
-#include <stepprof/detail/decode/host_decode.hpp>
-#include <stepprof/detail/steps/step_queue.hpp>
-#include <stepprof/detail/steps/step_tracker.hpp>
+#include <stepprof/detail/recorder/collect/collector.hpp>
+#include <stepprof/detail/sources/scopes/host_decode.hpp>
+#include <stepprof/detail/sources/steps/step_queue.hpp>
+#include <stepprof/detail/sources/steps/step_tracker.hpp>
 
 namespace stepprof::detail {
 

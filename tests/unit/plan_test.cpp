@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <stepprof/detail/config/plan.hpp>
+#include <stepprof/detail/recorder/config/plan.hpp>
 
 namespace stepprof::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/explain/ranks.hpp>
+#include <stepprof/detail/analysis/steps/ranks.hpp>
 
 namespace stepprof::detail {
 namespace {

@@ -1,8 +1,8 @@
 // When the system is read, and what is made of readings that come ever more seldom.
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/record/reading_pace.hpp>
-#include <stepprof/detail/trace/memory_growth.hpp>
+#include <stepprof/detail/analysis/memory/memory_growth.hpp>
+#include <stepprof/detail/recorder/clock/reading_pace.hpp>
 #include <vector>
 
 namespace stepprof::detail {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
-#include <stepprof/detail/record/record_queue.hpp>
+#include <stepprof/detail/front/record_queue.hpp>
 #include <vector>
 
 namespace stepprof::detail {

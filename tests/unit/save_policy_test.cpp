@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <stepprof/detail/collect/save_policy.hpp>
+#include <stepprof/detail/recorder/records/save_policy.hpp>
 #include <vector>
 
 namespace stepprof::detail {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <stepprof/detail/steps/schedule.hpp>
+#include <stepprof/detail/sources/steps/schedule.hpp>
 
 namespace stepprof::detail {
 namespace {

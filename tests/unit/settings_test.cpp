@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include <map>
-#include <stepprof/detail/api/control.hpp>
-#include <stepprof/detail/config/mistyped.hpp>
-#include <stepprof/detail/config/settings.hpp>
+#include <stepprof/detail/front/control.hpp>
+#include <stepprof/detail/recorder/config/mistyped.hpp>
+#include <stepprof/detail/recorder/config/settings.hpp>
 
 namespace stepprof::detail {
 namespace {

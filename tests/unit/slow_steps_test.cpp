@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <set>
-#include <stepprof/detail/steps/slow_steps.hpp>
+#include <stepprof/detail/sources/steps/slow_steps.hpp>
 
 namespace stepprof::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include <stepprof/detail/explain/banners.hpp>
-#include <stepprof/detail/explain/growth.hpp>
-#include <stepprof/detail/explain/summarize.hpp>
+#include <stepprof/detail/analysis/print/banners.hpp>
+#include <stepprof/detail/analysis/steps/growth.hpp>
+#include <stepprof/detail/analysis/summarize.hpp>
 #include <string>
 
 namespace stepprof::detail {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <stepprof/detail/explain/banners.hpp>
+#include <stepprof/detail/analysis/print/banners.hpp>
 
 namespace stepprof::detail {
 

@@ -3,7 +3,7 @@
 #include <xplane.pb.h>
 
 #include <limits>
-#include <stepprof/detail/trace/trace.hpp>
+#include <stepprof/detail/analysis/model/trace.hpp>
 #include <stepprof/detail/xplane/plane_writer.hpp>
 #include <string>
 #include <vector>

@@ -1,7 +1,7 @@
 #include "diff/jobs.hpp"
 
 #include <nlohmann/json.hpp>
-#include <stepprof/detail/explain/summary_json.hpp>
+#include <stepprof/detail/analysis/print/summary_json.hpp>
 
 #include "read/file_names.hpp"
 #include "read/input.hpp"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <stepprof/detail/explain/summary.hpp>
+#include <stepprof/detail/analysis/summary.hpp>
 
 #include "read/locate.hpp"
 

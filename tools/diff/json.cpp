@@ -1,4 +1,4 @@
-#include <stepprof/detail/explain/summary_json.hpp>
+#include <stepprof/detail/analysis/print/summary_json.hpp>
 
 #include "diff/output.hpp"
 #include "support/strings.hpp"

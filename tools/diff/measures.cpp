@@ -1,6 +1,6 @@
 #include "diff/measures.hpp"
 
-#include <stepprof/detail/explain/summary_text.hpp>
+#include <stepprof/detail/analysis/print/summary_text.hpp>
 
 #include "read/run_figures.hpp"
 #include "support/strings.hpp"

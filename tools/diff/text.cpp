@@ -1,4 +1,4 @@
-#include <stepprof/detail/explain/summary_text.hpp>
+#include <stepprof/detail/analysis/print/summary_text.hpp>
 
 #include "diff/output.hpp"
 #include "support/strings.hpp"

@@ -1,6 +1,6 @@
 // Findings from what a profile holds.
+#include <stepprof/detail/analysis/steps/remedies.hpp>
 #include <stepprof/detail/base/figures.hpp>
-#include <stepprof/detail/explain/remedies.hpp>
 
 #include "doctor/checks.hpp"
 #include "read/input.hpp"

@@ -1,9 +1,9 @@
 // Whether this machine can trace a GPU and show a profile. It searches as the SDK does, and words failures alike.
 #include <unistd.h>
 
-#include <stepprof/detail/explain/lines.hpp>
-#include <stepprof/detail/gpu/cupti/failures.hpp>
-#include <stepprof/detail/gpu/cupti/search.hpp>
+#include <stepprof/detail/analysis/print/lines.hpp>
+#include <stepprof/detail/sources/gpu/cupti/failures.hpp>
+#include <stepprof/detail/sources/gpu/cupti/search.hpp>
 
 #include "doctor/checks.hpp"
 #include "support/output.hpp"

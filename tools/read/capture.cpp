@@ -1,6 +1,6 @@
 #include "read/capture.hpp"
 
-#include <stepprof/detail/explain/advice.hpp>
+#include <stepprof/detail/analysis/steps/advice.hpp>
 
 #include "read/kineto.hpp"
 #include "read/steps.hpp"

@@ -1,8 +1,8 @@
 // One host's profile with its steps found and analysed: what every subcommand works from.
 #pragma once
 
-#include <stepprof/detail/explain/summary.hpp>
-#include <stepprof/detail/trace/analysis.hpp>
+#include <stepprof/detail/analysis/analysis.hpp>
+#include <stepprof/detail/analysis/summary.hpp>
 
 #include "read/locate.hpp"
 

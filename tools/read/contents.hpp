@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <stepprof/detail/trace/timeline.hpp>
+#include <stepprof/detail/analysis/model/timeline.hpp>
 #include <unordered_map>
 
 #include "read/plane_view.hpp"

@@ -1,6 +1,6 @@
 // A device's plane: its steps and, on a GPU, the work on its streams.
+#include <stepprof/detail/analysis/gpu/kernels.hpp>
 #include <stepprof/detail/base/parsing.hpp>
-#include <stepprof/detail/trace/kernels.hpp>
 #include <stepprof/detail/xplane/gpu_plane.hpp>
 
 #include "read/contents.hpp"

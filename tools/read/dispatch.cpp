@@ -1,6 +1,6 @@
 #include "read/dispatch.hpp"
 
-#include <stepprof/detail/trace/gpu_timeline.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_timeline.hpp>
 
 #include "read/repeats.hpp"
 

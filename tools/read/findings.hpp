@@ -1,7 +1,7 @@
 // The findings that a file of stepprof's own holds.
 #pragma once
 
-#include <stepprof/detail/trace/finding.hpp>
+#include <stepprof/detail/analysis/model/finding.hpp>
 
 #include "read/space_file.hpp"
 

@@ -1,8 +1,8 @@
 #include "read/gpu_placement.hpp"
 
 #include <set>
-#include <stepprof/detail/trace/gpu_steps.hpp>
-#include <stepprof/detail/trace/quantiles.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_steps.hpp>
+#include <stepprof/detail/analysis/model/quantiles.hpp>
 
 namespace stepprof::detail::command {
 namespace {

@@ -1,8 +1,8 @@
 #include "read/kineto.hpp"
 
+#include <stepprof/detail/analysis/gpu/gpu_calls.hpp>
+#include <stepprof/detail/analysis/gpu/kernels.hpp>
 #include <stepprof/detail/base/parsing.hpp>
-#include <stepprof/detail/trace/gpu_calls.hpp>
-#include <stepprof/detail/trace/kernels.hpp>
 
 #include "read/kineto_json.hpp"
 #include "read/vocabulary.hpp"

@@ -3,7 +3,7 @@
 
 #include <functional>
 #include <map>
-#include <stepprof/detail/trace/gpu_trace.hpp>
+#include <stepprof/detail/analysis/model/gpu_trace.hpp>
 
 #include "read/profile_file.hpp"
 

@@ -1,8 +1,8 @@
 #include "read/phases.hpp"
 
 #include <set>
-#include <stepprof/detail/trace/gpu_timeline.hpp>
-#include <stepprof/detail/trace/host_timeline.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_timeline.hpp>
+#include <stepprof/detail/analysis/steps/host_timeline.hpp>
 
 #include "read/vocabulary.hpp"
 #include "support/strings.hpp"

@@ -1,7 +1,7 @@
 // Reads a plane's stats by name, and its times as nanoseconds that cannot overflow.
 #pragma once
 
-#include <stepprof/detail/trace/tables.hpp>
+#include <stepprof/detail/analysis/model/tables.hpp>
 #include <stepprof/detail/xplane/names.hpp>
 #include <stepprof/detail/xplane/plane_writer.hpp>
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <stepprof/detail/analysis/model/quantiles.hpp>
 #include <stepprof/detail/base/figures.hpp>
-#include <stepprof/detail/trace/quantiles.hpp>
 
 #include "read/vocabulary.hpp"
 #include "support/strings.hpp"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <stepprof/detail/explain/growth.hpp>
-#include <stepprof/detail/explain/ranks.hpp>
+#include <stepprof/detail/analysis/steps/growth.hpp>
+#include <stepprof/detail/analysis/steps/ranks.hpp>
 
 #include "read/capture.hpp"
 

@@ -1,8 +1,8 @@
 #include "read/step_bounds.hpp"
 
 #include <set>
+#include <stepprof/detail/analysis/model/quantiles.hpp>
 #include <stepprof/detail/base/figures.hpp>
-#include <stepprof/detail/trace/quantiles.hpp>
 
 #include "read/dispatch.hpp"
 #include "read/phases.hpp"

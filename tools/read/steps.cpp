@@ -1,6 +1,6 @@
 #include "read/steps.hpp"
 
-#include <stepprof/detail/explain/summarize.hpp>
+#include <stepprof/detail/analysis/summarize.hpp>
 
 #include "read/gpu_placement.hpp"
 #include "read/phases.hpp"

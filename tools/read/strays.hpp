@@ -1,7 +1,7 @@
 // Finds GPU work whose timestamps cannot be true. One such kernel would stretch its step, and empty all later ones.
 #pragma once
 
-#include <stepprof/detail/trace/trace.hpp>
+#include <stepprof/detail/analysis/model/trace.hpp>
 
 namespace stepprof::detail::command {
 

@@ -1,7 +1,7 @@
 // Sets of time, as stretches that are in order and do not touch.
 #pragma once
 
-#include <stepprof/detail/trace/tables.hpp>
+#include <stepprof/detail/analysis/model/tables.hpp>
 #include <vector>
 
 namespace stepprof::detail::command {

@@ -1,6 +1,6 @@
 #include "read/training_calls.hpp"
 
-#include <stepprof/detail/trace/quantiles.hpp>
+#include <stepprof/detail/analysis/model/quantiles.hpp>
 
 #include "read/repeats.hpp"
 #include "read/stretches.hpp"

@@ -1,7 +1,7 @@
 #include "read/viewer.hpp"
 
-#include <stepprof/detail/explain/remedies.hpp>
-#include <stepprof/detail/trace/gpu_timeline.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_timeline.hpp>
+#include <stepprof/detail/analysis/steps/remedies.hpp>
 #include <unordered_set>
 
 #include "read/steps.hpp"

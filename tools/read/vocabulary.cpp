@@ -1,6 +1,6 @@
 #include "read/vocabulary.hpp"
 
-#include <stepprof/detail/trace/kernels.hpp>
+#include <stepprof/detail/analysis/gpu/kernels.hpp>
 #include <stepprof/detail/xplane/names.hpp>
 
 #include "support/strings.hpp"

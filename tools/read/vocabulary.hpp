@@ -1,7 +1,7 @@
 // What the names in other producers' profiles say. docs/command.md lists the words that users can rely on.
 #pragma once
 
-#include <stepprof/detail/trace/gpu_trace.hpp>
+#include <stepprof/detail/analysis/model/gpu_trace.hpp>
 #include <string_view>
 
 namespace stepprof::detail::command {

@@ -1,7 +1,7 @@
 #include "repair/file_repair.hpp"
 
+#include <stepprof/detail/analysis/print/banners.hpp>
 #include <stepprof/detail/base/parsing.hpp>
-#include <stepprof/detail/explain/banners.hpp>
 #include <stepprof/detail/xplane/schema.hpp>
 
 #include "read/findings.hpp"

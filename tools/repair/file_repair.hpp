@@ -1,7 +1,7 @@
 // Makes one profile into a file that XProf opens with a full overview.
 #pragma once
 
-#include <stepprof/detail/explain/ranks.hpp>
+#include <stepprof/detail/analysis/steps/ranks.hpp>
 
 #include "read/capture.hpp"
 #include "repair/repair.hpp"

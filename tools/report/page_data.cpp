@@ -1,8 +1,8 @@
 #include "report/page_data.hpp"
 
-#include <stepprof/detail/explain/memory_text.hpp>
-#include <stepprof/detail/explain/summary_text.hpp>
-#include <stepprof/detail/trace/kernels.hpp>
+#include <stepprof/detail/analysis/gpu/kernels.hpp>
+#include <stepprof/detail/analysis/memory/memory_text.hpp>
+#include <stepprof/detail/analysis/print/summary_text.hpp>
 
 #include "report/flames.hpp"
 #include "report/verdict_data.hpp"

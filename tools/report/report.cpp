@@ -1,6 +1,6 @@
 #include "report/report.hpp"
 
-#include <stepprof/detail/explain/summary_text.hpp>
+#include <stepprof/detail/analysis/print/summary_text.hpp>
 
 #include "report/output_check.hpp"
 #include "report/page_data.hpp"

@@ -1,6 +1,6 @@
 #include "report/verdict_data.hpp"
 
-#include <stepprof/detail/explain/summary_text.hpp>
+#include <stepprof/detail/analysis/print/summary_text.hpp>
 
 #include "support/strings.hpp"
 

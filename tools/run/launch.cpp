@@ -5,9 +5,9 @@
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
-#include <stepprof/detail/collect/notices.hpp>
-#include <stepprof/detail/gpu/nvtx_abi.hpp>
-#include <stepprof/detail/record/payload.hpp>
+#include <stepprof/detail/front/payload.hpp>
+#include <stepprof/detail/recorder/collect/notices.hpp>
+#include <stepprof/detail/sources/gpu/nvtx_abi.hpp>
 
 #include "run/protocol.hpp"
 #include "run/range_names.hpp"

@@ -1,7 +1,7 @@
 // What passes between the command and the receiver inside the program. Both ship together, so none of it is public.
 #pragma once
 
-#include <stepprof/detail/config/launcher.hpp>
+#include <stepprof/detail/recorder/config/launcher.hpp>
 #include <string>
 
 namespace stepprof::detail::run {

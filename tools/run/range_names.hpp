@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <optional>
 #include <stepprof/detail/base/parsing.hpp>
-#include <stepprof/detail/record/payload.hpp>
+#include <stepprof/detail/front/payload.hpp>
 #include <string_view>
 
 #include "run/framework_names.hpp"

@@ -1,7 +1,7 @@
 #include "summary/summary.hpp"
 
-#include <stepprof/detail/explain/summary_json.hpp>
-#include <stepprof/detail/explain/summary_text.hpp>
+#include <stepprof/detail/analysis/print/summary_json.hpp>
+#include <stepprof/detail/analysis/print/summary_text.hpp>
 
 #include "read/run_figures.hpp"
 #include "summary/csv.hpp"

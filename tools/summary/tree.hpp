@@ -1,7 +1,7 @@
 // A mean step as a tree of scopes, with the sampled functions under them.
 #pragma once
 
-#include <stepprof/detail/trace/call_tree.hpp>
+#include <stepprof/detail/analysis/stacks/call_tree.hpp>
 
 #include "read/capture.hpp"
 

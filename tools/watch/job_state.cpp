@@ -2,9 +2,9 @@
 
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <stepprof/detail/collect/save_policy.hpp>
-#include <stepprof/detail/explain/summary_json.hpp>
+#include <stepprof/detail/analysis/print/summary_json.hpp>
 #include <stepprof/detail/os/liveness.hpp>
+#include <stepprof/detail/recorder/records/save_policy.hpp>
 
 #include "read/file_names.hpp"
 #include "support/strings.hpp"

@@ -3,7 +3,7 @@
 
 #include <map>
 #include <optional>
-#include <stepprof/detail/explain/ranks.hpp>
+#include <stepprof/detail/analysis/steps/ranks.hpp>
 
 #include "support/console.hpp"
 

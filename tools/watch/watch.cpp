@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <stepprof/detail/explain/lines.hpp>
+#include <stepprof/detail/analysis/print/lines.hpp>
 #include <stepprof/detail/os/waiting.hpp>
 #include <thread>
 

@@ -1,7 +1,7 @@
 // The part of NVTX's binary interface that only a receiver needs. A test compares it with NVIDIA's headers.
 #pragma once
 
-#include <stepprof/detail/gpu/nvtx_abi.hpp>
+#include <stepprof/detail/sources/gpu/nvtx_abi.hpp>
 
 namespace stepprof::detail::nvtx {
 

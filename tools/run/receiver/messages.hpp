@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <stepprof/detail/collect/notices.hpp>
 #include <stepprof/detail/os/failure.hpp>
+#include <stepprof/detail/recorder/collect/notices.hpp>
 #include <string>
 
 #include "run/protocol.hpp"

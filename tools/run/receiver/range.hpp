@@ -2,7 +2,7 @@
 #pragma once
 
 #include <optional>
-#include <stepprof/detail/record/scopes.hpp>
+#include <stepprof/detail/front/scopes.hpp>
 #include <utility>
 
 #include "run/range_names.hpp"

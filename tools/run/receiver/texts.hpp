@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <new>
-#include <stepprof/detail/record/payload.hpp>
+#include <stepprof/detail/front/payload.hpp>
 #include <string_view>
 
 #include "run/range_names.hpp"

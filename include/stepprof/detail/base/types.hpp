@@ -70,7 +70,7 @@
 #endif
 
 namespace stepprof {
-// The layouts that modules share, which record/hub.hpp lists, may only be appended to.
+// The layouts that modules share, which front/hub.hpp lists, may only be appended to.
 inline namespace v1 {
 
 /// What a scope's time counts as in a step's breakdown.

@@ -1,9 +1,9 @@
 // One GPU's plane: steps, their breakdown, the user's scopes, and a line for each stream.
 #pragma once
 
+#include <stepprof/detail/analysis/analysis.hpp>
+#include <stepprof/detail/analysis/gpu/kernels.hpp>
 #include <stepprof/detail/base/figures.hpp>
-#include <stepprof/detail/trace/analysis.hpp>
-#include <stepprof/detail/trace/kernels.hpp>
 #include <stepprof/detail/xplane/scope_events.hpp>
 #include <stepprof/detail/xplane/step_lines.hpp>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <stepprof/detail/trace/analysis.hpp>
+#include <stepprof/detail/analysis/analysis.hpp>
 #include <stepprof/detail/xplane/memory_events.hpp>
 #include <stepprof/detail/xplane/sample_events.hpp>
 #include <stepprof/detail/xplane/scope_events.hpp>

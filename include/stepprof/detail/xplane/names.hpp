@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <stepprof/detail/analysis/model/timeline.hpp>
+#include <stepprof/detail/analysis/model/trace.hpp>
 #include <stepprof/detail/base/text.hpp>
-#include <stepprof/detail/trace/timeline.hpp>
-#include <stepprof/detail/trace/trace.hpp>
 #include <stepprof/detail/xplane/own_names.hpp>
 #include <string_view>
 

@@ -2,7 +2,7 @@
 // here.
 #pragma once
 
-#include <stepprof/detail/trace/trace.hpp>
+#include <stepprof/detail/analysis/model/trace.hpp>
 #include <stepprof/detail/xplane/gpu_names.hpp>
 #include <string_view>
 

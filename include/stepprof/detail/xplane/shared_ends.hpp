@@ -5,7 +5,7 @@
 #pragma once
 
 #include <algorithm>
-#include <stepprof/detail/trace/trace.hpp>
+#include <stepprof/detail/analysis/model/trace.hpp>
 #include <stepprof/detail/xplane/plane_writer.hpp>
 
 namespace stepprof::detail::xplane {

@@ -1,8 +1,8 @@
 // Findings as the file's warnings, which XProf's overview shows as banners.
 #pragma once
 
+#include <stepprof/detail/analysis/model/finding.hpp>
 #include <stepprof/detail/base/figures.hpp>
-#include <stepprof/detail/trace/finding.hpp>
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {

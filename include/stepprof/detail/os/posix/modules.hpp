@@ -19,7 +19,7 @@ using ModuleSlot = std::atomic<void*>;
 STEPPROF_DETAIL_LOCAL inline constexpr char kNoteOwner[] = "stepprof";
 inline constexpr std::uint32_t kNoteType = 1;
 
-// The assembler's name for the slot, which record/hub.hpp defines.
+// The assembler's name for the slot, which front/hub.hpp defines.
 #define STEPPROF_DETAIL_SLOT_SYMBOL "stepprof_v1_module_slot"
 
 // The "?" flag puts the note in the section group of the calling function, so the linker keeps or drops them together.

@@ -1,0 +1,68 @@
+// All that the reader of a profile is told, in order of what it would save.
+#pragma once
+
+#include <stepprof/detail/analysis/gpu/gpu_findings.hpp>
+#include <stepprof/detail/analysis/memory/memory_findings.hpp>
+#include <stepprof/detail/analysis/print/summary_text.hpp>
+#include <stepprof/detail/analysis/steps/advice.hpp>
+#include <stepprof/detail/analysis/steps/marking.hpp>
+#include <stepprof/detail/base/sort.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+inline String rank_prefix(const Trace& trace) {
+  return trace.world_size > 1 ? "Rank " + decimal(trace.rank) + ": " : "";
+}
+
+// What this rank's file lacks.
+inline Findings losses(const Trace& trace, const Summary& summary) {
+  const String who = rank_prefix(trace);
+  Findings found;
+  if (summary.dropped.total() > 0) {
+    found.push_back({"events-dropped",
+                     who + "Dropped " + dropped_text(summary) +
+                         ". Step times and their breakdown are still exact. Raise that cap, or use fewer scopes.",
+                     {},
+                     {{"dropped", to_double(summary.dropped.total())}, {"kept", to_double(summary.kept)}}});
+  }
+  if (summary.dropped_steps > 0) {
+    found.push_back({"steps-dropped",
+                     who + "Dropped " + counted(summary.dropped_steps, "step") +
+                         " for lack of room. Raise STEPPROF_MAX_MB, or capture fewer steps.",
+                     {},
+                     {{"steps", to_double(summary.dropped_steps)}}});
+  }
+  return found;
+}
+
+inline void rank_findings(Findings& findings) {
+  sort_stably(findings, [](const Finding& a, const Finding& b) { return a.saves_ns > b.saves_ns; });
+}
+
+// What follows from the figures. To add a finding, add it to one of these.
+inline Findings derived_findings(const Trace& trace, const Analysis& analysis, const Summary& summary) {
+  Findings found = marking_findings(trace, summary);
+  append(found, advice(summary));
+  append(found, gpu_findings(trace, analysis, summary));
+  append(found, memory_findings(summary.memory, rank_prefix(trace)));
+  append(found, losses(trace, summary));
+  return found;
+}
+
+// A trace that was read from a file brings what was derived as it was written. What is derived now replaces that.
+inline Findings all_findings(const Trace& trace, const Analysis& analysis, const Summary& summary) {
+  const Findings derived = derived_findings(trace, analysis, summary);
+  Findings all;
+  for (const Finding& finding : trace.findings) {
+    if (!finding.saves_ns && finding_with(derived, finding.code) == nullptr) all.push_back(finding);
+  }
+  append(all, derived);
+  rank_findings(all);
+  return all;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,154 @@
+// What would make a GPU's step shorter, each with the most that it would save.
+#pragma once
+
+#include <cmath>
+#include <stepprof/detail/analysis/gpu/gpu_stalls.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_verdict.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class GpuAdvice {
+ public:
+  GpuAdvice(const Trace& trace, const Analysis& analysis, const Summary& summary, const GpuSummary& gpu)
+      : trace_(trace), analysis_(analysis), summary_(summary), gpu_(gpu), first_(summary.first_measured()) {}
+
+  Findings findings() && {
+    // Idle time may be a kernel that left no record.
+    if (gpu_.has_all_kernels) {
+      add_stalls(GpuStalls(trace_, analysis_, first_));
+      add_queue();
+    }
+    add_communication();
+    add_fp32();
+    return std::move(found_);
+  }
+
+ private:
+  double each_step(std::uint64_t count) const noexcept { return ratio(count, summary_.measured_steps); }
+  double each_step(Nanos time) const noexcept { return ratio(time, summary_.measured_steps); }
+
+  String times_text(std::uint64_t count, const char* noun) const {
+    const double mean = each_step(count);
+    return (mean >= 10 || mean == std::floor(mean) ? fixed(mean, 0) : three_digits(mean)) + ' ' + noun +
+           (mean == 1 ? "" : "s");
+  }
+
+  String saving_text(double saves_ns) const {
+    return " That would save at most " + duration_text(saves_ns) + " of a step's " +
+           duration_text(summary_.training_ns()) + '.';
+  }
+
+  // Every loop loses a little to each cause, which is not worth a word.
+  void add(const char* code, double saves_ns, const String& message, Vector<Finding::Figure> figures) {
+    if (summary_.share_of_training(saves_ns) >= kNotableShare)
+      found_.push_back({code, message + saving_text(saves_ns), saves_ns, std::move(figures)});
+  }
+
+  void add_stalls(const GpuStalls& stalls) {
+    const double starved = each_step(stalls.starvation(analysis_.host));
+    add("gpu-waits-for-input", starved,
+        "The GPU is idle for " + duration_text(starved) +
+            " a step while the loop gets its data. Load batches ahead, on other threads or processes.",
+        {{"idle_ms", starved / kMillisecond}});
+    for (const GpuStalls::Drain& drain : stalls.drains()) {
+      add("gpu-sync-drains-queue", each_step(drain.cause.time_ns),
+          printable(trace_.gpu.names[drain.function]) +
+              (drain.scope.empty() ? " outside any scope" : " in " + in_quotes(drain.scope)) +
+              " drains the GPU's queue " +
+              (each_step(drain.cause.count) == 1 ? "once" : times_text(drain.cause.count, "time")) +
+              " a step, and the GPU then waits for the host. Read results a step late, or less often.",
+          {{"calls_per_step", each_step(drain.cause.count)}});
+    }
+    const GpuStalls::Cause copies = stalls.blocking_copies();
+    add("gpu-blocking-copies", each_step(copies.time_ns),
+        "A step makes " + times_text(copies.count, "transfer") +
+            " with pageable memory or a blocking call, and no compute hides that. Pin the host's memory, and copy "
+            "asynchronously on a stream of its own.",
+        {{"copies_per_step", each_step(copies.count)}});
+    const GpuStalls::Cause allocations = stalls.allocations();
+    add("gpu-allocation-in-step", each_step(allocations.time_ns),
+        "A step makes " + times_text(allocations.count, "call") +
+            " to allocate or free GPU or pinned memory. Allocate before the loop, or from a pool with cudaMallocAsync.",
+        {{"calls_per_step", each_step(allocations.count)}});
+    constexpr double kMany = 10;
+    const GpuStalls::Cause tiny = stalls.tiny_kernels();
+    add("gpu-tiny-kernels", each_step(tiny.count) >= kMany ? each_step(tiny.time_ns) : 0,
+        "A step launches " + times_text(tiny.count, "kernel") + " of under " + duration_text(GpuStalls::kTinyKernel) +
+            " one by one, and the GPU idles between them. Replay them as a CUDA graph, fuse them, or use larger "
+            "batches.",
+        {{"kernels_per_step", each_step(tiny.count)}});
+  }
+
+  // Short gaps between queued kernels are the GPU's own, so only a large share is worth a word.
+  void add_queue() {
+    const double queued = summary_.spent_ns[Activity::kQueued];
+    if (summary_.share_of_training(queued) < kBindingShare) return;
+    Finding finding{"gpu-queued",
+                    "The GPU is idle for " + duration_text(queued) + " a step although work has been launched. ",
+                    {},
+                    {{"queued_ms", queued / kMillisecond}}};
+    if (queue_waits_for_ranks(summary_)) {
+      finding.message += "Its streams probably wait for other ranks, so look at the communication first.";
+    } else {
+      finding.message += "Look for another process on this GPU, or for a stream that waits for something untraced.";
+      finding.message += saving_text(queued);
+      finding.saves_ns = queued;
+    }
+    found_.push_back(finding);
+  }
+
+  void add_communication() {
+    const double exposed = summary_.spent_ns[Activity::kCollective];
+    add("gpu-exposed-communication", exposed,
+        "Collectives take " + duration_text(gpu_.communication_ns) + " a step, and no compute hides " +
+            duration_text(exposed) +
+            " of that. Overlap them with compute or send less; their time includes waiting for the slowest rank.",
+        {{"communication_ms", gpu_.communication_ns / kMillisecond}, {"exposed_ms", exposed / kMillisecond}});
+  }
+
+  // Tensor cores are up to 16 times as fast as FP32 and twice as fast as TF32. Other kernels move half the bytes.
+  void add_fp32() {
+    const PrecisionMix& mix = gpu_.precisions;
+    const double fp32_matrices = mix.matrix_ns[index_of(Precision::kFp32)];
+    const double wide = mix.all_ns[index_of(Precision::kFp32)] + mix.all_ns[index_of(Precision::kTf32)];
+    // Mixed precision leaves the optimiser in FP32, which is as it should be.
+    if (summary_.share_of_training(fp32_matrices + mix.matrix_ns[index_of(Precision::kTf32)]) < kNotableShare) return;
+    const double faster = fp32_matrices * 15 / 16 + (wide - fp32_matrices) / 2;
+    add("gpu-fp32-kernels", std::min({faster, summary_.spent_ns[Activity::kDeviceCompute], host_slack()}),
+        "Kernels in FP32 or TF32 take " + duration_text(wide) +
+            " a step. Use BF16 or FP16 for matrix products and convolutions, if the model trains with them.",
+        {{"fp32_ms", wide / kMillisecond}});
+  }
+
+  // A GPU that is often idle is paced by the host, and faster kernels then save only the time that the host waits: in
+  // wait scopes, in calls, or by ending its steps before the GPU does.
+  double host_slack() const {
+    if (summary_.share_of_training(gpu_.all_idle_ns() - gpu_.idle_ns[Activity::kQueued]) < kBindingShare)
+      return summary_.training_ns();
+    Nanos slack = 0;
+    for (std::size_t i = first_; i < analysis_.gpu.steps.size(); ++i) {
+      const StepFigures& on_gpu = analysis_.gpu.steps[i];
+      const Step& step = trace_.steps[on_gpu.step];
+      slack += on_gpu.duration_ns() - (step.end_ns - step.begin_ns) + step.wait_ns;
+    }
+    for (std::size_t i = 0; i < trace_.gpu.calls.size(); ++i) {
+      const ApiCall& call = trace_.gpu.calls[i];
+      const std::uint32_t step = analysis_.launches.origins[i].step;
+      if (step != kNoIndex && step >= analysis_.gpu.steps[first_].step) slack += call.end_ns - call.begin_ns;
+    }
+    return each_step(slack);
+  }
+
+  const Trace& trace_;
+  const Analysis& analysis_;
+  const Summary& summary_;
+  const GpuSummary& gpu_;
+  std::size_t first_;
+  Findings found_;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,95 @@
+// What a call into a GPU's runtime or driver does, told by its name and by the work that it gave.
+#pragma once
+
+#include <stepprof/detail/analysis/model/gpu_trace.hpp>
+#include <stepprof/detail/base/text.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+enum class CallRole : std::uint8_t {
+  kOther,
+  kLaunch,
+  kGraphLaunch,
+  kCopy,  // Or a memset.
+  kWait,
+  kAllocation,  // Or a release. Those from a stream's pool are quick, and do not count.
+  kBeginCapture,
+  kEndCapture,
+};
+
+constexpr bool launches_kernels(CallRole role) noexcept {
+  return role == CallRole::kLaunch || role == CallRole::kGraphLaunch;
+}
+
+inline CallRole role_of_call(std::string_view name) noexcept {
+  if (contains(name, "GraphLaunch")) return CallRole::kGraphLaunch;
+  if (contains(name, "LaunchKernel") || contains(name, "LaunchCooperativeKernel")) return CallRole::kLaunch;
+  if (contains(name, "StreamBeginCapture")) return CallRole::kBeginCapture;
+  if (contains(name, "StreamEndCapture")) return CallRole::kEndCapture;
+  if (contains(name, "Synchronize")) return CallRole::kWait;
+  if (contains(name, "Graph")) return CallRole::kOther;
+  if (contains(name, "Memcpy") || contains(name, "Memset")) return CallRole::kCopy;
+  if (contains(name, "Async")) return CallRole::kOther;
+  for (const std::string_view mark :
+       {"Malloc", "MemAlloc", "HostAlloc", "Free", "HostRegister", "HostUnregister", "MemCreate", "MemRelease"}) {
+    if (contains(name, mark)) return CallRole::kAllocation;
+  }
+  return CallRole::kOther;
+}
+
+constexpr CallType call_type_of(CallRole role) noexcept {
+  if (launches_kernels(role) || role == CallRole::kCopy) return CallType::kLaunch;
+  return role == CallRole::kWait ? CallType::kWait : CallType::kOther;
+}
+
+// Parallel to GpuTrace::calls.
+struct CallFacts {
+  CallRole role = CallRole::kOther;
+  bool has_work = false;
+  bool blocks_for_copy = false;  // It returns only when its copy between the host and a GPU is done, or staged.
+  bool copies_to_host = false;
+};
+
+inline Vector<CallFacts> facts_of_calls(const GpuTrace& gpu) {
+  NumberMap roles;
+  Vector<CallFacts> facts(gpu.calls.size());
+  for (std::size_t i = 0; i < gpu.calls.size(); ++i) {
+    const std::uint32_t name = gpu.calls[i].name;
+    if (roles.count(name) == 0) roles[name] = index_of(role_of_call(gpu.names[name]));
+    facts[i].role = static_cast<CallRole>(roles[name]);
+  }
+  for (const Device& device : gpu.devices) {
+    for (const GpuWork& work : device.work) {
+      if (work.call == kNoIndex) continue;
+      CallFacts& call = facts[work.call];
+      call.has_work = true;
+      if (call.role != CallRole::kCopy) continue;
+      call.copies_to_host = work.type == WorkType::kCopyToHost;
+      call.blocks_for_copy = (call.copies_to_host || work.type == WorkType::kCopyToDevice) &&
+                             (work.is_pageable || !contains(gpu.names[gpu.calls[work.call].name], "Async"));
+    }
+  }
+  return facts;
+}
+
+// The launches between two times whose kernels should have come and did not.
+inline std::uint64_t launches_without_work(const GpuTrace& gpu, Nanos from_ns, Nanos until_ns) {
+  const Vector<CallFacts> facts = facts_of_calls(gpu);
+  std::uint64_t count = 0;
+  int open_captures = 0;  // On any thread, because several can launch into one stream.
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    const ApiCall& call = gpu.calls[i];
+    if (facts[i].role == CallRole::kBeginCapture) ++open_captures;
+    if (facts[i].role == CallRole::kEndCapture && open_captures > 0) --open_captures;
+    const bool is_due = call.begin_ns >= std::max(from_ns, gpu.complete_from_ns) &&
+                        call.end_ns < std::min(until_ns, gpu.complete_until_ns) && open_captures == 0;
+    if (is_due && call.type == CallType::kLaunch && launches_kernels(facts[i].role) && !facts[i].has_work) ++count;
+  }
+  return count;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

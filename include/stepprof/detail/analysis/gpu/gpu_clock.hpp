@@ -1,0 +1,79 @@
+// Repairs a GPU's timestamps, which can be skewed or jump. No work is ever removed for its time.
+//
+// Work begins after its launch and ends before its record arrives, which bounds the error of each timestamp. Work in a
+// row whose bounds agree is taken to share one error.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/analysis/model/gpu_trace.hpp>
+#include <utility>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// How far one piece of work may be moved.
+struct ShiftBounds {
+  Nanos least = -kForever;  // Unbounded if its launch is unknown.
+  Nanos most = kForever;
+  Nanos most_by_wait = kForever;  // If the host's next wait was for this work, which is likely but not known.
+};
+
+// Two clocks never agree better than this.
+inline constexpr Nanos kClockTolerance = 20 * kMicrosecond;
+
+// Moves [first, end) together, so that the shortest wait after a launch is zero.
+inline void shift_together(const Vector<ShiftBounds>& bounds, std::size_t first, std::size_t end,
+                           Vector<Nanos>& shifts) {
+  ShiftBounds all;
+  for (std::size_t i = first; i < end; ++i)
+    all = {std::max(all.least, bounds[i].least), std::min(all.most, bounds[i].most)};
+  for (std::size_t i = first; i < end; ++i) shifts[i] = all.least != -kForever ? all.least : all.most;
+}
+
+inline void repair_stretch(const Vector<ShiftBounds>& bounds, std::size_t first, std::size_t end,
+                           Vector<Nanos>& shifts) {
+  const auto is_wrong = [&](std::size_t i) {
+    return bounds[i].least > kClockTolerance || bounds[i].most < -kClockTolerance;
+  };
+  std::size_t wrong = 0;
+  for (std::size_t i = first; i < end; ++i) wrong += is_wrong(i) ? 1U : 0U;
+  if (2 * wrong > end - first) return shift_together(bounds, first, end, shifts);
+  for (std::size_t from = first, to = first; from < end; from = ++to) {
+    while (to < end && is_wrong(to)) ++to;
+    shift_together(bounds, from, to, shifts);
+  }
+}
+
+// A clock that is a little ahead shows only in that all work starts late, and that some ends after the wait for it.
+// Returns the shift that cures both, or 0.
+inline Nanos shift_for_fast_clock(const Vector<ShiftBounds>& bounds) {
+  constexpr Nanos kNoticeable = 200 * kMicrosecond;
+  ShiftBounds all;
+  for (const ShiftBounds& one : bounds) {
+    all = {std::max(all.least, one.least), std::min(all.most, one.most), std::min(all.most_by_wait, one.most_by_wait)};
+  }
+  const bool is_cured = all.least <= std::min(all.most, all.most_by_wait);
+  return all.most_by_wait < -kNoticeable && is_cured ? all.least : 0;
+}
+
+// `bounds` are one device's, in order of launch. Returns how far to move each.
+inline Vector<Nanos> clock_shifts(const Vector<ShiftBounds>& bounds) {
+  const Nanos for_all = shift_for_fast_clock(bounds);
+  Vector<Nanos> shifts(bounds.size(), for_all);
+  if (for_all != 0) return shifts;
+  std::size_t first = 0;
+  ShiftBounds agreed;
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    agreed = {std::max(agreed.least, bounds[i].least), std::min(agreed.most, bounds[i].most)};
+    if (agreed.least <= agreed.most) continue;
+    repair_stretch(bounds, std::exchange(first, i), i, shifts);
+    agreed = bounds[i];
+  }
+  repair_stretch(bounds, first, bounds.size(), shifts);
+  return shifts;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

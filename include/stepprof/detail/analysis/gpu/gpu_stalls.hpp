@@ -1,0 +1,198 @@
+// How much of a GPU's steps each known cause of waste accounts for, at most. All times are totals over those steps.
+#pragma once
+
+#include <stepprof/detail/analysis/analysis.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_calls.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_clock.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// How much of the time between `from` and `to` lies in tiles for which wanted(tile) holds.
+template <class Wanted>
+Nanos time_in_tiles(const Vector<Tile>& tiles, Nanos from, Nanos to, Wanted wanted) {
+  Nanos total = 0;
+  for (auto tile = first_ending_after(tiles, from); tile != tiles.end() && tile->begin_ns < to; ++tile) {
+    if (wanted(*tile)) total += std::min(tile->end_ns, to) - std::max(tile->begin_ns, from);
+  }
+  return total;
+}
+
+// The spans must not overlap.
+template <class Wanted>
+Nanos time_in_tiles(const Vector<Tile>& tiles, const Vector<Tile>& spans, Wanted wanted) {
+  Nanos total = 0;
+  for (const Tile& span : spans) total += time_in_tiles(tiles, span.begin_ns, span.end_ns, wanted);
+  return total;
+}
+
+class GpuStalls {
+ public:
+  struct Cause {
+    std::uint64_t count = 0;
+    Nanos time_ns = 0;
+  };
+
+  // The waits for the GPU that one scope makes with one function.
+  struct Drain {
+    String scope;            // Empty outside any scope.
+    std::uint32_t function;  // Into GpuTrace::names.
+    Cause cause;
+  };
+
+  // `first` is the first of the GPU's steps to be measured.
+  GpuStalls(const Trace& trace, const Analysis& analysis, std::size_t first)
+      : trace_(trace),
+        launches_(analysis.launches),
+        tiles_(analysis.gpu.tiles.begin() + static_cast<std::ptrdiff_t>(analysis.gpu.steps[first].first_tile),
+               analysis.gpu.tiles.end()),
+        facts_(facts_of_calls(trace.gpu)),
+        first_step_(analysis.gpu.steps[first].step),
+        last_step_(analysis.gpu.steps.back().step) {}
+
+  // A wait that ends with nothing left to run. Without it the host would be ahead by as long as it waited, and would
+  // hide that much of the idle time that follows.
+  Vector<Drain> drains() const {
+    Vector<Drain> drains;
+    std::size_t culprit = 0;
+    Nanos lead_ns = 0;
+    Nanos spent_until = -kForever;
+    const auto spend_until = [&](Nanos time) {
+      const Nanos hidden =
+          lead_ns > 0 ? std::min(lead_ns, time_in_tiles(tiles_, spent_until, time, is_hosts_delay)) : 0;
+      if (hidden > 0) drains[culprit].cause.time_ns += hidden;
+      lead_ns -= hidden;
+      spent_until = time;
+    };
+    for (std::uint32_t i = 0; i < facts_.size(); ++i) {
+      const ApiCall& call = trace_.gpu.calls[i];
+      const bool waits = facts_[i].role == CallRole::kWait || (facts_[i].blocks_for_copy && facts_[i].copies_to_host);
+      if (!waits || !is_training(i) || call.end_ns < spent_until || !is_drained_at(call.end_ns)) continue;
+      const Nanos waited = time_in_tiles(tiles_, call.begin_ns, call.end_ns, [](const Tile& tile) {
+        return !tile.gpu_is_idle && tile.activity != Activity::kOutput;
+      });
+      // A second wait straight after the first has cost nothing.
+      if (waited < kLongestLatency / 10) continue;
+      spend_until(call.end_ns);
+      culprit = place_of(i, drains);
+      ++drains[culprit].cause.count;
+      lead_ns += waited;
+    }
+    spend_until(kForever);
+    return drains;
+  }
+
+  // The idle time while the steps' thread is in an input scope.
+  Nanos starvation(const Timeline& host) const {
+    Vector<Tile> input;
+    for (const Tile& tile : host.tiles) {
+      if (tile.activity == Activity::kInput) input.push_back(tile);
+    }
+    return time_in_tiles(tiles_, input,
+                         [](const Tile& tile) { return tile.gpu_is_idle && tile.activity == Activity::kInput; });
+  }
+
+  // The time in which such copies, or the calls that block for them, are all that goes on.
+  Cause blocking_copies() const {
+    Vector<Tile> spans;
+    std::uint64_t count = 0;
+    for_each_work([&](const GpuWork& work) {
+      if (!facts_[work.call].blocks_for_copy) return;
+      const ApiCall& call = trace_.gpu.calls[work.call];
+      ++count;
+      spans.push_back({call.begin_ns, call.end_ns});
+      spans.push_back({work.begin_ns, work.end_ns});
+    });
+    return {count, time_in_tiles(tiles_, merged(std::move(spans)), [](const Tile& tile) {
+              return tile.activity == Activity::kInput || tile.activity == Activity::kOutput;
+            })};
+  }
+
+  // A release also waits for the GPU, so the idle time that these calls cause may come after them.
+  Cause allocations() const {
+    Cause cause;
+    for (std::uint32_t i = 0; i < facts_.size(); ++i) {
+      if (facts_[i].role != CallRole::kAllocation || !is_training(i)) continue;
+      ++cause.count;
+      cause.time_ns += trace_.gpu.calls[i].end_ns - trace_.gpu.calls[i].begin_ns;
+    }
+    if (cause.count > 0)
+      cause.time_ns = std::min(cause.time_ns, time_in_tiles(tiles_, -kForever, kForever, is_hosts_delay));
+    return cause;
+  }
+
+  static constexpr Nanos kTinyKernel = 50 * kMicrosecond;
+
+  // Those that are launched one by one, and the short gaps after them. A longer gap is no launch's doing.
+  Cause tiny_kernels() const {
+    constexpr Nanos kLongestGap = kMillisecond;
+    Cause cause;
+    Vector<Tile> gaps;
+    for_each_work([&](const GpuWork& work) {
+      if (facts_[work.call].role == CallRole::kGraphLaunch || work.type == WorkType::kCollective ||
+          work.end_ns - work.begin_ns >= kTinyKernel) {
+        return;
+      }
+      cause.count += work.type == WorkType::kKernel ? 1U : 0U;
+      auto tile = first_ending_after(tiles_, work.end_ns);
+      while (tile != tiles_.end() && tile->gpu_is_idle && tile->end_ns <= work.end_ns + kLongestGap) ++tile;
+      if (tile != tiles_.end() && !tile->gpu_is_idle && tile->begin_ns > work.end_ns)
+        gaps.push_back({work.end_ns, tile->begin_ns});
+    });
+    cause.time_ns = time_in_tiles(tiles_, merged(std::move(gaps)), [](const Tile& tile) {
+      return tile.activity == Activity::kLaunch || tile.activity == Activity::kHostCompute ||
+             tile.activity == Activity::kQueued;
+    });
+    return cause;
+  }
+
+ private:
+  static bool is_hosts_delay(const Tile& tile) noexcept {
+    return tile.gpu_is_idle && tile.activity != Activity::kQueued && tile.activity != Activity::kAside &&
+           tile.activity != Activity::kOutput && !tile.in_gpu_wait;
+  }
+
+  bool is_training(std::uint32_t call) const noexcept {
+    const CallOrigin& origin = launches_.origins[call];
+    return origin.step >= first_step_ && origin.step <= last_step_ && !origin.for_aside;
+  }
+
+  // The two clocks may disagree a little.
+  bool is_drained_at(Nanos time) const {
+    const auto tile = first_ending_after(tiles_, time + kClockTolerance);
+    return tile != tiles_.end() && tile->gpu_is_idle && tile->activity != Activity::kQueued;
+  }
+
+  template <class Visit>
+  void for_each_work(Visit visit) const {
+    for (const Device& device : trace_.gpu.devices) {
+      for (const GpuWork& work : device.work) {
+        if (work.call != kNoIndex && is_training(work.call)) visit(work);
+      }
+    }
+  }
+
+  std::size_t place_of(std::uint32_t index, Vector<Drain>& drains) const {
+    const ApiCall& call = trace_.gpu.calls[index];
+    const std::uint32_t scope = launches_.origins[index].scope;
+    const ScopeSite* site = scope != kNoIndex ? &trace_.sites[trace_.threads[call.thread].events[scope].site] : nullptr;
+    const std::string_view name = site != nullptr && !site->is_step ? std::string_view(site->name) : "";
+    for (std::size_t i = 0; i < drains.size(); ++i) {
+      if (drains[i].function == call.name && drains[i].scope == name) return i;
+    }
+    drains.push_back({String(name), call.name, {}});
+    return drains.size() - 1;
+  }
+
+  const Trace& trace_;
+  const Launches& launches_;
+  Vector<Tile> tiles_;
+  Vector<CallFacts> facts_;
+  std::size_t first_step_;
+  std::size_t last_step_;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

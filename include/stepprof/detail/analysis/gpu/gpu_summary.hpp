@@ -1,0 +1,98 @@
+// The GPU's part of a summary.
+#pragma once
+
+#include <stepprof/detail/analysis/gpu/gpu_precision.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_timeline.hpp>
+#include <stepprof/detail/analysis/model/tables.hpp>
+#include <stepprof/detail/base/figures.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// Times are means for one step.
+struct GpuSummary {
+  struct Busy {
+    std::uint32_t device = 0;
+    double busy_ns = 0;
+  };
+
+  Vector<Busy> devices;
+  // With any GPU in such work, whether or not compute hides it.
+  double communication_ns = 0;
+  double copies_ns = 0;
+  ByActivity<double> idle_ns;  // While every GPU is idle, by what the host was doing.
+  // While the host waits for a GPU that is already idle: the time that waking up may take, and the rest.
+  double latency_ns = 0;
+  double unexplained_ns = 0;
+  bool has_all_kernels = true;
+  PrecisionMix precisions;
+  Vector<TimeRow> kernels;
+
+  double all_idle_ns() const noexcept {
+    double all = 0;
+    for (const double time : idle_ns.values) all += time;
+    return all;
+  }
+};
+
+// How long, in all of `steps` from `first` on, any of the spans lasts.
+inline Nanos time_in_steps(Vector<Tile> spans, const Vector<StepFigures>& steps, std::size_t first) {
+  Nanos total = 0;
+  for (const Tile& span : merged(std::move(spans))) {
+    for (auto step = first_ending_after(steps, std::max(span.begin_ns, steps[first].begin_ns));
+         step != steps.end() && step->begin_ns < span.end_ns; ++step) {
+      total += Stretch{step->begin_ns, step->end_ns}.overlap(span.begin_ns, span.end_ns);
+    }
+  }
+  return total;
+}
+
+inline void add_idle_time(const Timeline& timeline, std::size_t first, GpuSummary& gpu) {
+  const std::size_t steps = timeline.steps.size() - first;
+  for (std::size_t i = timeline.steps[first].first_tile; i < timeline.tiles.size(); ++i) {
+    const Tile& tile = timeline.tiles[i];
+    const Nanos length = tile.end_ns - tile.begin_ns;
+    if (tile.gpu_is_idle) gpu.idle_ns[tile.activity] += ratio(length, steps);
+    if (!tile.in_gpu_wait) continue;
+    gpu.latency_ns += ratio(std::min(length, kLongestLatency), steps);
+    gpu.unexplained_ns += ratio(length - std::min(length, kLongestLatency), steps);
+  }
+}
+
+// `first` is the first of the timeline's steps to be measured.
+inline GpuSummary summarize_gpu(const Trace& trace, const Timeline& timeline, std::size_t first) {
+  const std::size_t steps = timeline.steps.size() - first;
+  const auto mean = [&](Vector<Tile>& spans) {
+    return ratio(time_in_steps(std::move(spans), timeline.steps, first), steps);
+  };
+  const Stretch measured{timeline.steps[first].begin_ns, timeline.steps.back().end_ns};
+  GpuSummary gpu;
+  add_idle_time(timeline, first, gpu);
+  KernelKinds kinds(trace.gpu);
+  Vector<Tile> collectives;
+  Vector<Tile> copies;
+  for (const Device& device : trace.gpu.devices) {
+    Vector<Tile> all;
+    for (const GpuWork& work : device.work) {
+      all.push_back({work.begin_ns, work.end_ns});
+      if (work.type == WorkType::kKernel) {
+        gpu.precisions.add(kinds.of(work), ratio(measured.overlap(work.begin_ns, work.end_ns), steps));
+      } else if (work.type != WorkType::kMemset) {
+        (work.type == WorkType::kCollective ? collectives : copies).push_back(all.back());
+      }
+    }
+    gpu.devices.push_back({device.id, mean(all)});
+  }
+  gpu.communication_ns = mean(collectives);
+  gpu.copies_ns = mean(copies);
+  gpu.has_all_kernels = trace.gpu.counts.untimed == 0 &&
+                        launches_without_work(trace.gpu, trace.steps[timeline.steps[first].step].begin_ns,
+                                              trace.steps[timeline.steps.back().step].end_ns) == 0;
+  gpu.kernels = kernel_table(trace, measured);
+  return gpu;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

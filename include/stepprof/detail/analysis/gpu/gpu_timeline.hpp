@@ -1,0 +1,180 @@
+// Tiles each GPU step with what the GPUs did, and charges their idle time to what the step's thread was doing, unless
+// that had already given them work.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <stepprof/detail/analysis/gpu/gpu_calls.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_steps.hpp>
+#include <stepprof/detail/base/sort.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// Where work overlaps, on any GPU, the earliest of these wins.
+inline constexpr std::array<Tile, 7> kBusyTiles = {{
+    {0, 0, Activity::kDeviceCompute, true},
+    {0, 0, Activity::kDeviceCompute},
+    {0, 0, Activity::kCollective},
+    {0, 0, Activity::kInput},
+    {0, 0, Activity::kDeviceCopy},
+    {0, 0, Activity::kOutput},
+    {0, 0, Activity::kAside},
+}};
+
+inline Activity activity_of(const GpuWork& work, const CallOrigin& origin) noexcept {
+  if (origin.for_aside) return Activity::kAside;
+  if (origin.for_input || work.type == WorkType::kCopyToDevice) return Activity::kInput;
+  if (work.type == WorkType::kCollective) return Activity::kCollective;
+  if (work.type == WorkType::kCopyOnDevice) return Activity::kDeviceCopy;
+  return work.type == WorkType::kCopyToHost ? Activity::kOutput : Activity::kDeviceCompute;
+}
+
+inline bool begins_before(const Tile& a, const Tile& b) noexcept { return a.begin_ns < b.begin_ns; }
+
+// The stretches in which any GPU is busy, in order and without overlap.
+inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches) {
+  Vector<Tile> spans;
+  for (const Device& device : trace.gpu.devices) {
+    for (const GpuWork& work : device.work)
+      spans.push_back({work.begin_ns, work.end_ns, activity_of(work, launches.origin_of(work)), work.is_16_bit});
+  }
+  sort_stably(spans, begins_before);
+
+  Vector<Tile> stretches;
+  Vector<Nanos> busy_until(kBusyTiles.size(), -kForever);
+  Nanos now = -kForever;
+  const auto advance_to = [&](Nanos time) {
+    for (std::size_t priority = 0; priority < kBusyTiles.size(); ++priority) {
+      const Nanos until = std::min(busy_until[priority], time);
+      if (until <= now) continue;
+      stretches.push_back({now, until, kBusyTiles[priority].activity, kBusyTiles[priority].is_16_bit});
+      now = until;
+    }
+    now = time;
+  };
+  for (const Tile& span : spans) {
+    advance_to(span.begin_ns);
+    std::size_t priority = span.is_16_bit ? 0 : 1;
+    while (kBusyTiles[priority].activity != span.activity) ++priority;
+    busy_until[priority] = std::max(busy_until[priority], span.end_ns);
+  }
+  advance_to(kForever);
+  return stretches;
+}
+
+// Puts spans in order, and joins those that overlap.
+inline Vector<Tile> merged(Vector<Tile> spans) {
+  sort_stably(spans, begins_before);
+  std::size_t kept = 0;
+  for (const Tile& span : spans) {
+    if (kept > 0 && span.begin_ns <= spans[kept - 1].end_ns) {
+      spans[kept - 1].end_ns = std::max(spans[kept - 1].end_ns, span.end_ns);
+    } else {
+      spans[kept++] = span;
+    }
+  }
+  keep_first(spans, kept);
+  return spans;
+}
+
+// The stretches in which some work had been launched and had not begun, for longer than a launch takes to arrive.
+inline Vector<Tile> queued_stretches(const GpuTrace& gpu) {
+  Vector<Tile> spans;
+  for (const Device& device : gpu.devices) {
+    for (const GpuWork& work : device.work) {
+      const Nanos launched = work.call != kNoIndex ? gpu.calls[work.call].end_ns : work.begin_ns;
+      if (work.begin_ns - launched > kLongestLatency) spans.push_back({launched, work.begin_ns});
+    }
+  }
+  return merged(std::move(spans));
+}
+
+class GpuTiler {
+ public:
+  GpuTiler(const Trace& trace, const Timeline& host, const Launches& launches)
+      : trace_(trace),
+        host_(host),
+        busy_(busy_stretches(trace, launches)),
+        queued_(queued_stretches(trace.gpu)),
+        calls_(trace.threads.size()) {
+    const Vector<CallFacts> facts = facts_of_calls(trace.gpu);
+    for (std::size_t i = 0; i < facts.size(); ++i) {
+      const ApiCall& call = trace.gpu.calls[i];
+      Vector<Tile>& calls = calls_[call.thread];
+      const bool nested = !calls.empty() && call.begin_ns < calls.back().end_ns;
+      if (call.type != CallType::kOther && !nested)
+        calls.push_back({call.begin_ns, call.end_ns, idle_in(call, facts[i])});
+    }
+  }
+
+  void add_step(const GpuStep& step, Timeline& timeline) const {
+    timeline.begin_step(step.step, step.begin_ns);
+    for (auto busy = first_ending_after(busy_, step.begin_ns); busy != busy_.end(); ++busy) {
+      if (busy->begin_ns >= step.end_ns) break;
+      add_idle(step, busy->begin_ns, timeline);
+      timeline.extend(std::min(busy->end_ns, step.end_ns), *busy);
+    }
+    add_idle(step, step.end_ns, timeline);
+  }
+
+ private:
+  static Activity idle_in(const ApiCall& call, const CallFacts& facts) noexcept {
+    if (facts.blocks_for_copy) return facts.copies_to_host ? Activity::kOutput : Activity::kInput;
+    return call.type == CallType::kWait ? Activity::kWait : Activity::kLaunch;
+  }
+
+  // The span that covers `now`, or null. Brings `until` forward to when the answer changes.
+  static const Tile* span_at(const Vector<Tile>& spans, Nanos now, Nanos& until) {
+    const auto span = first_ending_after(spans, now);
+    if (span == spans.end()) return nullptr;
+    const bool covers = span->begin_ns <= now;
+    until = std::min(until, covers ? span->end_ns : span->begin_ns);
+    return covers ? &*span : nullptr;
+  }
+
+  void add_idle(const GpuStep& step, Nanos end_ns, Timeline& timeline) const {
+    while (timeline.steps.back().end_ns < end_ns) {
+      const Nanos now = timeline.steps.back().end_ns;
+      Nanos until = end_ns;
+      const Tile* phase = span_at(host_.tiles, now, until);
+      const Tile* call = span_at(calls_[trace_.steps[step.step].thread], now, until);
+      Tile idle{0, 0, phase != nullptr ? phase->activity : Activity::kHostCompute, false, true};
+      // A blocking copy or a synchronisation says more than the wait scope around it.
+      const bool goes_by_call =
+          idle.activity == Activity::kHostCompute ||
+          (idle.activity == Activity::kWait && call != nullptr && call->activity != Activity::kLaunch);
+      if (call != nullptr && goes_by_call) idle.activity = call->activity;
+      if (span_at(queued_, now, until) != nullptr && idle.activity != Activity::kAside)
+        idle.activity = Activity::kQueued;
+      idle.in_gpu_wait = idle.activity == Activity::kWait && call != nullptr && call->activity == Activity::kWait;
+      timeline.extend(until, idle);
+    }
+  }
+
+  const Trace& trace_;
+  const Timeline& host_;
+  Vector<Tile> busy_;
+  Vector<Tile> queued_;
+  Vector<Vector<Tile>> calls_;  // Each thread's launches and waits.
+};
+
+inline bool has_kernels(const GpuTrace& gpu) {
+  return any_of(gpu.devices, [](const Device& device) {
+    return any_of(device.work, [](const GpuWork& work) { return is_kernel(work.type); });
+  });
+}
+
+// Empty if no kernel ran, or if no step's records are whole.
+inline Timeline gpu_timeline(const Trace& trace, const Timeline& host, const Launches& launches) {
+  Timeline timeline;
+  if (!has_kernels(trace.gpu)) return timeline;
+  const GpuTiler tiler(trace, host, launches);
+  for (const GpuStep& step : gpu_steps(trace, launches)) tiler.add_step(step, timeline);
+  return timeline;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

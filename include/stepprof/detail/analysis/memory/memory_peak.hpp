@@ -1,0 +1,95 @@
+// From all the changes of a pool's level to its peak, the scope of each, and few enough of them for a viewer.
+#pragma once
+
+#include <stepprof/detail/analysis/model/trace.hpp>
+#include <stepprof/detail/base/sort.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// The first to reach the highest level. There is at least one.
+inline std::size_t peak_of(const Vector<MemoryEvent>& events) noexcept {
+  std::size_t peak = 0;
+  for (std::size_t i = 1; i < events.size(); ++i) peak = events[i].total > events[peak].total ? i : peak;
+  return peak;
+}
+
+// Marks the peak's own event, and the `most` largest allocations that are live then.
+inline Vector<bool> live_at(const Vector<MemoryEvent>& events, std::size_t peak, std::size_t most) {
+  Vector<std::uint32_t> places;
+  places.reserve(peak + 1);
+  for (std::uint32_t i = 0; i <= peak; ++i) places.push_back(i);
+  sort_stably(places, [&](std::uint32_t a, std::uint32_t b) { return events[a].address < events[b].address; });
+  Vector<std::uint32_t> live;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const MemoryEvent& event = events[places[i]];
+    const bool is_last = i + 1 == places.size() || events[places[i + 1]].address != event.address;
+    if (is_last && event.address != 0 && !event.is_free) live.push_back(places[i]);
+  }
+  sort_stably(live, [&](std::uint32_t a, std::uint32_t b) { return events[a].bytes > events[b].bytes; });
+  Vector<bool> is_live(events.size());
+  for (std::size_t i = 0; i < std::min(live.size(), most); ++i) is_live[live[i]] = true;
+  is_live[peak] = true;
+  return is_live;
+}
+
+// Keeps what the peak is made of, and of the rest the highest and the lowest level of each stretch.
+inline void thin(Vector<MemoryEvent>& events) {
+  constexpr std::size_t kMostEvents = 10000;
+  constexpr std::size_t kStretches = 1000;
+  if (events.size() <= kMostEvents) return;
+  const Vector<bool> is_live = live_at(events, peak_of(events), kMostEvents - 2 * kStretches);
+  Vector<MemoryEvent> kept;
+  for (std::size_t stretch = 0; stretch < kStretches; ++stretch) {
+    const std::size_t first = events.size() * stretch / kStretches;
+    const std::size_t end = events.size() * (stretch + 1) / kStretches;
+    std::size_t highest = first;
+    std::size_t lowest = first;
+    for (std::size_t i = first; i < end; ++i) {
+      if (events[i].total > events[highest].total) highest = i;
+      if (events[i].total < events[lowest].total) lowest = i;
+    }
+    for (std::size_t i = first; i < end; ++i) {
+      if (is_live[i]) kept.push_back(events[i]);
+      if (!is_live[i] && (i == highest || i == lowest)) kept.push_back({events[i].at_ns, events[i].total});
+    }
+  }
+  events.swap(kept);
+}
+
+// Gives each event the innermost scope that was open on its thread.
+inline void find_scopes(const Trace& trace, Vector<MemoryEvent>& events) {
+  Vector<std::size_t> next(trace.threads.size());
+  Vector<Vector<std::uint32_t>> open(trace.threads.size());
+  for (MemoryEvent& event : events) {
+    if (event.thread >= trace.threads.size()) continue;
+    const Vector<Event>& scopes = trace.threads[event.thread].events;
+    Vector<std::uint32_t>& stack = open[event.thread];
+    for (std::size_t& i = next[event.thread]; i < scopes.size() && scopes[i].begin_ns <= event.at_ns; ++i) {
+      if (scopes[i].end_ns >= event.at_ns && !trace.sites[scopes[i].site].is_step)
+        stack.push_back(static_cast<std::uint32_t>(i));
+    }
+    while (!stack.empty() && scopes[stack.back()].end_ns < event.at_ns) stack.pop_back();
+    if (!stack.empty()) event.site = scopes[stack.back()].site;
+  }
+}
+
+// Takes the pool's events in any order, and at least one.
+inline void find_peak(const Trace& trace, MemoryPool& pool) {
+  sort_stably(pool.events, [](const MemoryEvent& a, const MemoryEvent& b) { return a.at_ns < b.at_ns; });
+  thin(pool.events);
+  find_scopes(trace, pool.events);
+  const MemoryEvent& peak = pool.events[peak_of(pool.events)];
+  PoolFigures& figures = pool.figures;
+  figures.peak_bytes = peak.total;
+  figures.job_peak_bytes = std::max(figures.job_peak_bytes, peak.total);
+  if (peak.site < trace.sites.size()) figures.peak_scope = trace.sites[peak.site].name;
+  for (const Step& step : trace.steps) {
+    if (peak.thread != ~0U && step.begin_ns <= peak.at_ns && peak.at_ns <= step.end_ns) figures.peak_step = step.label;
+  }
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,88 @@
+// What goes on top of XProf's overview page.
+#pragma once
+
+#include <stepprof/detail/analysis/derived_findings.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+inline constexpr const char* kViewerVerdict = "viewer-verdict";
+
+// Where the viewer's own averages and verdict would mislead.
+inline Findings viewer_corrections(const Trace& trace, const Summary& summary) {
+  const String who = rank_prefix(trace);
+  Findings found;
+  // XProf goes by its bars, in which unmarked blocking is compute, and asides dilute input.
+  const Verdict judged = judge(summary);
+  const bool is_diluted = judged.word == kInputBound && perfect_loader_saving(summary) < kBindingShare;
+  if (!summary.gpu && summary.thread_time &&
+      (is_diluted || (judged.word != kInputBound && judged.word != kComputeBound))) {
+    found.push_back({kViewerVerdict, who + "Whatever this page concludes, the verdict is: " + judged.word + '.' +
+                                         then_sentence(is_diluted ? "without asides, input takes " +
+                                                                        percent_text(summary.share_of_training(
+                                                                            summary.spent_ns[Activity::kInput])) +
+                                                                        " of training"
+                                                                  : judged.evidence) +
+                                         " A mean step's thread time: " + thread_time_text(*summary.thread_time) +
+                                         '.'});
+  }
+  if (!summary.input_is_measured) {
+    found.push_back(
+        {"viewer-input-not-measured",
+         "Waiting for input is not measured, whatever this page concludes, because the steps' thread has no input "
+         "scope." +
+             then_sentence(how_to_mark_input(summary.producer))});
+  }
+  ByActivity<double> others;
+  for (const Activity activity :
+       {Activity::kWait, Activity::kAside, Activity::kLaunch, Activity::kQueued, Activity::kHostCompute}) {
+    if (summary.gpu || activity != Activity::kHostCompute) others[activity] = summary.spent_ns[activity];
+  }
+  double other_ns = 0;
+  for (const double time : others.values) other_ns += time;
+  if (ratio(other_ns, summary.mean_ns) > kNotableShare) {
+    found.push_back({"viewer-all-others", who + "\"All others\" is " + split_text(others, summary.mean_ns) +
+                                              ". Without asides the median step takes " +
+                                              duration_text(summary.median_ns) + ". Verdict: " + verdict(summary) +
+                                              '.'});
+  }
+  if (summary.first_step_ns && ratio(*summary.first_step_ns - summary.median_ns, summary.steps) >
+                                   kNotableShare * static_cast<double>(summary.median_ns)) {
+    found.push_back({"viewer-first-step", who + "The first step took " + duration_text(*summary.first_step_ns) +
+                                              ", which skews any average that includes it. The median step takes " +
+                                              duration_text(summary.median_ns) + '.'});
+  }
+  if (summary.gpu) append(found, gpu_viewer_corrections(*summary.gpu));
+  append(found, flops_banners(summary, summary.flops));
+  if (trace.in_progress) {
+    found.push_back({"viewer-in-progress",
+                     "This profile was saved while its capture was still open: the job is running, or was killed."});
+  }
+  return found;
+}
+
+// The viewer shows the banners of all ranks, so only the one that speaks for the run says what all would say alike.
+inline Findings banners(const Trace& trace, const Summary& summary, bool speaks_for_run = true) {
+  const Findings marking = marking_findings(trace, summary);
+  const Findings corrections = speaks_for_run ? viewer_corrections(trace, summary) : Findings();
+  // The verdict, where it has to be given, comes before all else.
+  const Finding* first = finding_with(corrections, kViewerVerdict);
+  if (first == nullptr) first = finding_with(corrections, "viewer-all-others");
+  Findings all;
+  if (first != nullptr) all.push_back(*first);
+  std::size_t sized = 0;
+  for (const Finding& finding : summary.findings) {
+    if (finding.saves_ns && ++sized > kAdviceShown) continue;
+    const bool is_alike = finding.saves_ns || finding_with(marking, finding.code) != nullptr;
+    if (speaks_for_run || !is_alike) all.push_back(finding);
+  }
+  for (const Finding& correction : corrections) {
+    if (&correction != first) all.push_back(correction);
+  }
+  return all;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

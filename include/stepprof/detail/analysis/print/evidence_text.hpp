@@ -1,0 +1,88 @@
+// The lines of a summary that tell what the threads did.
+#pragma once
+
+#include <stepprof/detail/analysis/print/lines.hpp>
+#include <stepprof/detail/analysis/stacks/stack_text.hpp>
+#include <stepprof/detail/analysis/steps/causes.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+inline String thread_time_text(const ThreadTime& time) {
+  const auto part = [&time](const char* name, double time_ns) {
+    return name + time_and_share_text(time_ns, time.step_ns);
+  };
+  if (time.clocks != ThreadClocks::kAll)
+    return part("running ", time.running()) + part(", blocked or waiting for a core ", time.blocked) +
+           "; this kernel does not tell those apart";
+  return part("running ", time.running()) + part(", blocked ", time.blocked) +
+         part(", waiting for a core ", time.runnable) + (time.is_sampled ? "; sampled" : "");
+}
+
+// How many cores did work for a step, which a spin is not.
+inline double cores_busy(const ThreadTime& time, const Causes& causes) noexcept {
+  double useful_ns = time.running() + causes.workers_ns;
+  for (const double spinning_ns : causes.spinning_ns) useful_ns -= spinning_ns;
+  return std::max(ratio(useful_ns, time.step_ns), 0.0);
+}
+
+inline String workers_text(const Summary& summary, const ThreadTime& time) {
+  const Causes causes = causes_of(summary, time);
+  const Imbalance& imbalance = summary.imbalance;
+  const bool has_workers = causes.workers_ns >= kNotableShare * time.step_ns;
+  String text;
+  // Without the process's clock, workers that no sample met may still have been busy.
+  if (has_workers || (imbalance.threads > 0 && summary.load.span_ns > 0)) {
+    text = three_digits(cores_busy(time, causes)) +
+           (summary.load.cores > 0 ? " of " + counted(summary.load.cores, "core") : " cores") + " kept busy";
+    if (summary.stacks.runtimes.any() && !summary.stacks.has_running_stacks()) text += ", spins included";
+  }
+  if (imbalance.threads == 0) return text;
+  add_item(text,
+           "in " + in_quotes(imbalance.name) + " the slowest of " + counted(imbalance.threads, "thread") + " takes " +
+               duration_text(imbalance.slowest_ns) + ", and the mean " + duration_text(imbalance.mean_ns),
+           "; ");
+  return text;
+}
+
+// What a function takes of the steps' own thread, which is never more than the step.
+inline Nanos steps_thread_ns(const FunctionRow& row) noexcept {
+  return row.running_ns - row.on_workers_ns + row.blocked_ns;
+}
+
+// A function gets one row for the steps' thread and one for all workers. Workers run beside the step, and together may
+// run for longer than it lasts, so their row has no share of it.
+inline void add_function_lines(const Summary& summary, LabelledLines& lines) {
+  struct Row {
+    const FunctionRow* function;
+    Nanos time_ns;
+    bool is_on_workers;
+  };
+  const std::size_t shown = summary.scopes.empty() && !summary.gpu ? 5 : 3;
+  Vector<Row> rows;
+  for (const FunctionRow& function : summary.sampled.functions) {
+    rows.push_back({&function, steps_thread_ns(function), false});
+    rows.push_back({&function, function.on_workers_ns, true});
+  }
+  sort_stably(rows, [](const Row& a, const Row& b) { return a.time_ns > b.time_ns; });
+  for (std::size_t i = 0; i < std::min(shown, rows.size()); ++i) {
+    const Row& row = rows[i];
+    if (i > 0 && to_double(row.time_ns) < 0.01 * summary.mean_ns) break;
+    const bool spins = 2 * row.function->spinning_ns > row.function->running_ns;
+    const char* state = spins ? " (spinning)" : "";
+    if (2 * row.function->blocked_ns > row.time_ns) state = " (blocked)";
+    if (row.is_on_workers) state = spins ? " (spinning on workers)" : " (on workers)";
+    lines.add_row(i == 0 ? "top functions" : "", to_double(row.time_ns), row.is_on_workers ? 0 : summary.mean_ns,
+                  valid_text(row.function->name, 56) + state, "~");
+  }
+  String note = stacks_note(summary.stacks);
+  if (!rows.empty())
+    note = "~ is an estimate from " + counted(summary.sampled.samples, "sample") +
+           (summary.sampled.has_enough_samples() ? "" : ", too few to judge by") + "; " + note;
+  lines.add("stacks", note);
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,108 @@
+// A summary as JSON. Its keys are public: they may be added to, never renamed.
+#pragma once
+
+#include <stepprof/detail/analysis/gpu/gpu_json.hpp>
+#include <stepprof/detail/analysis/memory/memory_text.hpp>
+#include <stepprof/detail/analysis/print/evidence_text.hpp>
+#include <stepprof/detail/analysis/print/flops_text.hpp>
+#include <stepprof/detail/analysis/steps/verdict.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+inline constexpr int kSummaryFormatVersion = 1;
+
+inline String step_time_json(const Summary& summary) {
+  JsonObject times;
+  times.millis("mean", summary.mean_ns).millis("median", summary.median_ns).millis("p99", summary.p99_ns);
+  times.millis("slowest", summary.slowest_ns);
+  return (summary.first_step_ns ? times.millis("first", *summary.first_step_ns) : times.null("first")).json();
+}
+
+inline String breakdown_json(const Summary& summary) {
+  JsonObject breakdown;
+  for (std::size_t i = 0; i < kActivityCount; ++i) breakdown.millis(kActivityNames[i].key, summary.spent_ns.values[i]);
+  return breakdown.json();
+}
+
+inline String findings_json(const Findings& findings) {
+  return json_array(findings, [](const Finding& finding) {
+    JsonObject figures;
+    for (const Finding::Figure& figure : finding.figures) figures.number(figure.name, figure.value);
+    JsonObject json;
+    json.text("code", finding.code).text("message", finding.message);
+    return (finding.saves_ns ? json.millis("saves_ms", *finding.saves_ns) : json.null("saves_ms"))
+        .raw("figures", figures.json());
+  });
+}
+
+inline void add_evidence_json(const Summary& summary, JsonObject& run) {
+  if (const auto& time = summary.thread_time) {
+    JsonObject split;
+    split.millis("running_ms", time->running())
+        .millis("blocked_ms", time->blocked)
+        .millis("runnable_ms", time->runnable);
+    run.raw("thread_time", split.json()).flag("runnable_measured", time->clocks == ThreadClocks::kAll);
+    const Causes causes = causes_of(summary, *time);
+    run.raw("workers", JsonObject()
+                           .number("cores_busy", cores_busy(*time, causes))
+                           .millis("imbalance_ms", causes.imbalance_ns)
+                           .json());
+  } else {
+    run.null("thread_time").flag("runnable_measured", false).null("workers");
+  }
+  run.raw("functions", json_array(summary.sampled.functions, [](const FunctionRow& row) {
+            return JsonObject()
+                .text("name", row.name)
+                .text("module", row.module)
+                .millis("running_ms", row.running_ns)
+                .millis("blocked_ms", row.blocked_ns);
+          }));
+  run.raw("stacks", JsonObject()
+                        .integer("samples", summary.sampled.samples)
+                        .integer("lost", summary.stacks.lost)
+                        .text("note", stacks_note(summary.stacks))
+                        .json());
+}
+
+// One element of "runs", open for more members.
+inline JsonObject summary_object(const Summary& summary) {
+  const auto rate_json = [](const Rate& rate) {
+    return JsonObject()
+        .text("name", rate.name)
+        .number("per_second", rate.per_second)
+        .number("per_wall_second", rate.per_wall_second);
+  };
+  JsonObject run;
+  run.text("name", summary.name).integer("hosts", summary.hosts).integer("steps", summary.steps);
+  run.raw("step_ms", step_time_json(summary)).raw("breakdown_ms", breakdown_json(summary));
+  run.flag("input_measured", summary.input_is_measured).text("verdict", verdict(summary));
+  run.text("verdict_evidence", judge(summary).evidence).integer("slowest_step", summary.slowest_label);
+  run.raw("drift", summary.drift ? json_number(*summary.drift) : "null");
+  run.raw("throughput", json_array(summary.rates, rate_json)).millis("wall_ms", summary.wall_ns);
+  run.raw(
+      "between_steps_ms",
+      JsonObject().millis("aside", summary.asides_between_ns).millis("unmarked", summary.unmarked_between_ns).json());
+  JsonObject wall;
+  wall.millis("training", summary.wall_training_ns())
+      .millis("aside", summary.wall_aside_ns)
+      .millis("between_steps", summary.unmarked_between_ns);
+  run.raw("wall_split_ms", wall.json()).integer("scope_steps", summary.scope_steps);
+  add_evidence_json(summary, run);
+  run.raw("scopes", time_rows_json(summary.scopes)).integer("dropped_events", summary.dropped.total());
+  run.raw("flops", flops_json(summary, summary.flops));
+  run.raw("memory", memory_json(summary.memory));
+  run.raw("gpu", summary.gpu ? gpu_json(*summary.gpu) : "null");
+  return run.raw("findings", findings_json(summary.findings));
+}
+
+template <class JsonObjects = std::initializer_list<JsonObject>>
+String summaries_json(const JsonObjects& runs) {
+  const String array = json_array(runs, [](const JsonObject& run) -> const JsonObject& { return run; });
+  return JsonObject().integer("format_version", kSummaryFormatVersion).raw("runs", array).json() + '\n';
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

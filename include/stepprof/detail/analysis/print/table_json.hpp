@@ -1,0 +1,24 @@
+// A table of scopes or kernels as JSON.
+#pragma once
+
+#include <stepprof/detail/analysis/model/tables.hpp>
+#include <stepprof/detail/base/json.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+inline String time_rows_json(const Vector<TimeRow>& rows) {
+  return json_array(rows, [](const TimeRow& row) {
+    return JsonObject()
+        .text("name", row.name)
+        .integer("calls", row.calls)
+        .millis("total_ms", row.total_ns)
+        .millis("self_ms", row.self_ns)
+        .flag("other_thread", row.on_other_thread);
+  });
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

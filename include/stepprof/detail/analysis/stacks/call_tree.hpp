@@ -1,0 +1,145 @@
+// A mean step as a tree: its threads, their scopes, and under each scope the functions that were sampled in it.
+#pragma once
+
+#include <stepprof/detail/analysis/stacks/functions.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+struct CallNode {
+  enum class Type : std::uint8_t {
+    kStep,      // The root of the steps' thread. Its time is the mean step's.
+    kThread,    // The root of all other threads of one name. Its time is that of its children.
+    kScope,     // Timed.
+    kFunction,  // Estimated from samples,
+    kCall,      // as is this: the system call in which its parent was blocked.
+  };
+
+  Type type = Type::kStep;
+  String name;
+  String module;                    // Of a function.
+  bool is_own = false;              // Of a function.
+  Kind kind = Kind::kCompute;       // Of a scope.
+  std::uint32_t parent = kNoIndex;  // Always before its children.
+  Vector<std::uint32_t> children;   // The most time first.
+  // All are means for one step, and include the children. Estimates may sum to more than the scope that holds them.
+  double calls = 0;  // Of a scope.
+  double total_ns = 0;
+  double running_ns = 0;
+  double blocked_ns = 0;
+
+  bool is_estimate() const noexcept { return type == Type::kFunction || type == Type::kCall; }
+};
+
+// The first node is the step. Other nodes with no parent are threads.
+using CallTree = Vector<CallNode>;
+
+class CallTreeBuilder {
+ public:
+  CallTreeBuilder(const Trace& trace, Stretch stretch)
+      : trace_(trace),
+        stretch_(stretch),
+        measured_(trace.steps, stretch),
+        steps_(std::max(measured_.count(), 1.0)),
+        scopes_(trace) {}
+
+  CallTree build() && {
+    tree_.emplace_back().name = "step";
+    tree_[0].total_ns = to_double(measured_.time_between()) / steps_;
+    roots_.assign(trace_.threads.size(), kNoIndex);
+    for (const Step& step : trace_.steps) roots_[step.thread] = 0;
+    for (std::uint32_t thread = 0; thread < trace_.threads.size(); ++thread) add_scopes(thread);
+    for_each_sample_in_steps(
+        trace_, [this](const Sample& sample, double share_ns, bool) { add(sample, share_ns); }, stretch_);
+    for (CallNode& node : tree_) {
+      sort_stably(node.children,
+                  [this](std::uint32_t a, std::uint32_t b) { return tree_[a].total_ns > tree_[b].total_ns; });
+      if (node.type != CallNode::Type::kThread) continue;
+      for (const std::uint32_t child : node.children) node.total_ns += tree_[child].total_ns;
+    }
+    return std::move(tree_);
+  }
+
+ private:
+  // Made if it is new. `name` is the trace's.
+  std::uint32_t child(std::uint32_t parent, CallNode::Type type, std::string_view name, Kind kind = Kind::kCompute) {
+    const std::size_t label = labels_.try_emplace(name, labels_.size()).first->second;
+    const std::uint32_t node =
+        nodes_.number(parent, (label * 8 + index_of(type)) * kKindCount + index_of(kind), tree_.size());
+    if (node < tree_.size()) return node;
+    CallNode& added = tree_.emplace_back();
+    added.type = type;
+    added.name = name;
+    added.kind = kind;
+    added.parent = parent;
+    if (parent != kNoIndex) tree_[parent].children.push_back(node);
+    return node;
+  }
+
+  std::uint32_t root_of(std::uint32_t thread) {
+    if (roots_[thread] != kNoIndex) return roots_[thread];
+    // In a file, a thread's name ends with its id in brackets.
+    const std::string_view name = trace_.threads[thread].name;
+    const std::size_t end = name.empty() || name.back() != ')' ? String::npos : name.rfind(" (");
+    return roots_[thread] = child(kNoIndex, CallNode::Type::kThread, name.substr(0, end));
+  }
+
+  void add_scopes(std::uint32_t thread) {
+    const Vector<Event>& events = trace_.threads[thread].events;
+    const Vector<std::uint32_t>& parents = scopes_.parents(thread);
+    Vector<std::uint32_t>& nodes = node_of_event_.emplace_back(events.size(), kNoIndex);
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      const Event& event = events[i];
+      const ScopeSite& site = trace_.sites[event.site];
+      const Nanos time = measured_.time_between(event.begin_ns, event.end_ns);
+      const bool begins_in_step = measured_.at(event.begin_ns) != nullptr;
+      if (parents[i] != kNoIndex) nodes[i] = nodes[parents[i]];
+      if (site.is_step || (time == 0 && !begins_in_step)) continue;
+      nodes[i] = child(nodes[i] != kNoIndex ? nodes[i] : root_of(thread), CallNode::Type::kScope, site.name, site.kind);
+      tree_[nodes[i]].total_ns += to_double(time) / steps_;
+      if (begins_in_step) tree_[nodes[i]].calls += 1 / steps_;
+    }
+  }
+
+  void add(const Sample& sample, double share_ns) {
+    const Samples& samples = trace_.samples;
+    const std::uint32_t event = scopes_.innermost(sample);
+    std::uint32_t node = event != kNoIndex ? node_of_event_[sample.thread][event] : kNoIndex;
+    if (node == kNoIndex) node = root_of(sample.thread);
+    samples.path_of(sample.stack, path_);
+    // The frames that start a process or a thread say nothing.
+    bool has_begun = own_part(samples, sample.stack) == kNoIndex;
+    for (const std::uint32_t index : path_) {
+      const Frame& frame = samples.frames[index];
+      has_begun = has_begun || frame.is_own;
+      if (!has_begun) continue;
+      node = child(node, CallNode::Type::kFunction, frame.name);
+      tree_[node].module = frame.module;
+      tree_[node].is_own = frame.is_own;
+    }
+    if (sample.is_blocked()) node = child(node, CallNode::Type::kCall, samples.calls[sample.call]);
+    for (; node != kNoIndex; node = tree_[node].parent) {
+      CallNode& holder = tree_[node];
+      (sample.is_blocked() ? holder.blocked_ns : holder.running_ns) += share_ns;
+      if (holder.is_estimate()) holder.total_ns += share_ns;
+    }
+  }
+
+  const Trace& trace_;
+  Stretch stretch_;
+  MeasuredSteps measured_;
+  double steps_;
+  ScopeFinder scopes_;
+  Map<std::string_view, std::size_t> labels_;
+  PairNumbers nodes_;
+  Vector<std::uint32_t> roots_;
+  Vector<Vector<std::uint32_t>> node_of_event_;
+  Vector<std::uint32_t> path_;
+  CallTree tree_;
+};
+
+// Of the steps that lie in `stretch`. Without samples it has the scopes alone.
+inline CallTree call_tree(const Trace& trace, Stretch stretch = {}) { return CallTreeBuilder(trace, stretch).build(); }
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,193 @@
+// What the samples say of a mean step: its functions, where it blocks, and how much of each thread's running is work.
+// Every time here is an estimate.
+#pragma once
+
+#include <stepprof/detail/analysis/model/nesting.hpp>
+#include <stepprof/detail/analysis/stacks/sample_shares.hpp>
+#include <stepprof/detail/analysis/stacks/stack_meaning.hpp>
+#include <stepprof/detail/base/sort.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// With this many, the standard error of a share is at most 9 points.
+inline constexpr std::uint64_t kSamplesForVerdict = 30;
+
+// Running time goes to the innermost function. Blocked time goes to the innermost one of the program's own, because
+// the innermost of all is only the C library's wrapper of the call.
+struct FunctionRow {
+  String name;
+  String module;
+  Nanos running_ns = 0;     // On all threads, so the rows may sum to more than the step.
+  Nanos on_workers_ns = 0;  // The part of that which is not on the steps' thread.
+  Nanos spinning_ns = 0;    // The part of it which is a spin.
+  Nanos blocked_ns = 0;     // On the steps' thread only: an idle worker costs the step nothing.
+};
+
+// The steps' thread is blocked in `call` under `function`.
+struct BlockingSite {
+  String call;
+  String function;  // Empty if no function of the program's own is known.
+  Blocker blocker = Blocker::kOther;
+  Kind kind = Kind::kCompute;  // Of the outermost scope around it that is not compute.
+  Nanos blocked_ns = 0;
+  String scope = {};  // The innermost scope around most of that time, or empty.
+};
+
+struct ThreadUse {
+  bool has_steps = false;
+  Nanos running_ns = 0;
+  Nanos unnamed_ns = 0;  // The part of that with no stack, which may be work or a spin.
+  Nanos spinning_ns[kSpinCount] = {};
+  Nanos blocked_ns = 0;
+
+  Nanos spinning_in(Spin spin) const noexcept { return spinning_ns[index_of(spin)]; }
+  // Running, less what is known to be a spin.
+  Nanos useful_ns() const noexcept { return spinning_in(Spin::kNone); }
+};
+
+struct SampledStep {
+  Vector<FunctionRow> functions;  // The most time first.
+  Vector<BlockingSite> blocking;  // Likewise.
+  Vector<ThreadUse> threads;      // Parallel to Trace::threads.
+  std::uint64_t samples = 0;      // Of the steps' thread, in steps.
+
+  bool has_enough_samples() const noexcept { return samples >= kSamplesForVerdict; }
+};
+
+// Finds the scopes around samples.
+class ScopeFinder {
+ public:
+  explicit ScopeFinder(const Trace& trace) : trace_(trace), parents_(trace.threads.size()) {}
+
+  // Into the thread's events, or kNoIndex.
+  std::uint32_t innermost(const Sample& sample) {
+    return innermost_at(trace_.threads[sample.thread].events, parents(sample.thread), sample.at_ns);
+  }
+
+  const Vector<std::uint32_t>& parents(std::uint32_t thread) {
+    if (parents_[thread].empty()) parents_[thread] = parents_of(trace_.threads[thread].events);
+    return parents_[thread];
+  }
+
+ private:
+  const Trace& trace_;
+  Vector<Vector<std::uint32_t>> parents_;
+};
+
+class StepEstimator {
+ public:
+  explicit StepEstimator(const Trace& trace)
+      : trace_(trace),
+        samples_(trace.samples),
+        scopes_(trace),
+        row_of_frame_(samples_.frames.size(), kNoIndex),
+        spins_(samples_.stacks.size(), kNoIndex),
+        step_{{}, {}, Vector<ThreadUse>(trace.threads.size())} {}
+
+  SampledStep estimate(Stretch stretch) && {
+    for (const Step& step : trace_.steps) step_.threads[step.thread].has_steps = true;
+    const auto add = [&](const Sample& sample, double share_ns, bool is_steps_thread) {
+      // One sample may stand for many rounds in which its thread did not move.
+      if (is_steps_thread)
+        step_.samples +=
+            static_cast<std::uint64_t>(std::max<Nanos>(sample.weight_ns / std::max<Nanos>(samples_.period_ns, 1), 1));
+      const auto rounded = static_cast<Nanos>(share_ns);
+      sample.is_blocked() ? add_blocked(sample, rounded, is_steps_thread)
+                          : add_running(sample, rounded, is_steps_thread);
+    };
+    for_each_sample_in_steps(trace_, add, stretch);
+
+    sort_stably(step_.functions, [](const FunctionRow& a, const FunctionRow& b) {
+      return a.running_ns + a.blocked_ns > b.running_ns + b.blocked_ns;
+    });
+    sort_stably(step_.blocking,
+                [](const BlockingSite& a, const BlockingSite& b) { return a.blocked_ns > b.blocked_ns; });
+    return std::move(step_);
+  }
+
+ private:
+  void add_running(const Sample& sample, Nanos share_ns, bool is_steps_thread) {
+    ThreadUse& thread = step_.threads[sample.thread];
+    thread.running_ns += share_ns;
+    if (sample.stack == kNoIndex) {
+      thread.unnamed_ns += share_ns;
+      thread.spinning_ns[index_of(Spin::kNone)] += share_ns;
+      return;
+    }
+    std::uint32_t& spin = spins_[sample.stack];
+    if (spin == kNoIndex) spin = static_cast<std::uint32_t>(spin_of(samples_, sample.stack));
+    thread.spinning_ns[spin] += share_ns;
+    FunctionRow& row = row_of(sample.stack);
+    row.running_ns += share_ns;
+    if (!is_steps_thread) row.on_workers_ns += share_ns;
+    if (spin != index_of(Spin::kNone)) row.spinning_ns += share_ns;
+  }
+
+  void add_blocked(const Sample& sample, Nanos share_ns, bool is_steps_thread) {
+    step_.threads[sample.thread].blocked_ns += share_ns;
+    if (!is_steps_thread) return;
+    const std::uint32_t own = own_part(samples_, sample.stack);
+    if (sample.stack != kNoIndex) row_of(own != kNoIndex ? own : sample.stack).blocked_ns += share_ns;
+    const Blocker blocker = blocker_of(samples_, sample);
+    const std::uint32_t event = scopes_.innermost(sample);
+    const Kind kind = kind_around(sample.thread, event);
+    const std::size_t how = (std::size_t{sample.call} * 16 + index_of(blocker)) * kKindCount + index_of(kind);
+    const std::uint32_t frame = own != kNoIndex ? samples_.stacks[own].frame : kNoIndex;
+    const std::uint32_t site = sites_.number(frame, how, step_.blocking.size());
+    if (site == step_.blocking.size()) {
+      const BlockingSite added{samples_.calls[sample.call], own != kNoIndex ? samples_.frames[frame].name : String(),
+                               blocker, kind};
+      step_.blocking.push_back(added);
+    }
+    step_.blocking[site].blocked_ns += share_ns;
+    const std::uint32_t scope = event != kNoIndex ? trace_.threads[sample.thread].events[event].site : kNoIndex;
+    const std::uint32_t part = parts_.number(site, scope, part_ns_.size());
+    part_ns_.resize(std::max<std::size_t>(part_ns_.size(), part + 1));
+    largest_part_ns_.resize(step_.blocking.size());
+    if ((part_ns_[part] += share_ns) <= largest_part_ns_[site]) return;
+    largest_part_ns_[site] = part_ns_[part];
+    const bool is_named = scope != kNoIndex && !trace_.sites[scope].is_step;
+    step_.blocking[site].scope = is_named ? trace_.sites[scope].name : String();
+  }
+
+  Kind kind_around(std::uint32_t thread, std::uint32_t event) {
+    Kind kind = Kind::kCompute;
+    for (; event != kNoIndex; event = scopes_.parents(thread)[event]) {
+      const Kind of_scope = trace_.sites[trace_.threads[thread].events[event].site].kind;
+      if (of_scope != Kind::kCompute) kind = of_scope;
+    }
+    return kind;
+  }
+
+  FunctionRow& row_of(std::uint32_t stack) {
+    std::uint32_t& row = row_of_frame_[samples_.stacks[stack].frame];
+    if (row == kNoIndex) {
+      row = static_cast<std::uint32_t>(step_.functions.size());
+      step_.functions.push_back({samples_.frame_of(stack).name, samples_.frame_of(stack).module});
+    }
+    return step_.functions[row];
+  }
+
+  const Trace& trace_;
+  const Samples& samples_;
+
+  ScopeFinder scopes_;
+  Vector<std::uint32_t> row_of_frame_;
+  Vector<std::uint32_t> spins_;  // By stack, each worked out when it is first needed.
+  PairNumbers sites_;
+  PairNumbers parts_;  // Of a blocking site in one scope.
+  Vector<Nanos> part_ns_;
+  Vector<Nanos> largest_part_ns_;  // By blocking site.
+  SampledStep step_;
+};
+
+// A mean step of those that lie in `stretch`.
+inline SampledStep sampled_step(const Trace& trace, Stretch stretch = {}) {
+  return StepEstimator(trace).estimate(stretch);
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

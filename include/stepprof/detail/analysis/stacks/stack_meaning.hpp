@@ -1,0 +1,105 @@
+// What a stack says about its thread: whose code it is in, whether it only spins, and what it is blocked for.
+#pragma once
+
+#include <initializer_list>
+#include <stepprof/detail/analysis/model/samples.hpp>
+#include <stepprof/detail/base/text.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// Running that is really waiting. kOther is a spin lock, or a loop around sched_yield as in OpenBLAS.
+enum class Spin : std::uint8_t { kNone, kOpenMp, kMpi, kCuda, kOther };
+inline constexpr std::size_t kSpinCount = 5;
+
+enum class Blocker : std::uint8_t {
+  kOther,
+  kRead,     // Reading or opening a file, a pipe or a socket; or a page fault.
+  kWrite,    // Writing or syncing one.
+  kSleep,    // A timer.
+  kLock,     // A mutex that another thread holds.
+  kThreads,  // A condition variable, a future, a barrier or a join.
+  kPoll,     // Any of several descriptors, or another process.
+  kMpi,
+  kCuda,
+};
+
+inline constexpr std::string_view kPageFault = "page fault";
+
+inline bool begins_as_one_of(std::string_view text, std::initializer_list<std::string_view> prefixes) noexcept {
+  for (const std::string_view prefix : prefixes) {
+    if (starts_with(text, prefix)) return true;
+  }
+  return false;
+}
+
+// Which runtime a library's file belongs to. Open MPI's components are called mca_*.so.
+inline Spin runtime_of_module(std::string_view file) noexcept {
+  if (begins_as_one_of(file, {"libgomp", "libomp.", "libomp-", "libiomp", "libnvomp"})) return Spin::kOpenMp;
+  if (begins_as_one_of(file, {"libmpi", "libopen-pal", "mca_", "libucp.", "libuct.", "libfabric"})) return Spin::kMpi;
+  return begins_as_one_of(file, {"libcuda.", "libcudart"}) ? Spin::kCuda : Spin::kNone;
+}
+
+// By name too, because a runtime may be linked statically.
+inline Spin runtime_of(const Frame& frame) noexcept {
+  if (begins_as_one_of(frame.name, {"GOMP_", "gomp_", "__kmp"})) return Spin::kOpenMp;
+  if (begins_as_one_of(frame.name, {"MPI_", "PMPI_"})) return Spin::kMpi;
+  if (begins_as_one_of(frame.name,
+                       {"cudart::", "libcudart_static", "cudaDevice", "cudaStream", "cudaEvent", "cudaMem"}))
+    return Spin::kCuda;
+  return runtime_of_module(frame.module);
+}
+
+// The innermost part of `stack` that ends in a function of the program's own, or kNoIndex.
+inline std::uint32_t own_part(const Samples& samples, std::uint32_t stack) noexcept {
+  while (stack != kNoIndex && !samples.frame_of(stack).is_own) stack = samples.stacks[stack].caller;
+  return stack;
+}
+
+// Of a running thread.
+inline Spin spin_of(const Samples& samples, std::uint32_t stack) noexcept {
+  bool yields = false;
+  bool has_worked = false;  // Whether any frame so far is more than what a waiting loop calls.
+  for (; stack != kNoIndex; stack = samples.stacks[stack].caller) {
+    const Frame& frame = samples.frame_of(stack);
+    const std::string_view name = frame.name;
+    const Spin runtime = runtime_of(frame);
+    if (runtime == Spin::kMpi) return runtime;
+    // OpenMP is also below all the work that it hands out, and CUDA's launches are work.
+    if (runtime == Spin::kOpenMp && !has_worked) return runtime;
+    const bool is_blocking_copy = contains(name, "Memcpy") && !contains(name, "Async");
+    if (runtime == Spin::kCuda && (contains(name, "Synchronize") || is_blocking_copy)) return runtime;
+    const bool is_yield = contains(name, "sched_yield") || name == "pthread_spin_lock";
+    yields = yields || is_yield;
+    has_worked = has_worked || !(is_yield || begins_as_one_of(name, {"[vdso]", "clock_gettime", "syscall"}));
+  }
+  return yields ? Spin::kOther : Spin::kNone;
+}
+
+inline Blocker blocker_of(const Samples& samples, const Sample& sample) noexcept {
+  bool takes_lock = false;
+  bool awaits_condition = false;
+  for (std::uint32_t stack = sample.stack; stack != kNoIndex; stack = samples.stacks[stack].caller) {
+    const Frame& frame = samples.frame_of(stack);
+    const Spin runtime = runtime_of(frame);
+    if (runtime == Spin::kMpi) return Blocker::kMpi;
+    if (runtime == Spin::kCuda) return Blocker::kCuda;
+    if (frame.is_own) break;
+    awaits_condition = awaits_condition || contains(frame.name, "pthread_cond");
+    for (const std::string_view part : {"mutex", "rwlock", "lll_lock", "critical", "omp_set_lock"})
+      takes_lock = takes_lock || contains(frame.name, part);
+  }
+  const std::string_view call = samples.calls[sample.call];
+  if (call == "futex") return takes_lock && !awaits_condition ? Blocker::kLock : Blocker::kThreads;
+  if (contains(call, "sleep")) return Blocker::kSleep;
+  if (begins_as_one_of(call, {"read", "pread", "recv", "open", "stat", "getdents", "io_", kPageFault}))
+    return Blocker::kRead;
+  if (contains(call, "sync") || begins_as_one_of(call, {"write", "pwrite", "send", "close", "rename"}))
+    return Blocker::kWrite;
+  return contains(call, "poll") || begins_as_one_of(call, {"select", "wait"}) ? Blocker::kPoll : Blocker::kOther;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,62 @@
+// Says what sampled a capture's stacks, and what would name the running function where nothing did.
+#pragma once
+
+#include <stepprof/detail/analysis/model/samples.hpp>
+#include <stepprof/detail/base/figures.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// For JSON and for tables: "perf events", "signal" or "none".
+inline const char* name_of(StackMeans means) noexcept {
+  return means == StackMeans::kPerfEvents ? "perf events" : means == StackMeans::kSignal ? "signal" : "none";
+}
+
+// Why there are no running stacks, and the remedy. Empty if nothing stood in the way.
+inline String obstacle_text(StackObstacle obstacle) {
+  switch (obstacle) {
+    case StackObstacle::kNone:
+      break;
+    case StackObstacle::kTurnedOff:
+      return "STEPPROF_STACKS is off";
+    case StackObstacle::kUnsupported:
+      return "stacks are sampled only on Linux, for x86-64 and 64-bit ARM";
+    case StackObstacle::kNoProc:
+      return "the process may not read /proc/self/mem, as after it has changed its user, or where /proc is not mounted";
+    case StackObstacle::kParanoid:
+      return "the kernel refuses perf events; STEPPROF_STACKS=signal would name them, as would "
+             "sysctl kernel.perf_event_paranoid=2";
+    case StackObstacle::kFiltered:
+      return "a system-call filter, as in Docker, rules perf events out; STEPPROF_STACKS=signal would name them";
+    case StackObstacle::kRefused:
+      return "perf events are not available; STEPPROF_STACKS=signal would name them";
+    case StackObstacle::kSignalTaken:
+      return "perf events are not available, and the program has its own use for SIGURG, which "
+             "STEPPROF_STACKS=signal needs";
+  }
+  return {};
+}
+
+// One line, with no capital and no full stop. Empty for a profile that was made without sampling.
+inline String stacks_note(const Sampling& samples) {
+  const String obstacle = obstacle_text(samples.obstacle);
+  String note;
+  if (samples.has_running_stacks()) {
+    note = samples.means == StackMeans::kSignal ? "sampled by a signal" : "sampled by perf events";
+    note += samples.has_blocked_stacks ? " and /proc" : "; this kernel does not show where a thread is blocked";
+  } else if (samples.has_blocked_stacks) {
+    note = "blocked stacks sampled through /proc; running functions are not named, because " + obstacle;
+  } else if (!obstacle.empty()) {
+    note = "no functions are named, because " + obstacle;
+  }
+  if (samples.lost > 0) {
+    note += "; " + counted(samples.lost, "sample") +
+            " lost, to a busy machine or for lack of room (STEPPROF_MAX_MB, ulimit -l, ulimit -n)";
+  }
+  return note;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,222 @@
+// What to do about a host's step, each with the most that it would save.
+#pragma once
+
+#include <stepprof/detail/analysis/steps/verdict.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+inline constexpr const char* kUnmarkedTime = "unmarked-time";
+
+class Adviser {
+ public:
+  explicit Adviser(const Summary& summary) : summary_(summary) {}
+
+  Findings advise() && {
+    add_asides();
+    add_unmarked_time();
+    // On a GPU, what the host does costs nothing until the GPU runs dry.
+    if (summary_.gpu || summary_.lacks_gpu_time || summary_.stacks.runtimes.cuda) return std::move(found_);
+    add_input();
+    add_waits();
+    if (!summary_.thread_time) return std::move(found_);
+    const Causes causes = causes_of(summary_, *summary_.thread_time);
+    add_shortage(causes);
+    add_imbalance(causes);
+    add_blocking(causes);
+    add_spins(causes);
+    return std::move(found_);
+  }
+
+ private:
+  // Of the wall time. Every loop has some input and some noise, and a healthy one gets no advice.
+  static constexpr double kWorthAdvice = 0.125;
+  static constexpr const char* kMpiRemedy = "overlapping the communication, or evening the ranks out,";
+  static constexpr const char* kThreadRemedy = "speeding up the thread that it waits for";
+
+  // The mean step, unless the time between steps makes a difference.
+  String whole_text() const {
+    return summary_.gap_ns() > 0.01 * summary_.mean_ns
+               ? duration_text(summary_.period_ns()) + " from one step to the next"
+               : duration_text(summary_.mean_ns) + " a step";
+  }
+
+  // "Of 41.0 ms a step, 28.0 ms are <what>; <remedy> would save at most 28.0 ms."
+  void add(const char* code, double time_ns, const String& what, const String& remedy, double saves_ns) {
+    if (saves_ns < kWorthAdvice * summary_.period_ns() || saves_ns <= 0) return;
+    found_.push_back({code,
+                      "Of " + whole_text() + ", " + duration_text(time_ns) + " are " + what + "; " + remedy +
+                          " would save at most " + duration_text(saves_ns) + '.',
+                      saves_ns,
+                      {{"step_ms", summary_.period_ns() / kMillisecond}, {"time_ms", time_ns / kMillisecond}}});
+  }
+
+  void add(const char* code, double time_ns, const String& what, const String& remedy) {
+    add(code, time_ns, what, remedy, time_ns);
+  }
+
+  static String code_name(const String& name) { return '`' + printable(valid_text(name, 100)) + '`'; }
+
+  static String where(const BlockingSite& site) {
+    return "in " + code_name(site.call) + (site.function.empty() ? "" : " under " + code_name(site.function));
+  }
+
+  // The scope of that kind with the most time on the steps' thread, and where the thread blocks in it if it mostly
+  // does.
+  String place_of(Kind kind, double time_ns) const {
+    const TimeRow* most = nullptr;
+    for (const TimeRow& row : summary_.scopes) {
+      if (row.kind == kind && !row.on_other_thread && (most == nullptr || row.total_ns > most->total_ns)) most = &row;
+    }
+    String place = most != nullptr ? ", chiefly " + in_quotes(most->name) : "";
+    for (const BlockingSite& site : summary_.sampled.blocking) {
+      if (site.kind == kind && summary_.sampled.has_enough_samples() && to_double(site.blocked_ns) > time_ns / 2)
+        return place + ", blocked " + where(site);
+    }
+    return place;
+  }
+
+  void add_input() {
+    const double time = summary_.spent_ns[Activity::kInput];
+    add("slow-input", time, "input" + place_of(Kind::kInput, time), "prefetching, or a faster loader,");
+  }
+
+  void add_waits() {
+    const double time = summary_.spent_ns[Activity::kWait];
+    add("long-wait", time, "waits" + place_of(Kind::kWait, time),
+        "overlapping them with work, or speeding up what they wait for,");
+  }
+
+  void add_asides() {
+    const double between = summary_.per_gap(summary_.asides_between_ns);
+    const double in_steps = summary_.spent_ns[Activity::kAside];
+    const bool is_named_between = between > in_steps && !summary_.asides_between.empty();
+    const String place = is_named_between ? ", chiefly " + in_quotes(summary_.asides_between.front().name)
+                                          : place_of(Kind::kAside, in_steps);
+    add("costly-aside", in_steps + between, "asides" + place, "running them less often, or in the background,");
+  }
+
+  void add_unmarked_time() {
+    const double share = ratio(summary_.unmarked_between_ns, summary_.wall_ns);
+    const double gap_ns = summary_.per_gap(summary_.unmarked_between_ns);
+    // A shorter gap is the step marker's own time, and no work of the program's.
+    if (share <= kNotableShare || gap_ns < kMicrosecond) return;
+    found_.push_back({kUnmarkedTime,
+                      percent_text(share) + " of the wall time (" + duration_text(summary_.unmarked_between_ns) +
+                          ") lies between steps and is in no step's figures." +
+                          then_sentence(how_to_mark_gaps(summary_.producer)),
+                      gap_ns,
+                      {{"share", share}}});
+  }
+
+  void add_shortage(const Causes& causes) {
+    const Load& load = summary_.load;
+    const double time = summary_.thread_time->runnable;
+    const String what = "spent waiting for a core";
+    // A barrier spins for as long as any of its threads has no core.
+    const double saves = time + causes.spinning_in(Spin::kOpenMp);
+    if (time < kWorthAdvice * summary_.period_ns()) return;
+    switch (causes.shortage) {
+      case CoreShortage::kTooManyThreads:
+        return add(
+            "too-many-threads", time,
+            what + ", as the program has " + counted(load.threads, "thread") + " for " + counted(load.cores, "core"),
+            "fewer busy threads, as by OMP_NUM_THREADS,", saves);
+      case CoreShortage::kNeighbour:
+        return add("busy-neighbour", time, what + " that other processes keep busy", "cores of its own", saves);
+      case CoreShortage::kLimit:
+        return add(
+            "cpu-limit", time,
+            what + ", as its cgroup's CPU limit is " + three_digits(ratio(load.limit_millicores, 1000)) + " cores",
+            "a higher limit", saves);
+      default:
+        return add("waits-for-core", time, what, "fewer threads, or cores of its own,", saves);
+    }
+  }
+
+  void add_imbalance(const Causes& causes) {
+    const Imbalance& imbalance = summary_.imbalance;
+    // Threads that wait for a core differ for that reason.
+    if (imbalance.threads < 2 || causes.runnable_ns > causes.imbalance_ns) return;
+    const double others =
+        (imbalance.mean_ns * to_double(imbalance.threads) - imbalance.slowest_ns) / to_double(imbalance.threads - 1);
+    add("imbalance", imbalance.slowest_ns,
+        "one thread's " + (imbalance.is_sampled ? code_name(imbalance.name) : in_quotes(imbalance.name)) +
+            ", which the step waits for, against " + duration_text(others) + " on " +
+            (imbalance.threads == 2 ? "the other" : "the other " + decimal(imbalance.threads - 1)),
+        "sharing the work evenly", causes.imbalance_ns);
+  }
+
+  // Without samples: a scope that is too long for the running time to fill must hold some of the blocking.
+  String scope_of_blocking(double blocked_ns) const {
+    if (!summary_.scopes_are_typical()) return {};
+    const double running_ns = summary_.spent_ns[Activity::kHostCompute] - blocked_ns;
+    for (const TimeRow& row : summary_.scopes) {
+      if (row.kind == Kind::kCompute && !row.on_other_thread &&
+          summary_.per_step(row.self_ns) - running_ns > blocked_ns / 2)
+        return row.name;
+    }
+    return {};
+  }
+
+  void add_blocking(const Causes& causes) {
+    struct Remedy {
+      const char* code;
+      const char* text;
+    };
+    // By Blocker.
+    static constexpr Remedy kRemedies[] = {{"blocked", "removing or overlapping that wait"},
+                                           {"blocked-reading", "prefetching"},
+                                           {"blocked-writing", "writing less often, or in the background,"},
+                                           {"blocked-sleeping", "removing the sleep"},
+                                           {"blocked-on-lock", "holding that lock for less time on other threads"},
+                                           {"blocked-on-threads", kThreadRemedy},
+                                           {"blocked-polling", "overlapping that wait with work"},
+                                           {"blocked-in-mpi", kMpiRemedy},
+                                           {"blocked-in-cuda", "synchronising less often"}};
+    const auto in_scope = [](const String& name) { return name.empty() ? "" : ", in scope " + in_quotes(name); };
+    const double all_ns = summary_.thread_time->blocked_in_work;
+    const Vector<BlockingSite> none;
+    const Vector<BlockingSite>& sites = summary_.sampled.has_enough_samples() ? causes.blocking : none;
+    double sampled_ns = 0;
+    for (const BlockingSite& site : sites) sampled_ns += to_double(site.blocked_ns);
+    // Waiting for workers is explained by their work, or by their imbalance.
+    double explained_ns =
+        std::max(all_ns - causes.blocked_ns, summary_.imbalance.steps_thread_is_slowest ? 0 : causes.imbalance_ns);
+    const double unexplained_ns = all_ns - explained_ns;
+    const std::size_t known = found_.size();
+    for (const BlockingSite& site : sites) {
+      double time = all_ns * ratio(site.blocked_ns, sampled_ns);
+      const double explained = site.blocker == Blocker::kThreads ? std::min(time, explained_ns) : 0;
+      explained_ns -= explained;
+      time -= explained;
+      const Remedy& remedy = kRemedies[index_of(site.blocker)];
+      // A file may be opened to be written, and then there is nothing to prefetch.
+      const bool may_write = starts_with(site.call, "open");
+      add(remedy.code, time, "blocked " + where(site) + in_scope(site.scope),
+          may_write ? "opening files less often, or on another thread," : remedy.text);
+    }
+    if (found_.size() > known) return;
+    const char* what = summary_.thread_time->clocks == ThreadClocks::kAll ? "blocked" : "blocked or waiting for a core";
+    add(kRemedies[0].code, unexplained_ns, what + in_scope(scope_of_blocking(all_ns)), kRemedies[0].text);
+  }
+
+  void add_spins(const Causes& causes) {
+    add("spins-in-mpi", causes.spinning_in(Spin::kMpi), "spent spinning in MPI", kMpiRemedy);
+    add("spins", causes.spinning_in(Spin::kOther), "spent spinning on a lock or a flag", kThreadRemedy);
+    if (finding_with(found_, "imbalance") == nullptr && causes.runnable_ns < kWorthAdvice * summary_.period_ns())
+      add("spins-in-openmp", causes.spinning_in(Spin::kOpenMp), "spent spinning at OpenMP's barriers",
+          "fewer and more even parallel regions");
+  }
+
+  const Summary& summary_;
+  Findings found_;
+};
+
+// For a capture and for a whole job alike. A step that is the only one says too little.
+inline Findings advice(const Summary& summary) { return summary.steps > 1 ? Adviser(summary).advise() : Findings(); }
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,138 @@
+// What the part of a step that counts as work really went to, as far as the evidence goes. All are means for one step.
+#pragma once
+
+#include <stepprof/detail/analysis/summary.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+enum class CoreShortage : std::uint8_t { kUnknown, kTooManyThreads, kNeighbour, kLimit };
+
+struct Causes {
+  double spinning_ns[kSpinCount] = {};  // The steps' thread's. That of Spin::kNone is unused.
+  double for_workers_ns = 0;            // Blocked or spinning while the threads that it waits for do work.
+  double blocked_ns = 0;                // Blocked for anything else.
+  double runnable_ns = 0;
+  double workers_ns = 0;  // What other threads ran meanwhile, less what is known to be a spin.
+  double imbalance_ns = 0;
+  CoreShortage shortage = CoreShortage::kUnknown;
+  Vector<BlockingSite> blocking;  // See blocking_in_work().
+
+  double spinning_in(Spin spin) const noexcept { return spinning_ns[index_of(spin)]; }
+};
+
+// How many cores the program kept busy, spins included.
+inline double cores_used(const Load& load) noexcept { return ratio(load.running_ns, load.span_ns); }
+
+// The program uses more cores than the steps' thread may run on, so its threads are pinned to different ones.
+inline bool is_pinned_apart(const Load& load) noexcept { return cores_used(load) > 1.1 * to_double(load.cores); }
+
+inline double workers_running_ns(const Summary& summary, const ThreadTime& time) noexcept {
+  double useful_ns = 0;
+  double spinning_ns = 0;
+  for (const ThreadUse& thread : summary.sampled.threads) {
+    if (thread.has_steps) continue;
+    useful_ns += to_double(thread.useful_ns());
+    spinning_ns += to_double(thread.running_ns - thread.useful_ns());
+  }
+  // Threads that last only a step or so escape the sampler, but not the process's clock.
+  const double by_clock_ns = cores_used(summary.load) * time.step_ns - time.running() - spinning_ns;
+  return std::max(useful_ns, summary.gap_ns() < kNotableShare * time.step_ns ? by_clock_ns : 0);
+}
+
+inline CoreShortage core_shortage(const Load& load, const ThreadTime& time) noexcept {
+  if (load.span_ns == 0 || load.cores == 0) return CoreShortage::kUnknown;
+  const double cores = to_double(load.cores);
+  const double waiting = ratio(time.runnable, time.step_ns);
+  if (ratio(load.throttled_ns, load.span_ns) > waiting / 2) return CoreShortage::kLimit;
+  // Then the totals do not say who shares this thread's cores.
+  if (is_pinned_apart(load)) return CoreShortage::kUnknown;
+  // While it waits, each of its cores runs something else: the program's other threads, or not.
+  const double others = cores_used(load) - ratio(time.running(), time.step_ns);
+  const bool is_own_doing = load.threads > load.cores && others > 0.6 * cores * waiting &&
+                            cores_used(load) > 0.6 * cores * (1 - ratio(time.blocked, time.step_ns));
+  return is_own_doing ? CoreShortage::kTooManyThreads : CoreShortage::kNeighbour;
+}
+
+// Where the steps' thread blocks outside input, waits and asides. A sample may name its call but lack its stack, and is
+// then taken to be of the function that blocks most in that call.
+inline Vector<BlockingSite> blocking_in_work(const SampledStep& sampled) {
+  Vector<BlockingSite> sites;
+  for (const bool is_named : {true, false}) {
+    for (const BlockingSite& site : sampled.blocking) {
+      if (site.kind != Kind::kCompute || site.function.empty() == is_named) continue;
+      const auto has_its_call = [&site](const BlockingSite& other) { return other.call == site.call; };
+      BlockingSite* likeliest = is_named ? nullptr : first_where(sites, has_its_call);
+      if (likeliest == nullptr || likeliest->function.empty()) {
+        sites.push_back(site);
+      } else {
+        likeliest->blocked_ns += site.blocked_ns;
+      }
+    }
+  }
+  return sites;
+}
+
+// The share of the sites' time that `blocker` has. Negative if they have none.
+inline double share_of_blocker(const Vector<BlockingSite>& sites, Blocker blocker) {
+  double all = 0;
+  double its = 0;
+  for (const BlockingSite& site : sites) {
+    all += to_double(site.blocked_ns);
+    its += site.blocker == blocker ? to_double(site.blocked_ns) : 0;
+  }
+  return all > 0 ? its / all : -1;
+}
+
+// Threads that outnumber their cores differ by their waits for one, and sharing evenly can only fill the time in which
+// the cores do nothing useful.
+inline double most_gained_by_sharing(const Summary& summary, const ThreadTime& time, const Causes& causes) noexcept {
+  const double cores = to_double(summary.load.cores);
+  if (cores == 0 || to_double(summary.imbalance.threads) <= cores || is_pinned_apart(summary.load))
+    return summary.imbalance.excess_ns();
+  const double useful_ns =
+      causes.workers_ns + time.running() - causes.spinning_in(Spin::kOpenMp) - causes.spinning_in(Spin::kOther);
+  return std::min(summary.imbalance.excess_ns(), std::max(time.step_ns - useful_ns / cores, 0.0));
+}
+
+inline Causes causes_of(const Summary& summary, const ThreadTime& time) {
+  Causes causes;
+  causes.runnable_ns = time.runnable_in_work;
+  causes.shortage = core_shortage(summary.load, time);
+  causes.workers_ns = workers_running_ns(summary, time);
+  causes.blocking = blocking_in_work(summary.sampled);
+
+  // A spin inside a wait scope is already counted as that.
+  const double wait_ns = summary.spent_ns[Activity::kWait];
+  double marked_spin_ns = std::max(wait_ns - (time.blocked - time.blocked_in_work), 0.0);
+  for (const Spin spin : {Spin::kMpi, Spin::kCuda, Spin::kOther, Spin::kOpenMp}) {
+    double& spinning = causes.spinning_ns[index_of(spin)];
+    for (const ThreadUse& thread : summary.sampled.threads)
+      spinning += thread.has_steps ? to_double(thread.spinning_in(spin)) : 0;
+    const double marked = std::min(spinning, marked_spin_ns);
+    marked_spin_ns -= marked;
+    spinning = summary.sampled.has_enough_samples() ? spinning - marked : 0;
+  }
+
+  // Without stacks, any blocking may be for the workers.
+  const double share = share_of_blocker(causes.blocking, Blocker::kThreads);
+  const double for_threads_ns = time.blocked_in_work * (share < 0 ? 1 : share);
+  const double blocked_for_work_ns = std::min(for_threads_ns, causes.workers_ns);
+  causes.for_workers_ns = blocked_for_work_ns + causes.spinning_in(Spin::kOpenMp);
+  causes.blocked_ns = time.blocked_in_work - blocked_for_work_ns;
+
+  // An imbalance costs the step only what its thread spends waiting, unless that thread is the slow one. Without
+  // running stacks, OpenMP's spin cannot be seen.
+  const bool may_spin_unseen = summary.stacks.runtimes.openmp && !summary.stacks.has_running_stacks();
+  const double waits_ns =
+      for_threads_ns + causes.spinning_in(Spin::kOpenMp) + causes.spinning_in(Spin::kOther) + wait_ns;
+  const double gain_ns = most_gained_by_sharing(summary, time, causes);
+  causes.imbalance_ns =
+      summary.imbalance.steps_thread_is_slowest || may_spin_unseen ? gain_ns : std::min(gain_ns, waits_ns);
+  return causes;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,104 @@
+// How near a job, and each scope that declares its work, comes to what its device can do.
+#pragma once
+
+#include <stepprof/detail/analysis/analysis.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_peaks.hpp>
+#include <stepprof/detail/analysis/gpu/gpu_summary.hpp>
+#include <stepprof/detail/analysis/steps/scope_work.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// Either figure is 0 where it is not known.
+struct Peak {
+  double flops = 0;  // Both for one second.
+  double bytes = 0;
+  String basis = "the device is not known";  // Where `flops` comes from, or why there is none.
+};
+
+struct ScopeRate {
+  String name;
+  bool on_gpu = false;
+  double time_ns = 0;  // In one step.
+  double flops = 0;    // Both for one second of that time, or 0 if they were not declared.
+  double bytes = 0;
+  Peak peak;
+
+  // By the roofline: whichever of the two peaks it would reach first. With one peak, only nearing that tells.
+  const char* limit() const noexcept {
+    const double compute = ratio(flops, peak.flops);
+    const double memory = ratio(bytes, peak.bytes);
+    if ((compute == 0 || memory == 0) && std::max(compute, memory) < 0.5) return "unknown";
+    return compute >= memory ? "compute" : "memory";
+  }
+};
+
+struct FlopsSummary {
+  Peak peak;  // Of all the devices that worked.
+  Vector<ScopeRate> scopes;
+};
+
+// `given_flops` is one device's peak from the user, or 0.
+inline Peak host_peak(double given_flops) {
+  return given_flops > 0 ? Peak{given_flops, 0, "from STEPPROF_PEAK_TFLOPS"} : Peak{};
+}
+
+inline Peak gpu_peak(const DeviceProperties& device, Precision precision, double given_flops) {
+  const GpuModel model = model_of(device.name);
+  const String name = device.name.empty() ? "this GPU" : printable(device.name);
+  const String kind = kPrecisionNames[index_of(precision)];
+  Peak peak = host_peak(given_flops);
+  peak.bytes =
+      model.gigabytes_per_second > 0 ? model.gigabytes_per_second * 1e9 : to_double(device.memory_bytes_per_second);
+  if (given_flops > 0) return peak;
+  peak.flops = model.flops(precision);
+  if (peak.flops > 0) {
+    peak.basis = "dense " + kind + " on " + name;
+  } else if (model.fp32 == 0) {
+    peak.basis = "the peak of " + name + " is not known";
+  } else {
+    peak.basis = precision == Precision::kUnknown ? "the kernels' names do not tell one precision"
+                                                  : "the " + kind + " peak of " + name + " is not known";
+  }
+  return peak;
+}
+
+inline Peak peak_of_all(const Vector<Device>& devices, Precision precision, double given_flops) {
+  Peak all;
+  for (const Device& device : devices) {
+    Peak peak = gpu_peak(device.properties, precision, given_flops);
+    if (peak.flops == 0) return peak;
+    all = {all.flops + peak.flops, all.bytes + peak.bytes, peak.basis};
+  }
+  if (devices.size() > 1) all.basis += ", for " + counted(devices.size(), "GPU");
+  return all;
+}
+
+// `first` is the first of the overview's steps to be measured.
+inline FlopsSummary summarize_flops(const Trace& trace, const Analysis& analysis, std::size_t first,
+                                    const std::optional<GpuSummary>& gpu, double given_flops) {
+  FlopsSummary flops{gpu ? peak_of_all(trace.gpu.devices, gpu->precisions.main(), given_flops) : host_peak(given_flops),
+                     {}};
+  // Without the GPU's records, a scope's time would be that of its launches.
+  if (!gpu && (trace.gpu.counts.launches > 0 || finding_with(trace.findings, kGpuNotTraced) != nullptr)) return flops;
+  // After dropped events, the rates are those of the first run of steps that lost none.
+  const Vector<StepFigures>& steps = analysis.overview().steps;
+  const auto on_host = [&](std::size_t i) -> const Step& { return trace.steps[steps[i].step]; };
+  while (first < steps.size() && on_host(first).lacks_scopes) ++first;
+  std::size_t end = first;
+  while (end < steps.size() && !on_host(end).lacks_scopes) ++end;
+  if (end == first) return flops;
+  const Stretch measured{on_host(first).begin_ns, on_host(end - 1).end_ns};
+  for (const ScopeWork& work : ScopeWorkTable(trace, analysis.launches).rows(measured)) {
+    const Peak peak = work.on_gpu ? gpu_peak(trace.gpu.devices.front().properties, work.precisions.main(), given_flops)
+                                  : host_peak(gpu ? 0 : given_flops);
+    flops.scopes.push_back({work.name, work.on_gpu, ratio(work.time_ns, end - first),
+                            work.flops / work.time_ns * kSecond, work.bytes / work.time_ns * kSecond, peak});
+  }
+  return flops;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

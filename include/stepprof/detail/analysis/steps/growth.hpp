@@ -1,0 +1,106 @@
+// Why one step was slow: which scope took more self time in it than in the steps around it.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/analysis/model/quantiles.hpp>
+#include <stepprof/detail/analysis/model/tables.hpp>
+#include <stepprof/detail/base/figures.hpp>
+#include <stepprof/detail/base/sort.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+struct Growth {
+  String scope;  // Empty for time outside any scope.
+  Nanos self_ns = 0;
+  Nanos usual_ns = 0;    // The median over the neighbouring steps.
+  bool is_known = true;  // Not if its scopes were dropped, or those of all its neighbours.
+};
+
+inline Vector<Event> events_meeting(const Thread& thread, Stretch stretch) {
+  Vector<Event> events;
+  for (const Event& event : thread.events) {
+    if (event.begin_ns >= stretch.end_ns) break;
+    if (event.end_ns > stretch.begin_ns) events.push_back(event);
+  }
+  return events;
+}
+
+// Asides are no cause of a slow step, so they and the scopes inside them are left out.
+inline Growth what_grew(const Trace& trace, std::size_t slow) {
+  constexpr std::size_t kNeighboursPerSide = 10;
+  const std::size_t first = slow - std::min(slow, kNeighboursPerSide);
+  const std::size_t end = std::min(trace.steps.size(), slow + kNeighboursPerSide + 1);
+  Vector<std::uint32_t> steps(1, static_cast<std::uint32_t>(slow));
+  for (std::size_t i = first; i < end; ++i) {
+    if (i != slow && !trace.steps[i].lacks_scopes) steps.push_back(static_cast<std::uint32_t>(i));
+  }
+  if (trace.steps[slow].lacks_scopes || (steps.size() == 1 && end - first > 1)) return {"", 0, 0, false};
+
+  // For each name, its self time in each of `steps`. The first name is empty, and stands for time outside any scope.
+  Vector<std::string_view> names;
+  names.push_back({});
+  Vector<Nanos> self_ns(steps.size());
+  Map<String, std::size_t> rows;
+  Vector<std::uint32_t> row_of_site(trace.sites.size(), kNoIndex);
+  const auto row_of = [&](std::uint32_t site) {
+    if (row_of_site[site] != kNoIndex) return row_of_site[site];
+    const auto [row, is_new] = rows.try_emplace(String(trace.sites[site].name), names.size());
+    if (is_new) names.push_back(row->first);
+    self_ns.resize(names.size() * steps.size());
+    return row_of_site[site] = static_cast<std::uint32_t>(row->second);
+  };
+  // Finding a thread's events around these steps takes a pass over all before them, so it is not done for each step.
+  std::uint32_t thread = kNoIndex;
+  Vector<Event> nearby;
+  for (std::size_t place = 0; place < steps.size(); ++place) {
+    const Step& step = trace.steps[steps[place]];
+    if (std::exchange(thread, step.thread) != step.thread)
+      nearby = events_meeting(trace.threads[thread], {trace.steps[first].begin_ns, trace.steps[end - 1].end_ns});
+    self_ns[place] = step.end_ns - step.begin_ns - step.aside_ns;
+    Nanos aside_until = -kForever;
+    Vector<Event> events;
+    for (const Event& event : nearby) {
+      if (event.begin_ns >= step.end_ns) break;
+      if (event.end_ns <= step.begin_ns || event.begin_ns < aside_until) continue;
+      if (trace.sites[event.site].kind == Kind::kAside) aside_until = event.end_ns;
+      events.push_back(event);
+    }
+    const auto in_step = [&step](Nanos from, Nanos to) {
+      return Stretch{step.begin_ns, step.end_ns}.overlap(from, to);
+    };
+    Vector<Nanos> times(events.size());
+    Nanos* time = times.data();
+    add_self_times(events, in_step, [&](const Event& event) {
+      return Entered{in_step(event.begin_ns, event.end_ns), time++};
+    });
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      const ScopeSite& site = trace.sites[events[i].site];
+      if (times[i] == 0 || site.is_step || site.kind == Kind::kAside || site.name.empty()) continue;
+      const std::size_t row = row_of(events[i].site);
+      self_ns[row * steps.size() + place] += times[i];
+      self_ns[place] -= times[i];
+    }
+  }
+
+  Growth most;
+  for (std::size_t row = 0; row < names.size(); ++row) {
+    const Nanos* times = &self_ns[row * steps.size()];
+    Vector<Nanos> others;
+    for (std::size_t place = 1; place < steps.size(); ++place) others.push_back(times[place]);
+    const Nanos usual_ns = quantile(others, 0.5);
+    if (row == 0 || times[0] - usual_ns > most.self_ns - most.usual_ns) most = {String(names[row]), times[0], usual_ns};
+  }
+  return most;
+}
+
+inline String growth_text(const Growth& growth) {
+  if (!growth.is_known) return "the cause is unknown, because scopes were dropped";
+  return (growth.scope.empty() ? "time outside any scope" : "scope " + in_quotes(growth.scope)) + " grew from " +
+         duration_text(std::max<Nanos>(growth.usual_ns, 0)) + " to " + duration_text(growth.self_ns);
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,139 @@
+// How unevenly the threads that a step waits for share their work.
+#pragma once
+
+#include <stepprof/detail/analysis/model/tables.hpp>
+#include <stepprof/detail/analysis/stacks/functions.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// Means for one step, summed over its parallel regions.
+struct Imbalance {
+  String name;              // Of the scope that the threads share, or of their chief function.
+  bool is_sampled = false;  // It is a function's.
+  double slowest_ns = 0;    // The thread that works longest in each region.
+  double mean_ns = 0;       // What each would work if they shared evenly.
+  std::size_t threads = 0;
+  bool steps_thread_is_slowest = false;
+
+  double excess_ns() const noexcept { return slowest_ns - mean_ns; }
+};
+
+// A parallel region is a stretch in which scopes of one name are open on several threads, all within one step.
+class RegionFinder {
+ public:
+  RegionFinder(const Trace& trace, std::string_view name)
+      : trace_(trace), next_(trace.threads.size()), worked_(trace.threads.size()) {
+    for (const ScopeSite& site : trace.sites)
+      is_shared_.push_back(site.kind == Kind::kCompute && site.name == name ? 1 : 0);
+    found_.name = name;
+  }
+
+  // Over the steps from `first` on.
+  Imbalance find(std::size_t first) && {
+    double steps = 0;
+    for (std::size_t i = first; i < trace_.steps.size(); ++i) {
+      if (trace_.steps[i].lacks_scopes) continue;
+      ++steps;
+      add_step(trace_.steps[i]);
+    }
+    // Threads whose work runs across the steps' edges, as a loader's does, are not waited for.
+    if (steps == 0 || straddling_ns_ > 0.1 * found_.slowest_ns) return {};
+    found_.steps_thread_is_slowest = on_steps_thread_ns_ > found_.slowest_ns / 2;
+    found_.slowest_ns /= steps;
+    found_.mean_ns /= steps;
+    return std::move(found_);
+  }
+
+ private:
+  void add_step(const Step& step) {
+    // Each event's `site` is its thread here.
+    Vector<Event> shares;
+    for (std::uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+      const Vector<Event>& events = trace_.threads[thread].events;
+      Nanos counted_until = -kForever;
+      for (std::size_t& at = next_[thread]; at < events.size() && events[at].begin_ns < step.end_ns; ++at) {
+        const Event& event = events[at];
+        if (is_shared_[event.site] == 0 || event.begin_ns < std::max(step.begin_ns, counted_until)) continue;
+        counted_until = event.end_ns;
+        if (event.end_ns > step.end_ns) straddling_ns_ += to_double(event.end_ns - event.begin_ns);
+        shares.emplace_back(event.begin_ns, event.end_ns, thread);
+      }
+    }
+    sort_stably(shares, comes_before);
+    for (std::size_t begin = 0, end = 0; begin < shares.size(); begin = end) {
+      Vector<std::uint32_t> team;
+      for (Nanos until = shares[begin].end_ns; end < shares.size() && (end == begin || shares[end].begin_ns < until);
+           ++end) {
+        until = std::max(until, shares[end].end_ns);
+        if (worked_[shares[end].site] == 0) team.push_back(shares[end].site);
+        worked_[shares[end].site] += std::max<Nanos>(shares[end].end_ns - shares[end].begin_ns, 1);
+      }
+      add_region(team, step.thread);
+    }
+  }
+
+  void add_region(const Vector<std::uint32_t>& team, std::uint32_t steps_thread) {
+    Nanos slowest = 0;
+    Nanos total = 0;
+    const Nanos own = worked_[steps_thread];
+    for (const std::uint32_t thread : team) {
+      slowest = std::max(slowest, worked_[thread]);
+      total += std::exchange(worked_[thread], 0);
+    }
+    if (team.size() < 2) return;
+    found_.threads = std::max(found_.threads, team.size());
+    found_.slowest_ns += to_double(slowest);
+    found_.mean_ns += to_double(total) / to_double(team.size());
+    if (own == slowest) on_steps_thread_ns_ += to_double(slowest);
+  }
+
+  const Trace& trace_;
+  Vector<std::uint32_t> is_shared_;  // By site.
+  Vector<std::size_t> next_;         // Each thread's first event that no step has seen.
+  Vector<Nanos> worked_;             // By thread, in the region that is being added.
+  double straddling_ns_ = 0;
+  double on_steps_thread_ns_ = 0;
+  Imbalance found_;
+};
+
+// For code with no scopes: the workers' useful time, and the steps' thread's in the functions that they run too.
+inline Imbalance sampled_imbalance(const Trace& trace, const SampledStep& sampled, double step_ns) {
+  const Samples& samples = trace.samples;
+  if (!samples.has_running_stacks() || !sampled.has_enough_samples()) return {};
+  Vector<double> on_workers(samples.frames.size());
+  Vector<double> on_steps_thread(samples.frames.size());
+  for_each_sample_in_steps(trace, [&](const Sample& sample, double share_ns, bool is_steps_thread) {
+    if (sample.is_blocked() || sample.stack == kNoIndex || spin_of(samples, sample.stack) != Spin::kNone) return;
+    const std::uint32_t own = own_part(samples, sample.stack);
+    (is_steps_thread ? on_steps_thread : on_workers)[samples.stacks[own != kNoIndex ? own : sample.stack].frame] +=
+        share_ns;
+  });
+  double own_ns = 0;
+  for (std::size_t frame = 0; frame < on_workers.size(); ++frame)
+    own_ns += on_workers[frame] > 0.02 * step_ns ? on_steps_thread[frame] : 0;
+  Vector<double> team;
+  if (own_ns > 0.02 * step_ns) team.push_back(own_ns);
+  for (const ThreadUse& thread : sampled.threads) {
+    const bool takes_part = to_double(thread.useful_ns() + thread.spinning_in(Spin::kOpenMp)) > 0.02 * step_ns;
+    if (!thread.has_steps && takes_part) team.push_back(to_double(thread.useful_ns()));
+  }
+  if (team.size() < 2) return {};
+  Imbalance found;
+  found.name =
+      samples
+          .frames[static_cast<std::size_t>(std::max_element(on_workers.begin(), on_workers.end()) - on_workers.begin())]
+          .name;
+  found.is_sampled = true;
+  found.threads = team.size();
+  found.slowest_ns = *std::max_element(team.begin(), team.end());
+  for (const double time : team) found.mean_ns += time / to_double(team.size());
+  // Without a runtime that says so, nothing shows that the others wait for it.
+  found.steps_thread_is_slowest = samples.runtimes.openmp && own_ns >= found.slowest_ns;
+  return found;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

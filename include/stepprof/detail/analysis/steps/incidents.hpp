@@ -1,0 +1,46 @@
+// Why a capture that nobody scheduled was taken: a slow step, or steps that stopped coming.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/analysis/steps/growth.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// Empty if the step is not in the trace.
+inline String slow_step_text(const Trace& trace, std::int64_t index, Nanos usual_ns) {
+  const Step* step = first_where(trace.steps, [index](const Step& s) { return s.index == index; });
+  if (step == nullptr) return {};
+  const Nanos took = step->end_ns - step->begin_ns - step->aside_ns;
+  return "step " + decimal(step->label) + " took " + duration_text(took) + ", " + fixed(ratio(took, usual_ns), 1) +
+         "x the running median of " + duration_text(usual_ns) + ": " +
+         growth_text(what_grew(trace, static_cast<std::size_t>(step - trace.steps.data()))) + '.';
+}
+
+// What the steps' thread is in the middle of. Empty during an aside, which may take as long as it likes, and for
+// `allowed_ns` after one.
+inline String stall_text(const Trace& trace, Nanos quiet_ns, Nanos allowed_ns) {
+  String where = "the job is between steps";
+  String scopes;
+  for (const Event& event : trace.threads[trace.steps.back().thread].events) {
+    const ScopeSite& site = trace.sites[event.site];
+    if (site.kind == Kind::kAside && event.end_ns > trace.end_ns - allowed_ns) return {};
+    if (!event.unfinished) continue;
+    if (site.is_step && event.argument_count > 0) {
+      where = "step " + decimal(static_cast<std::int64_t>(trace.arguments[event.first_argument].bits)) + " is stuck";
+    } else if (site.kind != Kind::kCompute) {
+      add_item(scopes,
+               kActivityNames[index_of(activity_of(site.kind))].text + (' ' + in_quotes(site.name)) +
+                   (site.source.empty() ? "" : " (" + site.source + ')') + " for " +
+                   duration_text(event.end_ns - event.begin_ns),
+               ", and within that in ");
+    }
+  }
+  return "no step has ended for " + duration_text(quiet_ns) + ": " + where +
+         (scopes.empty() ? " outside any input or wait scope" : " in " + scopes) + '.';
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,61 @@
+// Faults in how the loop is marked.
+#pragma once
+
+#include <stepprof/detail/analysis/steps/remedies.hpp>
+#include <stepprof/detail/analysis/summary.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// A scope of `kind` fills the steps. If it also ends only with them, it was probably meant to end sooner.
+inline Findings scope_without_braces(const Trace& trace, const Step& step, Kind kind) {
+  const Nanos slack = (step.end_ns - step.begin_ns) / 100;
+  const Event* outer = nullptr;
+  const Event* inner = nullptr;
+  for (const Event& event : trace.threads[step.thread].events) {
+    if (event.begin_ns < step.block_begin_ns || event.end_ns > step.end_ns) continue;
+    const Kind its_kind = trace.sites[event.site].kind;
+    if (outer == nullptr && its_kind == kind && event.end_ns >= step.end_ns - slack) outer = &event;
+    // The last one is the likeliest to have been meant to follow.
+    if (outer != nullptr && its_kind == Kind::kCompute && (inner == nullptr || event.begin_ns >= inner->end_ns))
+      inner = &event;
+  }
+  if (outer == nullptr || trace.producer != Producer::kSdk) return {};
+  const String name = kActivityNames[index_of(activity_of(kind))].text;
+  return only(
+      {"scope-fills-step",
+       "The " + name + " scope " + in_quotes(trace.sites[outer->site].name) + " lasts to the end of the step, so " +
+           (inner != nullptr ? in_quotes(trace.sites[inner->site].name) + " lies inside it and" : "all of the step") +
+           " counts as " + name + ". If it was meant to end sooner, give it braces of its own."});
+}
+
+// In any one step, the thread may have lost its core just before the end.
+inline Findings scope_without_braces(const Trace& trace, Kind kind) {
+  constexpr std::size_t kTries = 5;
+  Findings found;
+  for (std::size_t i = 1; i <= kTries && found.empty(); ++i)
+    found = scope_without_braces(trace, trace.steps[trace.steps.size() * i / (kTries + 1)], kind);
+  return found;
+}
+
+inline Findings marking_findings(const Trace& trace, const Summary& summary) {
+  const String remedy = then_sentence(how_to_mark_steps(summary.producer));
+  Findings found;
+  if (trace.step_is_made_up) {
+    found.push_back({"no-step", "No step finished, so the whole capture is shown as one step." + remedy});
+  } else if (trace.steps.size() == 1) {
+    found.push_back({"single-step", "This capture holds a single step." + remedy});
+  } else if (summary.median_ns < kMicrosecond) {
+    found.push_back({"empty-steps", "The median step took under 1 us, so its block is probably empty." + remedy});
+  }
+  for (const Kind kind : {Kind::kInput, Kind::kWait}) {
+    if (summary.steps > 1 && !summary.gpu && summary.share_of_training(summary.spent_ns[activity_of(kind)]) > 0.98)
+      append(found, scope_without_braces(trace, kind));
+  }
+  return found;
+}
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

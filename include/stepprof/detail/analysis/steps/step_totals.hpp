@@ -1,0 +1,85 @@
+// The sums behind every summary, a capture's and the whole job's alike, in constant memory and constant time for each
+// step. Times are in any one unit.
+#pragma once
+
+#include <stepprof/detail/analysis/model/timeline.hpp>
+#include <stepprof/detail/analysis/model/trace.hpp>
+#include <stepprof/detail/analysis/steps/trend.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+struct StepTimes {
+  std::int64_t label;
+  std::int64_t index;  // 0 is the job's first step, which pays for warming up and is set apart.
+  std::int64_t begin;
+  std::int64_t end;
+  std::int64_t aside_before;  // Since the previous step.
+};
+
+class StepTotals {
+ public:
+  struct Sums {
+    std::int64_t steps = 0;
+    ByActivity<std::int64_t> spent;
+    std::int64_t unmarked_between = 0;  // Between two of these steps.
+    std::int64_t slowest = -1;          // Without asides.
+    std::int64_t slowest_label = 0;
+    std::array<double, kMaxCounts> counts{};
+  };
+
+  // `spent` is by Activity and sums to the step; a host's has only the first four.
+  template <std::size_t kSize>
+  STEPPROF_DETAIL_HOT void add(const StepTimes& step, const std::array<std::int64_t, kSize>& spent,
+                               const double* counts, std::size_t count_size) noexcept {
+    const std::int64_t training = step.end - step.begin - spent[index_of(Activity::kAside)];
+    const bool is_first = STEPPROF_DETAIL_UNLIKELY(steps() == 0);
+    Sums& sums = is_first && step.index == 0 ? first_ : later_;
+    if (is_first) {
+      first_label_ = step.label;
+      begin_ = step.begin;
+    } else {
+      const std::int64_t gap = step.begin - end_;
+      const std::int64_t aside = std::min(gap, step.aside_before);
+      asides_between_ += aside;
+      unmarked_between_ += gap - aside;
+      if (STEPPROF_DETAIL_LIKELY(sums.steps > 0)) sums.unmarked_between += gap - aside;
+    }
+    ++sums.steps;
+    for (std::size_t i = 0; i < kSize; ++i) sums.spent.values[i] += spent[i];
+    for (std::size_t i = 0; i < count_size; ++i) sums.counts[i] += counts[i];
+    if (STEPPROF_DETAIL_UNLIKELY(training > sums.slowest)) {
+      sums.slowest = training;
+      sums.slowest_label = step.label;
+    }
+    if (STEPPROF_DETAIL_LIKELY(&sums == &later_)) trend_.add(static_cast<Ticks>(training));
+    last_label_ = step.label;
+    end_ = step.end;
+  }
+
+  std::int64_t steps() const noexcept { return first_.steps + later_.steps; }
+  // The job's first step is measured only if there is no other.
+  const Sums& measured() const noexcept { return later_.steps > 0 ? later_ : first_; }
+  const Sums* set_apart() const noexcept { return first_.steps > 0 && later_.steps > 0 ? &first_ : nullptr; }
+
+  std::int64_t first_label() const noexcept { return first_label_; }
+  std::int64_t last_label() const noexcept { return last_label_; }
+  std::int64_t wall() const noexcept { return end_ - begin_; }
+  std::int64_t asides_between() const noexcept { return asides_between_; }
+  std::int64_t unmarked_between() const noexcept { return unmarked_between_; }
+  const Trend& trend() const noexcept { return trend_; }
+
+ private:
+  std::int64_t first_label_ = 0;
+  std::int64_t last_label_ = 0;
+  std::int64_t begin_ = 0;
+  std::int64_t end_ = 0;
+  std::int64_t asides_between_ = 0;
+  std::int64_t unmarked_between_ = 0;
+  Sums later_;
+  Sums first_;
+  Trend trend_;
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,122 @@
+// What STEPPROF_ALLOC and STEPPROF_FREE expand to. They run inside allocators, so they never lock, wait or call one.
+#pragma once
+
+#include <stepprof/detail/front/allocation_accounts.hpp>
+#include <stepprof/detail/front/allocation_record.hpp>
+#include <stepprof/detail/front/hub.hpp>
+
+namespace stepprof::detail {
+
+// Sizes past this are mistakes, such as a negative number.
+STEPPROF_DETAIL_LOCAL inline constexpr std::uint64_t kLargestAllocation = std::uint64_t{1} << 48U;
+
+STEPPROF_DETAIL_HOT void push_allocation(ThreadState& thread, Ticks at, std::size_t pool, PoolChange change,
+                                         std::uint64_t address, std::int64_t bytes, std::int64_t total) noexcept {
+  if (Word* record = thread.allocations.reserve(kAllocationWords)) {
+    write_allocation(record, at, pool, change, address, bytes, total);
+    thread.allocations.commit(record + kAllocationWords);
+  }
+}
+
+// The back end applies the settings when it starts. Until then, the two variables that matter are read here.
+STEPPROF_DETAIL_COLD void apply_variables(Pools& pools) noexcept {
+  constexpr long kDefaultMebibytes = 256;
+  const char* cap = std::getenv("STEPPROF_MAX_MB");
+  const long mebibytes = cap != nullptr ? std::strtol(cap, nullptr, 10) : 0;
+  pools.limit(static_cast<std::size_t>(mebibytes > 0 && mebibytes < 1L << 20U ? mebibytes : kDefaultMebibytes));
+  std::uint64_t word = 0;  // Its last letters, in lower case.
+  for (const char* c = std::getenv("STEPPROF_STEPS"); c != nullptr && *c != '\0'; ++c) {
+    if (*c > ' ') word = word << 8U | static_cast<unsigned char>(*c) | 0x20U;
+  }
+  pools.is_off.store(word == ('o' << 16U | 'f' << 8U | 'f'), std::memory_order_relaxed);
+}
+
+STEPPROF_DETAIL_COLD Pools* make_pools() noexcept {
+  const int saved_errno = errno;
+  auto* made = static_cast<Pools*>(os::reserve_memory(sizeof(Pools)));
+  Pools* known = nullptr;
+  if (made != nullptr) {
+    apply_variables(*made);
+    if (!pools_slot().compare_exchange_strong(known, made)) os::release_memory(made, sizeof(Pools));
+  }
+  errno = saved_errno;
+  return known != nullptr ? known : made;
+}
+
+// Null if memory has run out.
+STEPPROF_DETAIL_HOT Pools* process_pools() noexcept {
+  Pools* pools = pools_slot().load(std::memory_order_acquire);
+  return STEPPROF_DETAIL_UNLIKELY(pools == nullptr) ? make_pools() : pools;
+}
+
+// Whether `peak` was lower.
+STEPPROF_DETAIL_HOT bool raise_peak(std::atomic<std::int64_t>& peak, std::int64_t bytes) noexcept {
+  for (std::int64_t known = peak.load(std::memory_order_relaxed); known < bytes;) {
+    if (peak.compare_exchange_weak(known, bytes, std::memory_order_relaxed)) return true;
+  }
+  return false;
+}
+
+// Pools may nest, and then share addresses. So the pool is part of the key, in bits that addresses leave alone.
+STEPPROF_DETAIL_HOT std::uint64_t live_key(std::size_t pool, std::uint64_t address) noexcept {
+  return (address ^ Word{pool} << 57U) | Word{1} << 63U;
+}
+
+// Null unless a capture is open, in a back end that keeps allocations.
+STEPPROF_DETAIL_HOT ThreadState* recording_thread(Gate bits) noexcept {
+  return (bits & (kRecording | kLongTable)) == (kRecording | kLongTable) ? this_thread() : nullptr;
+}
+
+// An allocation at an address that is still live replaces the earlier one, as after an arena's reset.
+STEPPROF_DETAIL_LOCAL __attribute__((noinline)) inline void note_allocation(std::uint64_t key, const Site& site,
+                                                                            std::uint64_t address,
+                                                                            std::uint64_t size) noexcept {
+  Pools* pools = process_pools();
+  if (pools == nullptr || pools->is_off.load(std::memory_order_relaxed) || address == 0) return;
+  const std::size_t pool = pools->number_of(key, site);
+  if (pool == Pools::kMaxPools) return;
+  PoolAccount& account = pools->accounts[pool];
+  const auto bytes = static_cast<std::int64_t>(size);
+  const std::int64_t replaced =
+      size < kLargestAllocation ? pools->table.put(live_key(pool, address), bytes) : LiveTable::kNoRoom;
+  if (replaced == LiveTable::kNoRoom) {
+    account.untracked.fetch_add(1, std::memory_order_relaxed);
+    return;
+  }
+  const std::int64_t rise = replaced > 0 ? bytes - replaced : bytes;
+  const std::int64_t total = account.bytes.fetch_add(rise, std::memory_order_relaxed) + rise;
+  raise_peak(account.peak_bytes, total);
+  const Gate bits = gate();
+  ThreadState* thread = recording_thread(bits);
+  if (thread == nullptr) return;
+  const Ticks now = read_ticks(bits);
+  if (raise_peak(account.recent_peak_bytes, total)) {
+    account.recent_peak_at.store(now, std::memory_order_relaxed);
+    account.recent_peak_thread.store(thread, std::memory_order_release);
+  }
+  push_allocation(*thread, now, pool, PoolChange::kAllocation, address, bytes, total);
+}
+
+STEPPROF_DETAIL_COLD void note_unmatched_free(PoolAccount& account, const Site& site) noexcept {
+  if (account.unmatched.fetch_add(1, std::memory_order_relaxed) != 0) return;
+  const std::string_view file = site.file;
+  file.copy(account.first_unmatched_file, kMaxTextBytes, file.size() > kMaxTextBytes ? file.size() - kMaxTextBytes : 0);
+  account.first_unmatched_line.store(site.line, std::memory_order_release);
+}
+
+STEPPROF_DETAIL_LOCAL __attribute__((noinline)) inline void note_free(std::uint64_t key, const Site& site,
+                                                                      std::uint64_t address) noexcept {
+  Pools* pools = process_pools();
+  if (pools == nullptr || pools->is_off.load(std::memory_order_relaxed) || address == 0) return;
+  const std::size_t pool = pools->number_of(key, site);
+  if (pool == Pools::kMaxPools) return;
+  PoolAccount& account = pools->accounts[pool];
+  const std::int64_t bytes = pools->table.take(live_key(pool, address));
+  if (bytes == LiveTable::kAbsent) return note_unmatched_free(account, site);
+  const std::int64_t total = account.bytes.fetch_sub(bytes, std::memory_order_relaxed) - bytes;
+  const Gate bits = gate();
+  if (ThreadState* thread = recording_thread(bits))
+    push_allocation(*thread, read_ticks(bits), pool, PoolChange::kFree, address, bytes, total);
+}
+
+}  // namespace stepprof::detail

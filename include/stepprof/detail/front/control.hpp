@@ -1,0 +1,142 @@
+// Steps, start() and stop() on their way to the process's one back end.
+#pragma once
+
+#include <stepprof/detail/front/options.hpp>
+#include <stepprof/detail/front/record.hpp>
+
+#if !defined(STEPPROF_DISABLE)
+#include <stepprof/detail/front/hub.hpp>
+#endif
+
+namespace stepprof::detail {
+
+#if defined(STEPPROF_DISABLE)
+inline namespace STEPPROF_DETAIL_MODE {
+
+struct StepGuard {
+  constexpr StepGuard() noexcept = default;
+  constexpr StepGuard(const Site*, std::int64_t) noexcept {}
+  constexpr void open_for_element(const Site*) noexcept {}
+  constexpr void close_element() noexcept {}
+  constexpr void abandon() noexcept {}
+};
+
+constexpr void begin_callback_step(std::int64_t) noexcept {}
+constexpr void end_callback_step() noexcept {}
+inline Result start_profiler(const Options&) { return {}; }
+inline Result stop_profiler() { return {}; }
+
+}  // namespace STEPPROF_DETAIL_MODE
+#else
+
+// Defined by <stepprof/implementation.hpp>.
+#if defined(STEPPROF_COMPILED) && defined(STEPPROF_DETAIL_HIDDEN_ENTRIES)
+#define STEPPROF_DETAIL_ENTRY extern "C" STEPPROF_DETAIL_LOCAL
+#elif defined(STEPPROF_COMPILED) || defined(STEPPROF_DETAIL_LINKED)
+// With C linkage, because compilers mangle the inline namespace differently.
+#define STEPPROF_DETAIL_ENTRY extern "C" STEPPROF_DETAIL_VISIBLE
+#else
+#define STEPPROF_DETAIL_ENTRY STEPPROF_DETAIL_LOCAL inline
+#endif
+STEPPROF_DETAIL_ENTRY const Backend* stepprof_v1_install_backend() noexcept;
+
+STEPPROF_DETAIL_HOT const Backend& backend() noexcept {
+  const Backend* installed = hub().backend.load(std::memory_order_acquire);
+  return *(installed != nullptr ? installed : stepprof_v1_install_backend());
+}
+
+inline namespace STEPPROF_DETAIL_MODE {
+
+class StepGuard {
+ public:
+  STEPPROF_DETAIL_HOT StepGuard() noexcept = default;
+  STEPPROF_DETAIL_HOT StepGuard(const Site* site, std::int64_t label) noexcept {
+    backend().open_step(thread_link, &frame_, *site, label);
+  }
+  StepGuard(const StepGuard&) = delete;
+  StepGuard& operator=(const StepGuard&) = delete;
+  STEPPROF_DETAIL_HOT ~StepGuard() { close(); }
+
+  // For steps(): the step opens before it is known whether the range has another element.
+  STEPPROF_DETAIL_HOT void open_for_element(const Site* site) noexcept {
+    backend().open_step(thread_link, &frame_, *site, hub().next_range_label.load(std::memory_order_relaxed));
+  }
+
+  // Only a real step uses up its number, so neither an epoch nor a validation loop leaves a gap.
+  STEPPROF_DETAIL_HOT void close_element() noexcept {
+    if (frame_.thread == nullptr) return;
+    close();
+    if (frame_.serial != 0) hub().next_range_label.store(frame_.label + 1, std::memory_order_relaxed);
+  }
+
+  STEPPROF_DETAIL_HOT void abandon() noexcept { end(StepOutcome::kAbandoned); }
+  STEPPROF_DETAIL_HOT void close() noexcept { end(StepOutcome::kFinished); }
+
+ private:
+  STEPPROF_DETAIL_HOT void end(StepOutcome outcome) noexcept {
+    if (frame_.thread != nullptr) backend().close_step(thread_link, &frame_, outcome);
+  }
+
+  StepFrame frame_;
+};
+
+STEPPROF_DETAIL_HOT void begin_callback_step(std::int64_t label) noexcept {
+  static constexpr Site kSite{"step", 4, "", 0, Kind::kCompute, true};
+  backend().open_step(thread_link, nullptr, kSite, label);
+}
+
+STEPPROF_DETAIL_HOT void end_callback_step() noexcept {
+  if (const Backend* installed = hub().backend.load(std::memory_order_acquire)) {
+    installed->close_step(thread_link, nullptr, StepOutcome::kFinished);
+  }
+}
+
+// A setting as its variable would spell it, and empty at its default.
+template <class Value>
+STEPPROF_DETAIL_HOT std::string spelled_if_set(const Value& value, const Value& unset) {
+  if constexpr (std::is_arithmetic_v<Value>) {
+    return value < unset || value > unset ? std::to_string(value) : "";
+  } else {
+    return value;
+  }
+}
+
+STEPPROF_DETAIL_LOCAL inline ResultSink sink_for(Result& result) noexcept {
+  return {&result, [](void* to, TextView error) { static_cast<Result*>(to)->error.assign(error.data, error.size); },
+          [](void* to, TextView path) { static_cast<Result*>(to)->files.emplace_back(path.data, path.size); }};
+}
+
+// In the order of the table.
+STEPPROF_DETAIL_LOCAL inline std::vector<std::string> setting_texts(const Options& options) {
+  const Options defaults;
+#define STEPPROF_DETAIL_SPELL(Type, name, unset) spelled_if_set(options.name, defaults.name),
+  return {STEPPROF_DETAIL_SETTINGS(STEPPROF_DETAIL_SPELL)};
+#undef STEPPROF_DETAIL_SPELL
+}
+
+STEPPROF_DETAIL_LOCAL inline Result start_profiler(const Options& options) {
+  const std::vector<std::string> texts = setting_texts(options);
+#define STEPPROF_DETAIL_ONE(Type, name, unset) {},
+  TextView views[] = {STEPPROF_DETAIL_SETTINGS(STEPPROF_DETAIL_ONE)};
+#undef STEPPROF_DETAIL_ONE
+  for (std::size_t i = 0; i < texts.size(); ++i) views[i] = {texts[i].data(), texts[i].size()};
+  Result result;
+  start_with(backend(), views, texts.size(), sink_for(result));
+  return result;
+}
+
+STEPPROF_DETAIL_LOCAL inline Result stop_profiler() {
+  Result result;
+  backend().stop(sink_for(result));
+  return result;
+}
+
+}  // namespace STEPPROF_DETAIL_MODE
+#endif
+
+template <class Number>
+STEPPROF_DETAIL_HOT constexpr std::int64_t to_label(const Number& number) noexcept {
+  return static_cast<std::int64_t>(number);
+}
+
+}  // namespace stepprof::detail

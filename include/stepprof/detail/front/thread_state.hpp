@@ -1,0 +1,95 @@
+// What one thread records into, shared by all modules.
+#pragma once
+
+#include <stepprof/detail/front/open_spans.hpp>
+#include <stepprof/detail/front/payload.hpp>
+#include <stepprof/detail/front/phase_clock.hpp>
+#include <stepprof/detail/front/record_queue.hpp>
+
+namespace stepprof::detail {
+
+struct ThreadState;
+
+// One open step. It lives with whatever opened the step.
+struct StepFrame {
+  STEPPROF_DETAIL_LOCAL StepFrame() = default;
+
+  ThreadState* thread = nullptr;  // Null while closed, and when steps are ignored.
+  const Site* site = nullptr;
+  std::int64_t label = 0;
+  Ticks block_begin = 0;
+  PhaseReading start{};
+  std::uint64_t serial = 0;  // 0 for a step that can only be, or turned out to be, a plain scope.
+  std::uint8_t open_slot = OpenSpans::kNone;
+  bool recorded = false;
+  bool sent_to_nvtx = false;
+  std::uint64_t nvtx_range = 0;
+};
+
+enum class StepOutcome : std::uint8_t {
+  kFinished,
+  kCutShort,   // Its thread ended: shown as a plain scope.
+  kAbandoned,  // Opened for an element that the range turned out not to have: not shown.
+};
+
+struct ThreadState {
+  STEPPROF_DETAIL_LOCAL ThreadState(BlockPool& small_pool, BlockPool& large_pool) noexcept
+      : queue(small_pool, large_pool), allocations(small_pool, large_pool) {}
+  STEPPROF_DETAIL_LOCAL ~ThreadState() = default;
+
+  STEPPROF_DETAIL_HOT void push_scope(const Site* site, Ticks begin, Ticks end) noexcept {
+    if (Word* record = queue.reserve(kPlainScopeWords)) {
+      record[0] = site_word(site);
+      record[1] = begin;
+      record[2] = end;
+      queue.commit(record + kPlainScopeWords);
+    }
+  }
+
+  template <std::size_t kCapacity>
+  STEPPROF_DETAIL_HOT void push_scope(const Site* site, Kind kind, Ticks begin, Ticks end,
+                                      const Payload<kCapacity>& payload) noexcept {
+    const std::size_t size = kScopeHeadWords + payload.size();
+    if (Word* record = queue.reserve(size)) {
+      write_head(record, record_header(RecordType::kScope, kind, size), site, begin, end);
+      payload.copy_to(record + kScopeHeadWords);
+      queue.commit(record + size);
+    }
+  }
+
+  STEPPROF_DETAIL_HOT void push_value(const Site* site, Ticks at, double value) noexcept {
+    if (Word* record = queue.reserve(kValueWords)) {
+      write_head(record, record_header(RecordType::kValue, Kind::kCompute, kValueWords), site, at, at);
+      record[kScopeHeadWords] = bit_copy<Word>(value);
+      queue.commit(record + kValueWords);
+    }
+  }
+
+  RecordQueue queue;
+  PhaseClock phases;
+  OpenSpans open_spans;
+  StepFrame callback_step;  // The one that begin_step() opened.
+
+  // Only under kLongTable. From when a change of phase is worth a reading of the thread's CPU clock.
+  Ticks next_cpu_reading = ~Ticks{0};
+  // Only under kLongTable. Apart from the scopes, so that the two have separate caps.
+  RecordQueue allocations;
+
+ private:
+  STEPPROF_DETAIL_HOT static void write_head(Word* record, Word header, const Site* site, Ticks begin,
+                                             Ticks end) noexcept {
+    record[0] = header;
+    record[1] = begin;
+    record[2] = end;
+    record[3] = site_word(site);
+  }
+};
+
+// One module's thread-local view of the thread's state.
+struct ThreadLink {
+  ThreadState* state;
+  ThreadLink* next;                // The same thread's link in another module: all are cleared when the thread ends.
+  std::uint32_t untracked_asides;  // Opened before the recorder started. Steps inside them are not steps either.
+};
+
+}  // namespace stepprof::detail

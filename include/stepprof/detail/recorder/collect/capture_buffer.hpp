@@ -1,0 +1,163 @@
+// The records of a stretch of time, on a track for each source: kept within the caps, with a count of all that was not.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/recorder/config/limits.hpp>
+#include <stepprof/detail/recorder/records/snapshot.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+class Tape {
+ public:
+  enum class WhenFull : std::uint8_t { kDropNewest, kDropOldest };
+
+  Tape(ChunkMeters& meters, const Limits& limits, Ticks from, WhenFull when_full)
+      : drops_oldest_(when_full == WhenFull::kDropOldest), range_{from} {
+    for (const TrackRule& rule : kTrackRules) {
+      // Old records go a chunk at a time, so those chunks stay small.
+      const std::uint64_t in_chunk = !drops_oldest_       ? ChunkLog::kAnyNumber
+                                     : rule.has_event_cap ? limits.events / 4 + 1
+                                                          : kChunkBytes;
+      tracks_.push_back(
+          {ChunkLog(drops_oldest_ ? meters.rolling : meters.windows, drops_oldest_ ? &meters.windows : nullptr,
+                    limits.capture_bytes() * rule.eighths / 8, in_chunk),
+           rule.has_event_cap ? limits.events : ~std::uint64_t{0}});
+    }
+  }
+
+  TickRange range() const noexcept { return range_; }
+  std::uint64_t step_count() const noexcept { return tracks_[index_of(Track::kSteps)].log.size(); }
+  bool has_step_before(Ticks time) const noexcept { return first_step_end_ <= time; }
+  bool has_hit_a_cap() const noexcept { return has_hit_a_cap_; }
+  // The GPU's records come late, so a capture that is to keep them all has to end before they reach their cap.
+  bool is_nearly_full_of_gpu_records() const noexcept {
+    const Kept& gpu = tracks_[index_of(Track::kGpu)];
+    return gpu.log.size() > 0 && (gpu.log.size() > gpu.max_records / 8 * 7 || gpu.log.is_nearly_full());
+  }
+  // Differs whenever something has been added.
+  std::uint64_t additions() const noexcept { return additions_; }
+
+  void end_at(Ticks time) noexcept { range_.to = time; }
+
+  void forget_before(Ticks time) noexcept {
+    range_.from = std::max(range_.from, time);
+    for (Kept& track : tracks_) {
+      track.log.forget_before(time);
+      while (!track.losses.empty() && track.losses.front().when.to < time) track.losses.pop_front();
+    }
+  }
+
+  void add_step(RecordView step) {
+    ++additions_;
+    first_step_end_ = std::min(first_step_end_, step.end());
+    Kept& steps = tracks_[index_of(Track::kSteps)];
+    if (!steps.log.append(nullptr, step)) steps.note({{step.begin(), step.end()}, {0, 1, 0}});
+  }
+
+  void add(Track to, const SharedThread& thread, const Word* begin, const Word* end) {
+    Kept& track = tracks_[index_of(to)];
+    if (add_whole_batch(track, thread, begin, end)) return;
+    Loss loss{{~Ticks{0}, 0}, {}};
+    for_each_record(begin, end, [&](RecordView record) {
+      if (!range_.meets(record.begin(), record.end())) return;
+      ++additions_;
+      const bool under_cap = track.log.size() < track.max_records || drop_oldest(track, &Dropped::past_event_cap);
+      if (under_cap && append_making_room(track, thread, record)) return;
+      ++(under_cap ? loss.dropped.past_memory_cap : loss.dropped.past_event_cap);
+      const Ticks end_here = std::min(record.end(), range_.to);
+      loss.when = hull(loss.when, {kTrackRules[index_of(to)].is_lost_at_end ? end_here : record.begin(), end_here});
+    });
+    if (loss.dropped.total() == 0) return;
+    if (!kTrackRules[index_of(to)].is_dispensable) has_hit_a_cap_ = true;
+    track.note(loss);
+  }
+
+  void cover(Track track, Coverage coverage) noexcept {
+    if (coverage.from <= range_.to) tracks_[index_of(track)].coverage = coverage;
+  }
+
+  void lose(Track track, const Loss& loss) {
+    if (range_.meets(loss.when.from, loss.when.to)) tracks_[index_of(track)].note(loss);
+  }
+
+  Snapshot snapshot(TickRange range) const {
+    Snapshot snapshot;
+    snapshot.range = range;
+    for (std::size_t i = 0; i < kTrackCount; ++i) snapshot.clips[i] = clip(tracks_[i], range);
+    return snapshot;
+  }
+
+ private:
+  struct Kept {
+    ChunkLog log;
+    std::uint64_t max_records;
+    Coverage coverage = {};
+    Deque<Loss> losses = {};  // Dated, so that they expire with the steps that they belong to.
+
+    void note(const Loss& loss) {
+      constexpr std::size_t kMaxLosses = 4096;
+      if (losses.size() == kMaxLosses) {
+        losses[1].when = hull(losses[0].when, losses[1].when);
+        losses[1].dropped += losses[0].dropped;
+        losses[1].scattered += losses[0].scattered;
+        losses.pop_front();
+      }
+      losses.push_back(loss);
+    }
+  };
+
+  static TickRange hull(TickRange a, TickRange b) noexcept { return {std::min(a.from, b.from), std::max(a.to, b.to)}; }
+
+  // The usual case, in one copy: all of the batch belongs here, and fits.
+  bool add_whole_batch(Kept& track, const SharedThread& thread, const Word* begin, const Word* end) {
+    const Batch batch = batch_of(begin, end);
+    if (batch.first_begin <= range_.from || batch.last_end >= range_.to ||
+        track.log.size() + batch.records > track.max_records || !track.log.append(thread, batch)) {
+      return false;
+    }
+    additions_ += batch.records;
+    return true;
+  }
+
+  bool append_making_room(Kept& track, const SharedThread& thread, RecordView record) const {
+    while (!track.log.append(thread, record)) {
+      if (!drop_oldest(track, &Dropped::past_memory_cap)) return false;
+    }
+    return true;
+  }
+
+  bool drop_oldest(Kept& track, std::uint64_t Dropped::*cause) const {
+    const Chunk* oldest = track.log.oldest();
+    if (!drops_oldest_ || oldest == nullptr) return false;
+    Loss loss{{oldest->first_begin, oldest->last_end}, {}};
+    loss.dropped.*cause = oldest->records;
+    track.note(loss);
+    track.log.forget_oldest();
+    return true;
+  }
+
+  Clip clip(const Kept& track, TickRange range) const {
+    Clip clip{track.log.chunks_between(range.from, range.to), track.coverage, {}, {}};
+    for (const Loss& loss : track.losses) {
+      if (!range.meets(loss.when.from, loss.when.to)) continue;
+      clip.dropped += loss.dropped;
+      clip.scattered += loss.scattered;
+      if (loss.dropped.total() == 0) continue;
+      clip.gaps.push_back(loss.when);
+      if (drops_oldest_) clip.coverage.from = std::max(clip.coverage.from, loss.when.to);
+      if (!drops_oldest_) clip.coverage.until = std::min(clip.coverage.until, loss.when.from);
+    }
+    return clip;
+  }
+
+  bool drops_oldest_;
+  TickRange range_;
+  Vector<Kept> tracks_;
+  Ticks first_step_end_ = ~Ticks{0};
+  std::uint64_t additions_ = 0;
+  bool has_hit_a_cap_ = false;
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

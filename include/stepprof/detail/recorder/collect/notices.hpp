@@ -1,0 +1,61 @@
+// Everything that stepprof says on stderr. A finding is said once, and is kept for the banners of later saves.
+#pragma once
+
+#include <cstdio>
+#include <mutex>
+#include <stepprof/detail/analysis/model/finding.hpp>
+#include <stepprof/detail/base/text.hpp>
+#include <stepprof/detail/os/process.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// For stepprof's own words, which need no repair. It allocates nothing.
+inline void say_plainly(std::string_view line) noexcept {
+  char text[256];
+  const int size = std::snprintf(text, sizeof(text), "stepprof: %.*s\n",
+                                 static_cast<int>(std::min<std::size_t>(line.size(), 240)), line.data());
+  os::write_to_stderr({text, static_cast<std::size_t>(size)});
+}
+
+inline void say(std::string_view line) { os::write_to_stderr("stepprof: " + printable(line) + '\n'); }
+
+class Notices {
+ public:
+  // `prefix` names the rank, if there are several.
+  explicit Notices(String prefix, void (*write)(std::string_view line) = say)
+      : prefix_(std::move(prefix)), write_(write) {}
+
+  const String& prefix() const noexcept { return prefix_; }
+
+  void tell(const String& line) const { write_(prefix_ + line); }
+
+  void report(const Finding& finding) {
+    constexpr std::size_t kMaxKept = 50;
+    Finding kept = finding;
+    kept.message.insert(0, prefix_);
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      const auto is_same = [&kept](const Finding& other) { return other.message == kept.message; };
+      if (kept_.size() == kMaxKept || any_of(kept_, is_same)) return;
+      kept_.push_back(kept);
+    }
+    tell(finding.message);
+  }
+
+  Findings reported() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return kept_;
+  }
+
+ private:
+  const String prefix_;
+  void (*write_)(std::string_view line);
+  mutable std::mutex mutex_;
+  Findings kept_;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,156 @@
+// The profiler as a table of plain functions, and its ties to the process: loading, forking and exit.
+//
+// Every module that includes the implementation has a table, but only the first to be installed is ever called.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <stepprof/detail/os/exit.hpp>
+#include <stepprof/detail/os/pinning.hpp>
+#include <stepprof/detail/recorder/session/profiler.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+struct ModuleBackend {
+  // Set once, and only in the module whose table was installed.
+  static inline std::atomic<Profiler*> profiler{nullptr};
+
+  // Null if memory has run out.
+  __attribute__((noinline)) static Profiler* get() noexcept {
+    if (Profiler* existing = profiler.load(std::memory_order_acquire)) return existing;
+    // Unlike a static's initialiser, glibc runs this again in a child that was forked in the middle of it.
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    ::pthread_once(&once, [] {
+      if (!survives(make)) say_out_of_memory();
+    });
+    return profiler.load(std::memory_order_acquire);
+  }
+
+  static void make() {
+    profiler = new (os::Heap::take(sizeof(Profiler)))
+        Profiler(hub(), [](void* thread) { get()->thread_ended(*static_cast<ProgramThread*>(thread)); });
+    os::prepare_exit(module_slot, stop_for_good);
+  }
+
+  static void forked() noexcept {
+    os::Heap::forked();
+    if (Profiler* existing = profiler.load(std::memory_order_acquire)) existing->forked();
+  }
+
+  static void stop_for_good() noexcept {
+    static std::atomic<bool> has_stopped{false};
+    if (profiler.load() != nullptr && !has_stopped.exchange(true) && !survives([] { get()->exit(); }))
+      say_out_of_memory();
+  }
+
+  static void pin_modules() noexcept { survives(os::pin_instrumented_libraries); }
+
+  static ThreadState* attach_thread(ThreadLink& link) noexcept {
+    Profiler* existing = profiler.load(std::memory_order_acquire);
+    return existing != nullptr ? existing->attach_thread(link) : nullptr;
+  }
+
+  static void add_count(const Site& site, double amount) noexcept {
+    if (Profiler* existing = profiler.load(std::memory_order_acquire)) existing->add_count(site, amount);
+  }
+
+  static void set_curve(const Site& site, double value) noexcept {
+    if (Profiler* existing = profiler.load(std::memory_order_acquire)) existing->set_curve(site, value);
+  }
+
+  __attribute__((flatten)) static void open_step(ThreadLink& link, StepFrame* frame, const Site& site,
+                                                 std::int64_t label) noexcept {
+    Profiler* existing = profiler.load(std::memory_order_acquire);
+    if (STEPPROF_DETAIL_UNLIKELY(existing == nullptr)) existing = get();
+    if (existing != nullptr) existing->open_step(link, frame, site, label);
+  }
+
+  static void close_step(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
+    if (Profiler* existing = profiler.load(std::memory_order_acquire)) existing->close_step(link, frame, outcome);
+  }
+
+  static void push_nvtx(TextView name) noexcept { get()->nvtx().push({name.data, name.size}); }
+  static void pop_nvtx() noexcept { get()->nvtx().pop(); }
+
+  static Ticks read_cpu_clock(ThreadState& thread) noexcept {
+    return get()->read_cpu_clock(static_cast<ProgramThread&>(thread));
+  }
+
+  static void end_elsewhere(ThreadState& origin, Kind kind, std::uint8_t open_slot, Ticks begin, Ticks end) noexcept {
+    get()->end_elsewhere(static_cast<ProgramThread&>(origin), kind, open_slot, begin, end);
+  }
+
+  static void note_missed_pop(TextView name, std::int64_t step) noexcept {
+    get()->misuses().missed_pop.note({name.data, name.size}, step);
+  }
+
+  template <class Call>
+  static void answer(const ResultSink& sink, Call call) noexcept {
+    Profiler* existing = get();
+    const bool answered = existing != nullptr && survives([&] {
+                            const Outcome result = call(*existing);
+                            sink.set_error(sink.result, {result.error.data(), result.error.size()});
+                            for (const String& file : result.files)
+                              sink.add_file(sink.result, {file.data(), file.size()});
+                          });
+    if (answered) return;
+    say_out_of_memory();
+    // Short enough for the caller's string to need no memory.
+    constexpr std::string_view kNoMemory = "out of memory";
+    sink.set_error(sink.result, {kNoMemory.data(), kNoMemory.size()});
+  }
+
+  static void start_counted(const TextView* settings, std::size_t count, const ResultSink& sink) noexcept {
+    answer(sink, [=](Profiler& existing) {
+      Vector<String> texts;
+      for (std::size_t i = 0; i < count; ++i) texts.push_back({settings[i].data, settings[i].size});
+      return existing.start(texts);
+    });
+  }
+
+  static void start(const TextView* settings, const ResultSink& sink) noexcept {
+    start_counted(settings, kFirstSettings, sink);
+  }
+
+  static void stop(const ResultSink& sink) noexcept {
+    answer(sink, [](Profiler& existing) { return existing.stop(); });
+  }
+
+  static const Backend& install() noexcept {
+    static constexpr Backend kTable{pin_modules,
+                                    attach_thread,
+                                    add_count,
+                                    open_step,
+                                    close_step,
+                                    start,
+                                    stop,
+                                    push_nvtx,
+                                    pop_nvtx,
+                                    start_counted,
+                                    read_cpu_clock,
+                                    end_elsewhere,
+                                    note_missed_pop,
+                                    Profiler::watch_steps,
+                                    set_curve};
+    // A step in a constructor of higher priority than ours.
+    bind_module();
+    const Backend* installed = nullptr;
+    if (!hub().backend.compare_exchange_strong(installed, &kTable)) return *installed;
+    hub().gate.fetch_or(kLongTable, std::memory_order_relaxed);
+    // After the exchange: a library that is loading now either is seen here, or sees the table and calls this itself.
+    pin_modules();
+    return kTable;
+  }
+};
+
+// As the module loads: a fork that is already under way at the first step would miss a handler that came only then.
+__attribute__((constructor(101), used)) inline void fork_hook() noexcept { os::in_forked_child(ModuleBackend::forked); }
+
+__attribute__((STEPPROF_DETAIL_EXIT_HOOK, used)) inline void exit_hook() noexcept {
+  os::run_exit_hook(module_slot, ModuleBackend::profiler.load() != nullptr, ModuleBackend::stop_for_good);
+}
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

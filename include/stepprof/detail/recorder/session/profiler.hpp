@@ -1,0 +1,308 @@
+// The process's one profiler: it starts and stops sessions. It is never destroyed, so no scope is too late for it.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <stepprof/detail/front/scopes.hpp>
+#include <stepprof/detail/recorder/config/mistyped.hpp>
+#include <stepprof/detail/recorder/session/session.hpp>
+#include <stepprof/detail/sources/scopes/thread_times.hpp>
+#include <utility>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+class Profiler {
+ public:
+  Profiler(Hub& hub, void (*on_thread_exit)(void*)) : instruments_(hub), thread_key_(on_thread_exit) {}
+
+  const nvtx::Emitter& nvtx() const noexcept { return instruments_.nvtx; }
+  Misuses& misuses() noexcept { return instruments_.misuses; }
+
+  // Null on stepprof's own threads, and if memory has run out.
+  __attribute__((noinline, cold)) ProgramThread* attach_thread(ThreadLink& link) noexcept {
+    if (os::own_thread_mark().get() != nullptr) return nullptr;
+    auto* thread = static_cast<ProgramThread*>(thread_key_.get());
+    const int saved_errno = errno;
+    if (thread == nullptr) thread = instruments_.threads.add(instruments_.timebase.now());
+    errno = saved_errno;
+    if (thread == nullptr) return nullptr;
+    link.state = thread;
+    link.next = std::exchange(thread->links, &link);
+    // Last, because a key past the first few calls calloc, which may have a scope of its own.
+    thread_key_.set(thread);
+    return thread;
+  }
+
+  // Work that the steps' thread hands to others during an aside is the aside's too.
+  void add_count(const Site& site, double amount) noexcept {
+    const auto is_in_aside = [](const ProgramThread* thread) {
+      return thread != nullptr && thread->phases.phase() == Kind::kAside;
+    };
+    instruments_.counts.add(site, amount,
+                            is_in_aside(instruments_.tracker.ownership().owner()) ||
+                                is_in_aside(static_cast<ProgramThread*>(thread_key_.get())));
+  }
+
+  void set_curve(const Site& site, double value) noexcept {
+    instruments_.curve_values.set(site, value, instruments_.tracker.ownership().is_in_step());
+  }
+
+  Ticks read_cpu_clock(ProgramThread& thread) const noexcept {
+    return read_thread_clocks(thread, instruments_.timebase);
+  }
+
+  // On a thread other than `origin`.
+  void end_elsewhere(ProgramThread& origin, Kind kind, std::uint8_t open_slot, Ticks begin, Ticks end) noexcept {
+    const bool is_same_thread = begin >= origin.since.load(std::memory_order_relaxed);
+    origin.open_spans.read([&](const OpenSpan& span) {
+      if (span.begin == begin) misuses().ended_elsewhere.note(span.name_text(), 0);
+    });
+    misuses().ended_elsewhere.note({}, 0);
+    if (is_same_thread) origin.strays.post(kind, open_slot, end);
+  }
+
+  void thread_ended(ProgramThread& thread) noexcept {
+    // Put off to the next round, so that scopes in other keys' destructors still find this state.
+    if (!std::exchange(thread.is_ending, true) && thread_key_.set(&thread)) return;
+    if (thread.callback_step.thread != nullptr) close(thread, thread.callback_step, StepOutcome::kCutShort);
+    instruments_.tracker.thread_ended(thread);
+    Threads::retire(thread);
+  }
+
+  STEPPROF_DETAIL_HOT void open_step(ThreadLink& link, StepFrame* frame, const Site& site,
+                                     std::int64_t label) noexcept {
+    const bool in_aside = link.untracked_asides > 0;
+    if (STEPPROF_DETAIL_UNLIKELY(state_.load(std::memory_order_acquire) != State::kRunning) &&
+        !start_at_marker(in_aside))
+      return;
+    ProgramThread* thread = thread_of(link);
+    if (thread == nullptr) return;
+    if (frame == nullptr) frame = &thread->callback_step;
+    if (frame->thread == thread) close(*thread, *frame, StepOutcome::kFinished, StepEdge::kEndByNext);
+    tell_watcher(StepEdge::kBegin, label);
+    const Gate bits = instruments_.hub.gate.load(std::memory_order_acquire);
+    frame->sent_to_nvtx = (bits & kNvtx) != 0;
+    if (STEPPROF_DETAIL_UNLIKELY(frame->sent_to_nvtx))
+      frame->nvtx_range = instruments_.nvtx.begin_step(label, frame != &thread->callback_step);
+    const Ticks now = step_edge(*thread, instruments_.timebase, (bits & kRecording) != 0);
+    instruments_.tracker.open(*thread, *frame, site, label, now, in_aside);
+  }
+
+  STEPPROF_DETAIL_HOT void close_step(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
+    if (STEPPROF_DETAIL_UNLIKELY(frame == nullptr || link.state == nullptr || frame->thread != link.state))
+      return find_and_close(link, frame, outcome);
+    close(*static_cast<ProgramThread*>(link.state), *frame, outcome);
+  }
+
+  static void watch_steps(StepWatcher watcher) noexcept { step_watcher.store(watcher, std::memory_order_relaxed); }
+
+  Outcome start(const Vector<String>& options) {
+    const os::Deadline deadline(kLongestWait);
+    const auto lock = lock_control(deadline);
+    if (!lock) return {refusal(), {}};
+    Settings settings = SettingsReader(os::environment, true).read(options);
+    if (!settings.errors.empty() && !settings.plan.off) {
+      String errors;
+      for (const String& error : settings.errors) add_item(errors, error, " ");
+      say(errors + " start() did nothing.");
+      if (session_ == nullptr) state_ = State::kStopped;
+      has_explained_ = true;
+      return {errors, {}};
+    }
+    finish_session(deadline);
+    memory::apply_settings(settings.plan.off, settings.limits.mebibytes);
+    if (settings.plan.off) {
+      const String error =
+          "profiling is off, so start() did nothing. Unset STEPPROF_STEPS, or Options::steps, to record.";
+      if (!std::exchange(has_explained_, true) && settings.rank == 0) say(error);
+      return {error};
+    }
+    return {begin_session(std::move(settings), true, deadline), {}};
+  }
+
+  Outcome stop(bool at_exit = false) {
+    const os::Deadline deadline(kLongestWait - instruments_.gpu.exit_wait_ns());
+    const auto lock = lock_control(deadline);
+    return lock ? finish_session(deadline, at_exit) : Outcome{refusal(), {}};
+  }
+
+  // If markers were reached and no session ever began, one line says why.
+  void exit() {
+    const std::uint64_t markers = ignored_markers_.load(std::memory_order_relaxed);
+    const State state = state_;
+    if (state == State::kForked || !stop(true).error.empty() || markers == 0 || has_explained_) return;
+    if (SettingsReader(os::environment, false).read({}).plan.off) return;
+    say("nothing was recorded: " + (markers == 1 ? "the only step marker" : "all " + counted(markers, "step marker")) +
+        (state == State::kUnused
+             ? " came inside an aside. An aside lasts to the end of its block, so give it braces of its own."
+             : " came after stop(). Call start() to record again."));
+  }
+
+  // The child has none of our threads, and the files are the parent's.
+  void forked() noexcept {
+    if (state_ == State::kUnused && control_.try_lock()) return control_.unlock();
+    was_recording_ = was_recording_ || state_ == State::kRunning;
+    instruments_.tracker.forked();
+    state_ = State::kForked;
+    ignored_markers_ = 0;
+    instruments_.gpu.forked();
+    stacks::SampleSource::forked();
+    instruments_.hub.gate.store(instruments_.timebase.clock_bit() | kLongTable, std::memory_order_relaxed);
+  }
+
+ private:
+  enum class State : std::uint8_t { kUnused, kRunning, kStopped, kForked };
+
+  static constexpr Nanos kLongestWait = 9900 * kMillisecond;
+  static constexpr std::string_view kForkedChild =
+      "a forked child records nothing, so its steps are not in the profile. Fork before the first step or start(), or "
+      "have the child run a new program.";
+
+  ProgramThread* thread_of(ThreadLink& link) noexcept {
+    return link.state != nullptr ? static_cast<ProgramThread*>(link.state) : attach_thread(link);
+  }
+
+  STEPPROF_DETAIL_HOT static void tell_watcher(StepEdge edge, std::int64_t label) noexcept {
+    const StepWatcher watcher = step_watcher.load(std::memory_order_relaxed);
+    if (STEPPROF_DETAIL_UNLIKELY(watcher != nullptr)) watcher(edge, label);
+  }
+
+  __attribute__((noinline)) void find_and_close(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
+    ProgramThread* thread = link.state != nullptr || thread_key_.get() != nullptr ? thread_of(link) : nullptr;
+    StepFrame* own = frame == nullptr && thread != nullptr ? &thread->callback_step : frame;
+    if (own != nullptr && thread != nullptr && own->thread == thread) return close(*thread, *own, outcome);
+    if (frame != nullptr) return instruments_.tracker.close_elsewhere(*frame, instruments_.timebase.now());
+    if (instruments_.tracker.ownership().is_in_callback_step()) note_misuse(Misuse::kStepEndedElsewhere);
+  }
+
+  // Flattened, because g++ stops inlining even the smallest functions in a file as large as the back end.
+  __attribute__((noinline, flatten)) void close(ProgramThread& thread, StepFrame& frame, StepOutcome outcome,
+                                                StepEdge edge = StepEdge::kEnd) noexcept {
+    tell_watcher(edge, frame.label);
+    const Ticks now = step_edge(thread, instruments_.timebase, frame.recorded);
+    if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
+      instruments_.nvtx.end_step(frame.nvtx_range, &frame != &thread.callback_step);
+    instruments_.tracker.close(thread, frame, outcome, now);
+    const bool was_step = frame.serial != 0;
+    const bool is_open = is_recording();
+    if (STEPPROF_DETAIL_LIKELY(was_step)) memory::step_ended(thread, now, frame.recorded || is_open);
+    // A capture has just opened. What went before it must not count toward the input of its first step.
+    if (STEPPROF_DETAIL_UNLIKELY(is_open) && !frame.recorded) read_thread_clocks(thread, instruments_.timebase);
+    if (STEPPROF_DETAIL_UNLIKELY(instruments_.gpu.should_probe()) && was_step) probe_gpu();
+  }
+
+  // Attaching can take a second, which is no part of the training.
+  __attribute__((noinline, cold)) void probe_gpu() noexcept {
+    instruments_.gpu.probe([](auto attach) {
+      const NamedScope aside("stepprof attaches to the GPU", Kind::kAside);
+      attach();
+    });
+  }
+
+  // Polls rather than blocks: exit() from a signal handler may have interrupted the holder.
+  std::unique_lock<std::mutex> lock_control(const os::Deadline& deadline) {
+    std::unique_lock<std::mutex> lock(control_, std::defer_lock);
+    while (state_ != State::kForked && !lock.try_lock() && deadline.left_ns() > 0) os::sleep_for(100 * kMicrosecond);
+    return lock;
+  }
+
+  String refusal() const {
+    return String(state_ == State::kForked ? kForkedChild
+                                           : "another thread has been in start() or stop() for 10 s. Try again later.");
+  }
+
+  // While no session runs. Whether one does afterwards.
+  __attribute__((noinline, cold)) bool start_at_marker(bool in_aside) noexcept {
+    const State state = state_.load(std::memory_order_relaxed);
+    if (state == State::kUnused && !in_aside) {
+      if (!survives([this] { start_by_default(); })) say_out_of_memory();
+      return state_.load(std::memory_order_acquire) == State::kRunning;
+    }
+    // Not one atomic addition, which would be most of what a step costs while profiling is off.
+    const std::uint64_t before = ignored_markers_.load(std::memory_order_relaxed);
+    ignored_markers_.store(before + 1, std::memory_order_relaxed);
+    if (state == State::kForked && before == 0 && was_recording_) survives([] { say_plainly(kForkedChild); });
+    return false;
+  }
+
+  void start_by_default() {
+    // Long enough for a local disk, so that a failure is named before the loop prints anything.
+    const os::Deadline deadline(kMillisecond);
+    const auto lock = lock_control(deadline);
+    if (!lock || state_ != State::kUnused) return;
+    state_ = State::kStopped;
+    has_explained_ = true;
+    Settings settings = SettingsReader(os::environment, false).read({});
+    memory::apply_settings(settings.plan.off, settings.limits.mebibytes);
+    if (!settings.plan.off) begin_session(std::move(settings), false, deadline);
+  }
+
+  // With no caller to tell, a failure is reported and recording goes on as far as it can.
+  String begin_session(Settings settings, bool by_start, const os::Deadline& deadline) {
+    if (abandoned_ != nullptr && !abandoned_->has_stopped_collecting()) {
+      return "the previous capture is still being collected. Try again later.";
+    }
+    abandoned_.reset();
+    has_explained_ = true;
+    const auto session = shared<Session>(instruments_, std::move(settings));
+    introduce(*session);
+    String failure = session->start_threads();
+    if (!failure.empty()) {
+      session->notices().tell(failure);
+      return failure;
+    }
+    session_ = session;
+    failure = session->await_folder(deadline.left_ns());
+    if (by_start && !failure.empty()) {
+      finish_session(deadline);
+      return failure;
+    }
+    session->begin_recording();
+    if (instruments_.gpu.should_probe()) probe_gpu();
+    state_ = State::kRunning;
+    return {};
+  }
+
+  static void introduce(Session& session) {
+    const Settings& settings = session.settings();
+    for (const String& error : settings.errors)
+      session.notices().report({"bad-setting", error + " Using the default."});
+    if (os::is_forked_copy()) {
+      session.notices().tell(
+          "this process was forked. If it ends by _exit(), as Python's multiprocessing workers do, its "
+          "last steps are lost: call stepprof_stop() or stepprof::stop() before it ends.");
+    }
+    if (settings.rank != 0) return;
+    for (const String& note : settings.overrides) say(note);
+    for (const String& note : mistyped_variables(os::variable_names())) say(note);
+    if (any_of(settings.plan.windows, [](const Window& window) { return window.is_auto; })) {
+      say("profiling the first steps into " + in_quotes(settings.logdir, 400) + "; STEPPROF_STEPS=off turns this off.");
+    }
+  }
+
+  Outcome finish_session(const os::Deadline& deadline, bool at_exit = false) {
+    state_ = State::kStopped;
+    if (session_ == nullptr) return {};
+    const std::shared_ptr<Session> session = std::exchange(session_, nullptr);
+    Outcome result = session->finish(deadline, at_exit);
+    if (!session->has_stopped_collecting()) abandoned_ = session;
+    return result;
+  }
+
+  Instruments instruments_;
+  os::ThreadKey thread_key_;
+  std::atomic<State> state_{State::kUnused};
+
+  static inline std::atomic<StepWatcher> step_watcher{nullptr};
+  std::atomic<std::uint64_t> ignored_markers_{0};
+  bool was_recording_ = false;  // In a forked child: whether its parent was.
+  std::mutex control_;          // Guards the three below.
+  bool has_explained_ = false;  // A session has begun, or the user knows why none has.
+  std::shared_ptr<Session> session_;
+  std::shared_ptr<Session> abandoned_;
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,242 @@
+// Turns snapshots into files and summaries. Everything that can be slow happens here, on a thread of its own.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/analysis/print/banners.hpp>
+#include <stepprof/detail/analysis/print/summary_json.hpp>
+#include <stepprof/detail/analysis/steps/incidents.hpp>
+#include <stepprof/detail/analysis/summarize.hpp>
+#include <stepprof/detail/recorder/session/trace_builder.hpp>
+#include <stepprof/detail/recorder/store/profile_files.hpp>
+#include <stepprof/detail/recorder/store/rank_exchange.hpp>
+#include <stepprof/detail/recorder/store/trigger.hpp>
+#include <stepprof/detail/xplane/space.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class Saver {
+ public:
+  Saver(const Settings& settings, const Timebase& timebase, StepSignals& signals, Notices& notices)
+      : settings_(settings),
+        rate_(timebase),
+        signals_(signals),
+        notices_(notices),
+        folder_(settings, notices),
+        files_(settings, folder_),
+        trigger_(settings, folder_, timebase, signals, notices) {}
+
+  // Returns the failure, if the folder cannot be written. Later calls try again.
+  String prepare_folder() {
+    if (!std::exchange(has_begun_, true) && !settings_.doubt.empty()) notices_.tell(settings_.doubt);
+    const String known_job = folder_.job();
+    const bool had_stepped = has_stepped();
+    if (const int error = folder_.ensure()) return fail(folder_.failure_text(error));
+    if (folder_.job() != known_job) trigger_.discard_stale_request();
+    // Ranks move in lockstep, so by the end of the first step all have made their claims.
+    if (had_stepped) settle_in();
+    return {};
+  }
+
+  void poll() {
+    if (has_stepped()) ++polls_with_steps_;
+    const bool has_news = folder_.poll(has_stepped());
+    if (has_news ? prepare_folder().empty() : !folder_.job().empty()) trigger_.poll(has_news);
+  }
+
+  void save(Snapshot& snapshot, const TraceBuilder& builder) {
+    if (!files_.has_room_for(snapshot)) return report_disk_cap();
+    Trace trace = builder.build(snapshot);
+    const Finding cause = cause_of(snapshot, trace);
+    if (!cause.message.empty()) trace.findings.push_back({cause.code, notices_.prefix() + cause.message});
+    const Analysis analysis = analyze(trace);
+    Summary summary = summarize(trace, analysis);
+    if (summary.gpu) gpu_peak_ = summary.flops.peak;
+    // Before the disk is touched, which may be what the job hangs on.
+    if (snapshot.stall.quiet_ns != 0 && !cause.message.empty()) tell_stall(cause.message, trace);
+
+    String failure = prepare_folder();
+    if (failure.empty()) {
+      settle_in();
+      if (snapshot.origin != Origin::kSlow) elect_speaker(snapshot.is_final);
+      summary.name = files_.run_of(snapshot, has_stepped());
+      failure = write(snapshot, trace, analysis, summary);
+    }
+    if (snapshot.is_final && error_.empty()) error_ = failure;
+    if (snapshot.origin == Origin::kSlow) {
+      if (settings_.print_summary)
+        notices_.tell(cause.message + (failure.empty() ? " Saved as run " + summary.name + '.' : ""));
+    } else if (snapshot.is_final) {
+      print_capture(trace, analysis, summary, failure.empty());
+    }
+    if (snapshot.is_final && (!longest_ || summary.steps > longest_->steps)) longest_.emplace(std::move(summary));
+    if (files_.is_full()) report_disk_cap();
+  }
+
+  const LogFolder& folder() const noexcept { return folder_; }
+  void report_failure(int error) { fail(folder_.failure_text(error)); }
+
+  // Whether this rank writes what the job has only one of. It may take a few seconds of steps to become true.
+  bool leads() {
+    if (!folder_.job().empty()) elect_speaker(settings_.rank == 0);
+    return !settings_.has_peers || is_speaker_;
+  }
+  bool is_known_to_follow() const noexcept { return has_elected_ && !is_speaker_; }
+
+  // `job` covers the steps so far.
+  void save_unfinished(Summary& job, JsonObject live) {
+    if (gpu_peak_) job.flops.peak = *gpu_peak_;
+    if (longest_) add_captured_pools(*longest_, job);
+    job.lacks_gpu_time = job.lacks_gpu_time || gpu_peak_.has_value();
+    live.raw("capture_findings", findings_json(longest_ ? longest_->findings : Findings()));
+    // A folder that has been deleted comes back with the next poll.
+    if (const int error = write_job_summary(job, &live); error != 0 && error != ENOENT) report_failure(error);
+  }
+
+  // After the last step, and before finish().
+  void settle_for_good() {
+    has_folder_at_end_ = prepare_folder().empty();
+    if (has_folder_at_end_) elect_speaker(true);
+  }
+
+  // `job` covers every step of the session.
+  void finish(Summary job) {
+    if (gpu_peak_) job.flops.peak = *gpu_peak_;
+    if (longest_) add_captured_pools(*longest_, job);
+    // A capture of every step has measured what the job's own figures only sample, and one word must have one value.
+    if (longest_ && longest_->steps == job.steps && !job.lacks_gpu_time) {
+      job.findings = std::move(longest_->findings);
+      static_cast<Evidence&>(job) = std::move(*longest_);
+    }
+    if (job.steps > most_steps_printed_ && should_print()) {
+      os::write_to_stderr("stepprof: the whole job, " + counted(job.steps, "step") + " in " +
+                          duration_text(job.wall_ns) + ", in host time\n" + summary_text(job));
+    }
+    if (!has_folder_at_end_) return;
+    folder_.roster().leave();
+    if (const int error = write_job_summary(job, nullptr)) {
+      const String failure = fail(folder_.failure_text(error));
+      if (error_.empty()) error_ = failure;
+    }
+  }
+
+  // These two are for after the saver's thread has ended.
+  Vector<String> files() const { return files_.files(); }
+  const String& error() const noexcept { return error_; }
+
+ private:
+  static constexpr int kMaxStallsTold = 10;
+
+  bool has_stepped() const noexcept { return signals_.seen.load(std::memory_order_relaxed) > 0; }
+  bool should_print() const noexcept { return settings_.print_summary && (settings_.rank == 0 || is_speaker_); }
+
+  void settle_in() {
+    folder_.roster().keep_name();
+    if (settings_.rank == 0) elect_speaker(true);
+  }
+
+  // One rank prints summaries, and writes the banners that all would write alike: rank 0, unless it has no steps.
+  void elect_speaker(bool is_last_chance) {
+    if (!settings_.has_peers || !has_stepped()) return;
+    if (!is_last_chance && polls_with_steps_ * LogFolder::kPollInterval < 5 * kSecond) return;
+    is_speaker_ = folder_.roster().speaks(kSecond);
+    has_elected_ = true;
+  }
+
+  // `live` is null once the job has ended.
+  int write_job_summary(Summary& job, const JsonObject* live) const {
+    job.name = folder_.job();
+    JsonObject run = summary_object(job);
+    run.integer("rank", settings_.rank).text("clock", "host").flag("finished", live == nullptr);
+    if (live != nullptr) run.raw("live", live->json());
+    const String rank = settings_.rank > 0 ? ".rank" + decimal(settings_.rank) : "";
+    return os::replace_small_file(folder_.path(job.name + rank + ".summary.json"), summaries_json({run}));
+  }
+
+  String fail(const String& failure) {
+    notices_.report({"cannot-write", failure});
+    return failure;
+  }
+
+  void tell_stall(const String& finding, const Trace& trace) {
+    const std::int64_t step = trace.step_is_made_up ? 0 : trace.steps.back().index + 1;
+    if (std::exchange(stalled_step_, step) != step && ++stalls_told_ <= kMaxStallsTold) notices_.tell(finding);
+  }
+
+  // Why this capture was taken or ended, if the settings do not say. Else it has no message.
+  Finding cause_of(const Snapshot& snapshot, const Trace& trace) const {
+    if (snapshot.origin == Origin::kSlow)
+      return {"slow-step", slow_step_text(trace, snapshot.slow_index, rate_.to_nanos(snapshot.usual))};
+    if (snapshot.stall.quiet_ns != 0)
+      return {"stalled", stall_text(trace, snapshot.stall.quiet_ns, snapshot.stall.allowed_ns)};
+    if (snapshot.origin != Origin::kWindow || static_cast<std::int64_t>(trace.steps.size()) < settings_.limits.steps())
+      return {};
+    const String limit =
+        "a capture ends at " + counted(settings_.limits.steps(), "step") +
+        ", so this one did. To follow a long job, use STEPPROF_STEPS=last:200 or a period, such as 0:100/10000.";
+    if (snapshot.is_final) notices_.tell(limit);
+    return {"step-limit", limit};
+  }
+
+  String write(const Snapshot& snapshot, const Trace& trace, const Analysis& analysis, const Summary& summary) {
+    Findings on_top = banners(trace, summary, is_speaker_ || !settings_.has_peers || snapshot.origin == Origin::kSlow);
+    if (snapshot.is_final && snapshot.origin != Origin::kSlow) {
+      const auto straggler =
+          compare_ranks(settings_, folder_.roster(), summary.name, rank_figures(settings_.rank, summary));
+      if (straggler) on_top.push_back(straggler_finding(*straggler));
+    }
+    const int error = files_.publish(snapshot, summary.name, [&](os::NewFile& file) {
+      return xplane::write_space(trace, analysis, on_top, [&file](std::uint64_t offset, std::string_view bytes) {
+        file.write_at(offset, bytes);
+      });
+    });
+    return error != 0 ? fail(folder_.failure_text(error)) : "";
+  }
+
+  void print_capture(const Trace& trace, const Analysis& analysis, const Summary& summary, bool was_saved) {
+    for (const Finding& fault : gpu_faults(trace)) notices_.tell(fault.message);
+    if (!should_print()) return;
+    most_steps_printed_ = std::max(most_steps_printed_, static_cast<std::int64_t>(trace.steps.size()));
+    String text = "stepprof: " + heading_text(trace, analysis, summary) + '\n' + summary_text(summary);
+    LabelledLines ending;
+    for (const Finding& fault : marking_findings(trace, summary)) ending.add("note", fault.message);
+    ending.add("open with", was_saved ? printable("xprof --logdir " + (os::kIsWindows ? '"' + settings_.logdir + '"'
+                                                                                      : shell_quoted(settings_.logdir)))
+                                      : "");
+    os::write_to_stderr(text + ending.text());
+  }
+
+  void report_disk_cap() {
+    notices_.report(
+        {"disk-cap", "this process's profiles have reached their cap of " +
+                         decimal(settings_.limits.disk_bytes() / kMebibyte) +
+                         " MiB on disk, so no new capture will be saved. Capture less often, or raise STEPPROF_MAX_MB: "
+                         "the cap is 8 times that."});
+    signals_.cancel_future_windows.store(true, std::memory_order_relaxed);
+    signals_.announce();
+  }
+
+  const Settings& settings_;
+  const TickRate& rate_;
+  StepSignals& signals_;
+  Notices& notices_;
+  LogFolder folder_;
+  ProfileFiles files_;
+  Trigger trigger_;
+  String error_;
+  std::optional<Summary> longest_;  // Of the captures.
+  bool has_begun_ = false;
+  bool has_elected_ = false;
+  bool is_speaker_ = false;
+  bool has_folder_at_end_ = false;
+  std::int64_t polls_with_steps_ = 0;
+  int stalls_told_ = 0;
+  std::int64_t stalled_step_ = -1;
+  std::int64_t most_steps_printed_ = 0;
+  std::optional<Peak> gpu_peak_;  // Only a capture tells which GPUs work, and in which precision.
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,273 @@
+// One start to one stop: its settings, its collector and its saver.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stepprof/detail/os/waiting.hpp>
+#include <stepprof/detail/recorder/collect/collector.hpp>
+#include <stepprof/detail/recorder/session/instruments.hpp>
+#include <stepprof/detail/recorder/session/live_reporter.hpp>
+#include <stepprof/detail/recorder/session/saver.hpp>
+#include <stepprof/detail/sources/memory/pool_source.hpp>
+#include <stepprof/detail/sources/stacks/load_source.hpp>
+#include <utility>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+inline constexpr std::string_view kOutOfMemory =
+    "out of memory, so part or all of the profile is missing. Lower STEPPROF_MAX_MB, or raise the limit (ulimit -v).";
+
+// Once in a process, and without allocating.
+inline void say_out_of_memory() noexcept {
+  static std::atomic<bool> has_said{false};
+  if (!has_said.exchange(true)) say_plainly(kOutOfMemory);
+}
+
+// What start() and stop() answer.
+struct Outcome {
+  String error;
+  Vector<String> files = {};
+};
+
+// Its threads each hold a reference, so one that is stuck in the file system can be left behind.
+class Session : public std::enable_shared_from_this<Session> {
+ public:
+  Session(Instruments& instruments, Settings settings)
+      : instruments_(instruments),
+        settings_(std::move(settings)),
+        notices_(settings_.world_size > 1 || settings_.has_peers ? "rank " + decimal(settings_.rank) + ": " : ""),
+        stacks_(settings_.stacks, settings_.limits, instruments.timebase, settings_.plan.keeps_recent_steps()),
+        load_(instruments.tracker.ownership(), signals_, instruments.timebase),
+        memory_(signals_, instruments.timebase),
+        gate_(instruments.hub,
+              static_cast<Gate>(instruments.timebase.clock_bit() | (instruments.nvtx.attach() ? kNvtx : 0)), sources()),
+        ledger_(Schedule(settings_.plan, settings_.limits.steps()), instruments.steps.writer(), instruments.counts,
+                gate_, instruments.timebase, signals_),
+        collector_(settings_.plan, settings_.limits, sources(), instruments.timebase, signals_, mailbox_, notices_),
+        builder_(settings_, instruments.hub, instruments.timebase, instruments.counts, instruments.gpu_names, stacks_,
+                 notices_),
+        saver_(settings_, instruments.timebase, signals_, notices_),
+        live_(settings_, instruments, signals_, saver_, notices_) {
+    ledger_.draw_on(live_.points());
+  }
+
+  const Settings& settings() const noexcept { return settings_; }
+  Notices& notices() noexcept { return notices_; }
+
+  // Returns a failure, after which the session is over.
+  String start_threads() {
+    int error = saver_thread_.start("stepprof-save", [self = shared_from_this()] { self->run_saver(); });
+    if (error == 0)
+      error = collector_thread_.start("stepprof-drain", [self = shared_from_this()] { self->run_collector(); });
+    if (error == 0 && stacks_.needs_thread())
+      error = sampler_thread_.start("stepprof-stacks", [self = shared_from_this()] { self->stacks_.run(); });
+    if (error == 0) return {};
+    mailbox_.close();
+    return "cannot start a thread: " + os::error_text(error) +
+           ". Nothing is recorded. Raise the limit on processes (ulimit -u), or on address space (ulimit -v).";
+  }
+
+  // The failure to write the folder, if that is known within the limit.
+  String await_folder(Nanos limit_ns) { return folder_known_.wait(limit_ns) ? folder_failure_ : ""; }
+
+  void begin_recording() {
+    instruments_.prepare(settings_);
+    first_windows_ = ledger_.schedule().open();
+    began_ = instruments_.timebase.now();
+    instruments_.tracker.attach(ledger_, *began_);
+    may_collect_.set();
+  }
+
+  // Also for a session that never began recording. Joining a thread may call free(), so `at_exit` does not.
+  Outcome finish(const os::Deadline& deadline, bool at_exit) {
+    instruments_.tracker.detach();
+    ended_ = instruments_.timebase.now();
+    may_collect_.set();
+    must_stop_.set();
+    stacks_.stop();
+    const bool is_saved = saved_.wait(deadline.left_ns());
+    for (os::BackgroundThread* thread : {&collector_thread_, &saver_thread_})
+      is_saved && !at_exit ? thread->join() : thread->detach();
+    stacks_.has_ended() && !at_exit ? sampler_thread_.join() : sampler_thread_.detach();
+    if (is_saved) return {has_run_out_of_memory() ? String(kOutOfMemory) : saver_.error(), saver_.files()};
+    const String error = "gave up waiting for the profile to be written to " + in_quotes(settings_.logdir, 400) +
+                         " after 10 s; its last whole save remains. Set STEPPROF_LOGDIR to a faster disk.";
+    notices_.tell(error);
+    return {error};
+  }
+
+  // The queues have one reader, so the next session has to wait for this.
+  bool has_stopped_collecting() const noexcept { return collected_.is_set(); }
+
+ private:
+  bool has_run_out_of_memory() const noexcept { return failed_allocations != failures_before_; }
+
+  // The list of sources. The steps come first.
+  Vector<Source*> sources() {
+    return {&instruments_.steps,  &instruments_.threads, &instruments_.gpu, &stacks_, &load_, &memory_,
+            &instruments_.misuses};
+  }
+
+  // On the collector's thread, or after it has ended.
+  Summary job_figures(const JobStatistics& job) const {
+    Summary summary = summarize(job.totals(), instruments_.timebase.ns_per_tick(), job.quantile(0.5),
+                                job.quantile(0.99), instruments_.counts.names());
+    summary.producer = builder_.producer();
+    const double work_ns = summary.spent_ns[Activity::kHostCompute];
+    summary.thread_time = load_.job_thread_time({work_ns, summary.mean_ns - work_ns, summary.gap_ns()},
+                                                summary.wall_ns - summary.first_step_ns.value_or(0));
+    summary.load = load_.job_load();
+    summary.flops.peak = host_peak(settings_.peak_tflops * 1e12);
+    return summary;
+  }
+
+  void add_findings(Summary& summary) const {
+    summary.findings = notices_.reported();
+    append(summary.findings, advice(summary));
+    summary.memory = memory_.job_figures();
+    rank_pools(summary.memory);
+    append(summary.findings, memory_findings(summary.memory));
+    rank_findings(summary.findings);
+  }
+
+  void post_job_figures() {
+    if (next_figures_.left_ns() > 0 || signals_.seen.load(std::memory_order_relaxed) == steps_posted_) return;
+    next_figures_ = os::Deadline(kSecond / 2);
+    JobStatistics job;
+    ledger_.statistics().copy_to(job);
+    steps_posted_ = job.steps();
+    if (steps_posted_ > 0) live_.post(job_figures(job));
+  }
+
+  void complete_unfinished(Summary& job) {
+    // Seldom, because the search takes the loader's lock, and a fork has to wait for it.
+    if (job.steps >= 2 * steps_at_search_) {
+      runtimes_ = loaded_runtimes({});
+      steps_at_search_ = job.steps;
+    }
+    job.stacks.runtimes = runtimes_;
+    // The driver is not asked in mid-job.
+    job.lacks_gpu_time = runtimes_.cuda;
+    add_findings(job);
+  }
+
+  void finish_job() {
+    survives([this] {
+      saver_.settle_for_good();
+      live_.finish(ledger_.statistics().totals(), memory_.job_figures());
+    });
+    Summary job = job_figures(ledger_.statistics());
+    job.stacks.runtimes = loaded_runtimes({});
+    job.lacks_gpu_time = instruments_.gpu.has_used_gpu();
+    add_findings(job);
+    saver_.finish(std::move(job));
+  }
+
+  void run_collector() {
+    may_collect_.wait(kForever / 4);
+    if (began_ && survives([this] { collector_.begin(*began_, first_windows_); })) {
+      if (first_windows_ != 0)
+        instruments_.threads.warm_queues(std::min(settings_.limits.event_pool_bytes() / 32, 2 * kMebibyte));
+      while (!must_stop_.wait(collector_.pause_ns())) {
+        instruments_.calibrate();
+        survives([this] { collector_.round(instruments_.timebase.now()); });
+        survives([this] { post_job_figures(); });
+      }
+      instruments_.calibrate();
+      survives([this] { collector_.finish(ended_); });
+      instruments_.misuses.forget();
+    }
+    must_stop_.wait(kForever / 4);
+    collected_.set();
+    mailbox_.close();
+  }
+
+  void run_saver() {
+    survives([this] { folder_failure_ = saver_.prepare_folder(); });
+    folder_known_.set();
+    for (os::Deadline next_poll(LogFolder::kPollInterval); !mailbox_.is_finished();) {
+      if (auto snapshot = mailbox_.take(next_poll.left_ns())) survives([&] { saver_.save(*snapshot, builder_); });
+      if (has_run_out_of_memory()) say_out_of_memory();
+      if (next_poll.left_ns() > 0) continue;
+      next_poll = os::Deadline(LogFolder::kPollInterval);
+      survives([this] { saver_.poll(); });
+      if (live_.has_points_to_take()) survives([this] { live_.take_points(memory_.job_figures()); });
+      survives([this] { live_.poll([this](Summary& job) { complete_unfinished(job); }); });
+      if (is_left_alone()) os::exit_on_new_thread();
+    }
+    if (began_) survives([this] { explain_missing_captures(); });
+    if (ledger_.statistics().steps() > 0) survives([this] { finish_job(); });
+    if (has_run_out_of_memory()) say_out_of_memory();
+    saved_.set();
+  }
+
+  // The process would have ended with the program's last thread, and ours take no signal that could end it.
+  bool is_left_alone() noexcept {
+    const std::int64_t steps = signals_.seen.load(std::memory_order_relaxed);
+    return std::exchange(steps_at_poll_, steps) == steps && may_collect_.is_set() &&
+           os::only_threads_left_are(stacks_.needs_thread() ? 3 : 2) && !must_stop_.is_set();
+  }
+
+  void explain_missing_captures() {
+    if (settings_.rank != 0) return;
+    const std::int64_t seen = ledger_.statistics().steps();
+    const Vector<Window> missed = ledger_.schedule().never_reached(seen);
+    for (const Window& window : missed) {
+      notices_.tell("steps " + decimal(window.first) + ':' + decimal(window.end) + " were never reached: the job had " +
+                    counted(seen, "step") +
+                    ". Windows count steps seen, from 0, whatever their numbers; choose an earlier one.");
+    }
+    if (!missed.empty() || mailbox_.has_had_post() || !settings_.print_summary) return;
+    notices_.tell(
+        settings_.plan.is_manual()
+            ? "no profile was recorded: \"manual\" waits for stepprof::start() or for a file named \"capture\" in the "
+              "log folder, and neither came."
+            : "no profile was recorded: no step was slow enough for \"slow:\". Lower its factor, or add a window.");
+  }
+
+  StepSignals signals_;
+  Instruments& instruments_;
+  const Settings settings_;
+  Notices notices_;
+  Mailbox mailbox_;
+  stacks::SampleSource stacks_;
+  stacks::LoadSource load_;
+  memory::PoolSource memory_;
+  Gatekeeper gate_;
+  StepLedger ledger_;
+  Collector collector_;
+  TraceBuilder builder_;
+  Saver saver_;
+  LiveReporter live_;
+  const std::uint32_t failures_before_ = failed_allocations;
+
+  // The collector's.
+  os::Deadline next_figures_{0};
+  std::int64_t steps_posted_ = 0;
+  // The saver's.
+  LoadedRuntimes runtimes_;
+  std::int64_t steps_at_search_ = 0;
+  std::int64_t steps_at_poll_ = 0;
+
+  // Each value is written before the flag below it is set, and read after.
+  String folder_failure_;
+  os::Flag folder_known_;
+  std::optional<Ticks> began_;
+  WindowMask first_windows_ = 0;
+  os::Flag may_collect_;
+  Ticks ended_ = 0;
+
+  os::Flag must_stop_;
+  os::Flag collected_;
+  os::Flag saved_;
+
+  os::BackgroundThread collector_thread_;
+  os::BackgroundThread saver_thread_;
+  os::BackgroundThread sampler_thread_;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,74 @@
+// Runs each source's decoder over a snapshot, and adds what the process knows about itself.
+#pragma once
+
+#include <stepprof/detail/analysis/steps/host_timeline.hpp>
+#include <stepprof/detail/recorder/clock/tick_rate.hpp>
+#include <stepprof/detail/recorder/collect/notices.hpp>
+#include <stepprof/detail/recorder/config/settings.hpp>
+#include <stepprof/detail/sources/gpu/gpu_decode.hpp>
+#include <stepprof/detail/sources/memory/memory_decode.hpp>
+#include <stepprof/detail/sources/scopes/host_decode.hpp>
+#include <stepprof/detail/sources/stacks/load_decode.hpp>
+#include <stepprof/detail/sources/stacks/stack_decode.hpp>
+#include <stepprof/detail/sources/steps/counts.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class TraceBuilder {
+ public:
+  TraceBuilder(const Settings& settings, const Hub& hub, const TickRate& rate, const Counts& counts,
+               const gpu::Catalogue& catalogue, const stacks::SampleSource& stacks, const Notices& notices) noexcept
+      : settings_(settings),
+        hub_(hub),
+        rate_(rate),
+        counts_(counts),
+        catalogue_(catalogue),
+        notices_(notices),
+        stacks_(stacks, settings.limits.has_room_for_malloc()) {}
+
+  Producer producer() const noexcept { return hub_.steps_are_ranges ? Producer::kNvtx : Producer::kSdk; }
+
+  Trace build(Snapshot& snapshot) const {
+    const double ns_per_tick = rate_.ns_per_tick();
+    Trace trace =
+        HostDecoder(snapshot, ns_per_tick, counts_.names(), settings_.limits.distinct_names(), os::name_of_thread)
+            .decode();
+    GpuDecoder(snapshot, catalogue_, ns_per_tick, trace).decode();
+    stacks_.decode(snapshot, ns_per_tick, trace);
+    MemoryDecoder(snapshot, ns_per_tick, trace).decode();
+    trace.load = decode_load(snapshot, ns_per_tick);
+
+    trace.host = settings_.host;
+    trace.peak_flops = static_cast<std::uint64_t>(std::min(settings_.peak_tflops, 1e6) * 1e12);
+    trace.rank = settings_.rank;
+    trace.world_size = std::max(settings_.world_size, settings_.rank + 1);
+    trace.producer = producer();
+    append(trace.findings, notices_.reported());
+    const Receiver* receiver = hub_.receiver.load();
+    if (const char* notice = receiver != nullptr ? receiver->notice() : nullptr)
+      trace.findings.push_back({"step-range", notice});
+    for (Thread& thread : trace.threads) {
+      if (const char* name = receiver != nullptr ? receiver->thread_name(thread.os_id) : nullptr)
+        thread.name = printable(name);
+      if (thread.name.empty()) thread.name = printable(os::name_of_thread(thread.os_id));
+      if (thread.name.empty()) thread.name = "thread";
+    }
+    if (trace.steps.empty()) make_up_step(trace);
+    return trace;
+  }
+
+ private:
+  const Settings& settings_;
+  const Hub& hub_;
+  const TickRate& rate_;
+  const Counts& counts_;
+  const gpu::Catalogue& catalogue_;
+  const Notices& notices_;
+  mutable StackDecoder stacks_;  // It remembers the names that it has looked up.
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

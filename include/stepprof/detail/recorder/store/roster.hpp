@@ -1,0 +1,218 @@
+// How the ranks of a job agree on its name without talking, and keep apart from other jobs that want the same name.
+//
+// Every rank tries the same names in the same order, and takes the first whose folder is free or its own job's:
+//
+//   job        made by the first rank to come, the founder: its token, its batch job and its process
+//   rank<N>    one for each rank, with the process that holds that place
+//   closed     left by a rank that finds the folder to be an older job's, for its peers who might not
+//   pulse.txt  rewritten by the founder while it waits for ranks, and
+//   ended      made when it stops: a job that failed to start must not take in the next one's ranks
+//   speaker    made by the rank that says what all would say alike
+//   bell.txt   rewritten when there is news, so that an idle rank has just one file to look at
+//
+// Ages are differences between the times of files, so no host's clock matters.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <stepprof/detail/os/clock.hpp>
+#include <stepprof/detail/os/liveness.hpp>
+#include <stepprof/detail/os/thread.hpp>
+#include <stepprof/detail/recorder/collect/notices.hpp>
+#include <stepprof/detail/recorder/config/identity.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class Roster {
+ public:
+  // `root` holds a folder for each job.
+  Roster(const Identity& identity, String root, Notices& notices)
+      : identity_(identity), root_(std::move(root)), notices_(notices) {}
+
+  // Takes a name, or claims it again if its folder has been deleted. Returns an errno value.
+  int enrol() {
+    if (job_.empty()) return choose_name();
+    if (const auto closed_ns = time_of(job_, kClosed)) {
+      if (!is_name_kept_) return choose_name();
+      if (*closed_ns - time_of(job_, place()).value_or(0) < kMixingSpan) report_twin();
+    }
+    if (os::exists(file(place())) && os::exists(file(kBell))) return 0;
+    const int error = claim(job_);
+    return error == EEXIST ? 0 : error;
+  }
+
+  // Until this is called, enrol() gives up a name that turns out to be an older job's.
+  void keep_name() noexcept { is_name_kept_ = true; }
+  bool is_name_kept() const noexcept { return is_name_kept_; }
+
+  // Empty until enrol() has succeeded, which the functions below it need.
+  const String& job() const noexcept { return job_; }
+  String file(const String& name) const { return file_of(job_, name); }
+  std::optional<Nanos> founded_ns() const { return time_of(job_, kMarker); }
+
+  bool has_joined(int rank) const { return os::exists(file(place(rank))); }
+
+  // Whether this rank speaks for the job. The first to ask does, after waiting `grace_ns` for rank 0 to ask.
+  bool speaks(Nanos grace_ns) {
+    constexpr Nanos kPause = 20 * kMillisecond;
+    if (speaks_) return *speaks_;
+    for (; identity_.rank != 0 && grace_ns > 0 && !os::exists(file(kSpeaker)); grace_ns -= kPause)
+      os::sleep_for(kPause);
+    speaks_ = os::create_file(file(kSpeaker), decimal(identity_.rank)) != EEXIST;
+    return *speaks_;
+  }
+
+  bool is_speaker(int rank) const { return os::read_small_file(file(kSpeaker)) == decimal(rank); }
+
+  void ring() const { ring(job_); }
+  // Nothing if the folder has been deleted.
+  std::optional<Nanos> rung_ns() const { return time_of(job_, kBell); }
+
+  // Call it every few seconds. Once all ranks have come it does nothing: a newcomer then finds its place taken.
+  void pulse() {
+    if (!is_founder_ || !identity_.has_rendezvous) return;
+    while (ranks_present_ < identity_.world_size && has_joined(ranks_present_)) ++ranks_present_;
+    if (ranks_present_ < identity_.world_size) os::replace_small_file(file(kPulse), "");
+  }
+
+  void leave() const {
+    if (is_founder_ && identity_.has_peers) os::create_file(file(kEnded));
+  }
+
+ private:
+  static constexpr const char* kMarker = "job";
+  static constexpr const char* kClosed = "closed";
+  static constexpr const char* kPulse = "pulse.txt";
+  static constexpr const char* kEnded = "ended";
+  static constexpr const char* kSpeaker = "speaker";
+  static constexpr const char* kBell = "bell.txt";
+
+  // How long after the founder's end, or its last pulse, a rank may still be of its job.
+  static constexpr Nanos kAfterEnd = kSecond;
+  static constexpr Nanos kAfterPulse = 15 * kSecond;
+  // Jobs that start further apart than this are taken not to have met while either was incomplete.
+  static constexpr Nanos kMixingSpan = 60 * kSecond;
+
+  // With the time, because in a container each job may have the same host name and process id.
+  static String process_text() {
+    static std::atomic<Nanos> first_call_ns{0};
+    Nanos unset = 0;
+    first_call_ns.compare_exchange_strong(unset, os::monotonic_ns());
+    return os::host_name() + ' ' + decimal(os::process_id()) + ' ' + decimal(first_call_ns.load());
+  }
+
+  static String place(int rank) { return "rank" + decimal(rank); }
+  String place() const { return place(identity_.rank); }
+  String file_of(const String& job, const String& name) const { return root_ + '/' + job + '/' + name; }
+  std::optional<Nanos> time_of(const String& job, const String& name) const {
+    return os::modified_ns(file_of(job, name));
+  }
+  bool holds_place_in(const String& job) const { return os::read_small_file(file_of(job, place())) == process_text(); }
+  void ring(const String& job) const { os::replace_small_file(file_of(job, kBell), ""); }
+
+  int choose_name() {
+    if (!job_.empty()) os::remove_file(file(place()));
+    for (int attempt = 1;; ++attempt) {
+      const String job = identity_.job_name + (attempt > 1 ? '_' + decimal(attempt) : "");
+      const int error = holds_place_in(job) ? take_again(job) : take(job, identity_.has_rendezvous);
+      if (error != EEXIST) return error;
+    }
+  }
+
+  // For a further start() of this process. XProf sorts runs by name, and "_take" comes after "_last" and "_step".
+  int take_again(const String& job) {
+    for (int start = 2;; ++start) {
+      const int error = take(job + (start < 10 ? "_take00" : start < 100 ? "_take0" : "_take") + decimal(start), false);
+      if (error != EEXIST) return error;
+    }
+  }
+
+  // EEXIST if the name is not to be had.
+  int take(const String& job, bool needs_live_founder) {
+    if (os::exists(file_of(job, kClosed)) || holds_place_in(job)) return EEXIST;
+    is_founder_ = false;
+    ranks_present_ = 0;
+    if (const int error = claim(job)) return error;
+    if (needs_live_founder && !is_founder_ && !has_live_founder(job, place())) {
+      close(job);
+      os::remove_file(file_of(job, place()));
+      return EEXIST;
+    }
+    job_ = job;
+    return 0;
+  }
+
+  // EEXIST if the folder is another job's: its marker holds another token, or this rank's place is taken.
+  int claim(const String& job) {
+    if (const int error = os::make_folders(root_ + '/' + job)) return error;
+    // Before the marker. A trigger is newer than that, so its ring changes the bell's time however coarse times are.
+    os::create_file(file_of(job, kBell));
+    const String marker = file_of(job, kMarker);
+    const int error = os::create_file(
+        marker, token() + '\t' + identity_.batch_job.substr(0, 200) + '\t' + os::process_address() + '\n');
+    if (error == EEXIST && !is_own_marker(marker)) return EEXIST;
+    if (error != 0 && error != EEXIST) {
+      os::remove_file(marker);
+      return error;
+    }
+    if (error == 0) is_founder_ = true;
+    const int place_error = os::create_file(file_of(job, place()), process_text());
+    if (place_error == EEXIST && job != job_) {
+      close(job);
+      if (!os::exists(file_of(job, kEnded)) && has_live_founder(job, kClosed)) report_twin();
+    }
+    return place_error;
+  }
+
+  String token() const { return printable(identity_.job_token).substr(0, 3000); }
+
+  // Its maker may not have written it yet.
+  bool is_own_marker(const String& marker) const {
+    for (int attempt = 0; identity_.has_peers && attempt < 100; ++attempt) {
+      const String content = os::read_small_file(marker).value_or("");
+      if (!content.empty() && content.back() == '\n') {
+        std::string_view rest = content;
+        const bool has_same_token = take_until(rest, '\t') == token();
+        const std::string_view batch_job = take_until(rest, '\t');
+        return has_same_token && (batch_job.empty() || identity_.batch_job.empty() || batch_job == identity_.batch_job);
+      }
+      os::sleep_for(20 * kMillisecond);
+    }
+    return false;
+  }
+
+  // At the time of `new_file`.
+  bool has_live_founder(const String& job, const String& new_file) const {
+    const Nanos now_ns = time_of(job, new_file).value_or(0);
+    if (const auto ended_ns = time_of(job, kEnded)) return now_ns - *ended_ns <= kAfterEnd;
+    const String marker = os::read_small_file(file_of(job, kMarker)).value_or("");
+    if (os::is_known_gone(trimmed(std::string_view(marker).substr(marker.rfind('\t') + 1)))) return false;
+    return now_ns - std::max(time_of(job, kPulse), time_of(job, kMarker)).value_or(0) <= kAfterPulse;
+  }
+
+  void close(const String& job) const {
+    if (os::create_file(file_of(job, kClosed)) == 0) ring(job);
+  }
+
+  void report_twin() const {
+    notices_.report({"same-job-twice",
+                     "two processes started as the same rank of the job " + in_quotes(identity_.job_name) +
+                         ", so its runs may mix them. If they are of two jobs, give each job its own STEPPROF_RUN; if "
+                         "of one, give each process its own STEPPROF_RANK."});
+  }
+
+  const Identity& identity_;
+  String root_;
+  Notices& notices_;
+  String job_;
+  bool is_name_kept_ = false;
+  bool is_founder_ = false;
+  std::optional<bool> speaks_;
+  int ranks_present_ = 0;  // All below this have their places.
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

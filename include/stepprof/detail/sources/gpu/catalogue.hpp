@@ -1,0 +1,67 @@
+// What records refer to by number: the names of kernels and calls, and the devices. Any thread may use it.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <stepprof/detail/analysis/model/gpu_trace.hpp>
+#include <string_view>
+
+namespace stepprof::detail::gpu {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class Catalogue {
+ public:
+  // Adds a name that is new. Past a cap on their size, all further names share one number.
+  std::uint32_t number_of(std::string_view name) {
+    constexpr std::size_t kMaxBytes = 4 * kMebibyte;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    auto known = numbers_.find(name);
+    if (known == numbers_.end() && bytes_ > kMaxBytes) known = numbers_.find(name = "(other kernels)");
+    if (known != numbers_.end()) return static_cast<std::uint32_t>(known->second);
+    bytes_ += name.size() + 100;
+    // First, so that no number is ever without its place.
+    names_.push_back({});
+    names_.back() = numbers_.try_emplace(String(name), names_.size() - 1).first->first;
+    return static_cast<std::uint32_t>(names_.size() - 1);
+  }
+
+  String name(std::uint32_t number) const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return String(names_[number]);
+  }
+
+  void describe(String source, Vector<DeviceProperties> devices) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    source_ = std::move(source);
+    devices_.swap(devices);
+  }
+
+  String source() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return source_;
+  }
+
+  DeviceProperties device(std::uint32_t id) const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return id < devices_.size() ? devices_[id] : DeviceProperties{};
+  }
+
+  // The rate of the clock that Operation::stamp is on.
+  double ticks_per_stamp() const noexcept { return ticks_per_stamp_; }
+  void set_ticks_per_stamp(double ticks) noexcept { ticks_per_stamp_ = ticks; }
+
+ private:
+  std::atomic<double> ticks_per_stamp_{1};
+  mutable std::mutex mutex_;
+  Map<String, std::size_t> numbers_;
+  Vector<std::string_view> names_;  // The keys of numbers_.
+  std::size_t bytes_ = 0;
+  String source_;
+  Vector<DeviceProperties> devices_;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::gpu

@@ -1,0 +1,144 @@
+// The CUDA driver, if the program has loaded it. stepprof never loads or initialises it: that would break a program
+// that forks or chooses its devices later.
+#pragma once
+
+#include <stepprof/detail/analysis/model/gpu_trace.hpp>
+#include <stepprof/detail/base/text.hpp>
+#include <stepprof/detail/os/library.hpp>
+#include <stepprof/detail/os/process.hpp>
+
+namespace stepprof::detail::gpu {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+inline constexpr const char* kDriverLibrary = os::kIsWindows ? "nvcuda.dll" : "libcuda.so";
+
+inline constexpr int kDriverNotInitialised = 3;
+inline constexpr int kDriverShuttingDown = 4;
+inline constexpr int kDriverIsStub = 34;
+inline constexpr int kDriverHasNoDevice = 100;
+
+// Wheels put a hash into the name of a library that they bring, as in libcudart-45da57e3.so.11.0.
+inline String loaded_library_named(const String& stem) {
+  const String plain = os::loaded_library(stem + ".so");
+  return plain.empty() ? os::loaded_library(stem + '-') : plain;
+}
+
+struct DeviceAttribute {
+  int id;
+  std::int64_t DeviceProperties::*field;
+};
+
+inline constexpr DeviceAttribute kDeviceAttributes[] = {{13, &DeviceProperties::clock_khz},
+                                                        {16, &DeviceProperties::multiprocessors},
+                                                        {39, &DeviceProperties::max_threads},
+                                                        {75, &DeviceProperties::capability_major},
+                                                        {76, &DeviceProperties::capability_minor},
+                                                        {81, &DeviceProperties::shared_bytes},
+                                                        {82, &DeviceProperties::registers},
+                                                        {106, &DeviceProperties::max_blocks},
+                                                        {111, &DeviceProperties::reserved_shared_bytes_per_block}};
+inline constexpr int kMemoryClockAttribute = 36;
+inline constexpr int kMemoryBusWidthAttribute = 37;
+
+class Driver {
+ public:
+  static bool is_loaded() { return !os::loaded_library(kDriverLibrary).empty(); }
+
+  // False until the program has loaded it.
+  bool bind() {
+    if (is_bound_) return true;
+    const String path = os::loaded_library(kDriverLibrary);
+    const os::Library library = path.empty() ? os::Library() : os::Library::if_loaded(path);
+    is_bound_ = library && library.find("cuDriverGetVersion", get_version_) &&
+                library.find("cuDeviceGetCount", get_count_) && library.find("cuDeviceGet", get_device_) &&
+                library.find("cuDeviceGetAttribute", get_attribute_) && library.find("cuDeviceGetName", get_name_) &&
+                library.find("cuDeviceTotalMem_v2", get_memory_) &&
+                library.find("cuDevicePrimaryCtxGetState", get_context_state_) &&
+                library.find("cuDevicePrimaryCtxRetain", retain_context_) &&
+                library.find("cuDevicePrimaryCtxRelease_v2", release_context_) &&
+                library.find("cuCtxPushCurrent_v2", push_context_) &&
+                library.find("cuCtxPopCurrent_v2", pop_context_) && library.find("cuCtxSynchronize", synchronize_);
+    return is_bound_;
+  }
+
+  // The rest needs a successful bind(). 0 once the program has initialised CUDA, else the driver's error.
+  int status() {
+    if (const int error = get_version_(&version_)) return error;
+    if (const int error = get_count_(&device_count_)) return error;
+    return device_count_ > 0 ? 0 : kDriverHasNoDevice;
+  }
+
+  int major() const noexcept { return version_ / 1000; }
+  String version_text() const { return decimal(major()) + '.' + decimal(version_ % 1000 / 10); }
+
+  Vector<DeviceProperties> devices() const {
+    Vector<DeviceProperties> all;
+    for (int ordinal = 0; ordinal < device_count_; ++ordinal) {
+      int device = 0;
+      all.push_back(get_device_(&device, ordinal) == 0 ? properties_of(device) : DeviceProperties{});
+    }
+    return all;
+  }
+
+  // For the work launched so far. It may never return, and it breaks a stream capture that is in progress.
+  void wait_for_devices() const noexcept {
+    int count = 0;
+    get_count_(&count);
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      int device = 0;
+      unsigned flags = 0;
+      int is_active = 0;
+      void* context = nullptr;
+      // Retaining a context that is not active would make one, on a GPU that the program does not use.
+      if (get_device_(&device, ordinal) != 0 || get_context_state_(device, &flags, &is_active) != 0 || is_active == 0 ||
+          retain_context_(&context, device) != 0) {
+        continue;
+      }
+      if (push_context_(context) == 0) {
+        synchronize_();
+        pop_context_(&context);
+      }
+      release_context_(device);
+    }
+  }
+
+ private:
+  DeviceProperties properties_of(int device) const {
+    const auto attribute = [&](int id) -> std::int64_t {
+      int value = 0;
+      return get_attribute_(&value, id, device) == 0 ? value : 0;
+    };
+    DeviceProperties properties;
+    for (const DeviceAttribute& wanted : kDeviceAttributes) properties.*wanted.field = attribute(wanted.id);
+    // A clock in kHz, two transfers a cycle, and a width in bits.
+    properties.memory_bytes_per_second =
+        attribute(kMemoryClockAttribute) * 1000 * 2 * attribute(kMemoryBusWidthAttribute) / 8;
+    char name[256] = {};
+    if (get_name_(name, sizeof(name) - 1, device) == 0) properties.name = printable(name);
+    std::size_t bytes = 0;
+    if (get_memory_(&bytes, device) == 0) properties.memory_bytes = static_cast<std::int64_t>(bytes);
+    return properties;
+  }
+
+  bool is_bound_ = false;
+  int version_ = 0;
+  int device_count_ = 0;
+
+  int (*get_version_)(int*) = nullptr;
+  int (*get_count_)(int*) = nullptr;
+  int (*get_device_)(int*, int) = nullptr;
+  int (*get_attribute_)(int*, int, int) = nullptr;
+  int (*get_name_)(char*, int, int) = nullptr;
+  int (*get_memory_)(std::size_t*, int) = nullptr;
+  int (*get_context_state_)(int, unsigned*, int*) = nullptr;
+  int (*retain_context_)(void**, int) = nullptr;
+  int (*release_context_)(int) = nullptr;
+  int (*push_context_)(void*) = nullptr;
+  int (*pop_context_)(void**) = nullptr;
+  int (*synchronize_)() = nullptr;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::gpu

@@ -1,0 +1,120 @@
+// Lends CUPTI its buffers and reads those that it returns, on whichever thread CUPTI chooses. No lock is held across a
+// call into CUPTI, which would deadlock.
+#pragma once
+
+#include <algorithm>
+#include <mutex>
+#include <stepprof/detail/front/hub.hpp>
+#include <stepprof/detail/os/failure.hpp>
+#include <stepprof/detail/os/heap.hpp>
+#include <stepprof/detail/sources/gpu/cupti/api.hpp>
+#include <stepprof/detail/sources/gpu/cupti/records.hpp>
+#include <stepprof/detail/sources/gpu/platform.hpp>
+#include <utility>
+
+namespace stepprof::detail::gpu {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+class Inbox {
+ public:
+  Inbox(const Cupti& cupti, Catalogue& catalogue) noexcept : cupti_(cupti), decoder_(catalogue) {}
+
+  // Forgets what an earlier tracing left. Its loans must still be freed, but they hold nothing back.
+  void reset(std::size_t max_operations) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    max_operations_ = max_operations;
+    buffer_bytes_ = kSmallestBuffer;
+    haul_ = {};
+    for (Loan& loan : loans_) loan.is_current = false;
+  }
+
+  // Always a buffer, whatever the budget: some versions of CUPTI crash without one.
+  void lend(std::uint8_t*& buffer, std::size_t& size) noexcept {
+    buffer = nullptr;
+    size = 0;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    survives([&] {
+      // First, so that nothing can fail once the buffer is taken.
+      loans_.reserve(loans_.size() / 16 * 16 + 16);
+      buffer = static_cast<std::uint8_t*>(os::Heap::take(buffer_bytes_));
+      size = buffer_bytes_;
+      loans_.push_back({buffer, size, read_ticks(gate()), true});
+    });
+  }
+
+  // A process has one pair of callbacks, so a buffer that another tool lent can come here. It stays that tool's.
+  void take_back(std::uint8_t* buffer, std::size_t used) noexcept {
+    std::unique_lock<std::mutex> lock(mutex_);
+    if (loan_of(buffer) == nullptr) {
+      if (buffer != nullptr) has_met_another_tool_ = true;
+      return;
+    }
+    lock.unlock();
+    Vector<Operation> operations;
+    survives([&] {
+      for (void* record = nullptr; used > 0 && cupti_.next_record(buffer, used, record);)
+        decoder_.decode(record, operations);
+    });
+    lock.lock();
+    survives([&] { keep(operations); });
+    returned_bytes_ += used;
+    const Loan* loan = loan_of(buffer);
+    newest_returned_ = std::max(newest_returned_, loan->since);
+    os::Heap::give(buffer, loan->size);
+    remove_where(loans_, [buffer](const Loan& each) { return each.buffer == buffer; });
+  }
+
+  // A buffer lent before `written_off` no longer counts if a later one has come back: CUPTI may be keeping it empty.
+  Haul take(Ticks written_off) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    // One unfinished kernel holds back its whole buffer, so buffers stay as small as the rate of records allows.
+    const std::size_t wanted = std::max(std::exchange(returned_bytes_, 0) / 4, buffer_bytes_ / 2);
+    buffer_bytes_ = std::clamp(wanted / kSmallestBuffer * kSmallestBuffer, kSmallestBuffer, kLargestBuffer);
+    Haul haul = std::exchange(haul_, {});
+    for (const Loan& loan : loans_) {
+      if (loan.is_current && loan.since >= std::min(written_off, newest_returned_))
+        haul.held_since = std::min(haul.held_since, loan.since);
+    }
+    return haul;
+  }
+
+  bool has_met_another_tool() const noexcept { return has_met_another_tool_; }
+
+ private:
+  static constexpr std::size_t kSmallestBuffer = std::size_t{16} << 10U;
+  static constexpr std::size_t kLargestBuffer = 4 * kMebibyte;
+
+  struct Loan {
+    const std::uint8_t* buffer;
+    std::size_t size;
+    Ticks since;
+    bool is_current;
+  };
+
+  const Loan* loan_of(const std::uint8_t* buffer) const noexcept {
+    return first_where(loans_, [buffer](const Loan& loan) { return loan.buffer == buffer; });
+  }
+
+  void keep(const Vector<Operation>& operations) {
+    if (haul_.operations.size() + operations.size() > max_operations_) {
+      haul_.dropped += operations.size();
+    } else {
+      append(haul_.operations, operations);
+    }
+  }
+
+  const Cupti& cupti_;
+  RecordDecoder decoder_;
+  std::atomic<bool> has_met_another_tool_{false};
+
+  std::mutex mutex_;  // Guards the rest.
+  std::size_t max_operations_ = 0;
+  std::size_t buffer_bytes_ = kSmallestBuffer;
+  std::size_t returned_bytes_ = 0;
+  Ticks newest_returned_ = 0;
+  Vector<Loan> loans_;
+  Haul haul_;
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::gpu

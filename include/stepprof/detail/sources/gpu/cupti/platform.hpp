@@ -1,0 +1,178 @@
+// NVIDIA's GPUs, through the CUDA driver and CUPTI. It is never destroyed: CUPTI may return a buffer at any time.
+#pragma once
+
+#include <atomic>
+#include <stepprof/detail/os/thread.hpp>
+#include <stepprof/detail/sources/gpu/cupti/failures.hpp>
+#include <stepprof/detail/sources/gpu/cupti/inbox.hpp>
+#include <stepprof/detail/sources/gpu/cupti/search.hpp>
+#include <stepprof/detail/sources/gpu/platform.hpp>
+
+namespace stepprof::detail::gpu {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class CuptiPlatform final : public Platform {
+ public:
+  explicit CuptiPlatform(Catalogue& catalogue) noexcept : catalogue_(catalogue) {}
+
+  bool is_loaded() override { return Driver::is_loaded(); }
+
+  DriverState driver_state() override {
+    if (!driver_.bind()) return DriverState::kAbsent;
+    // Our own call to the driver must not be the one that detaches CUPTI.
+    if (!cupti_.cancel_detach()) return DriverState::kLoaded;
+    const int status = driver_.status();
+    const bool is_down = status == kDriverNotInitialised || status == kDriverShuttingDown;
+    return is_down ? DriverState::kLoaded : DriverState::kStarted;
+  }
+
+  String lack_of_driver() override { return runtime_lacks_driver() ? no_driver_text() : ""; }
+
+  String attach(const Request& request) override {
+    if (const int status = driver_.status()) return driver_failure_text(status);
+    if (String failure = cupti_.is_bound() ? "" : load_cupti(request.library); !failure.empty()) return failure;
+    if (is_11_8_ && request.is_by_default && request.library.empty()) {
+      return "CUPTI 11.8 is known to hang programs that use CUDA graphs, so it is used only when you ask. To trace "
+             "with it, choose the steps with STEPPROF_STEPS, or name it in STEPPROF_CUPTI.";
+    }
+    current_inbox = &inbox_;
+    inbox_.reset(request.max_operations());
+    CuptiError partial;
+    const CuptiError error = cupti_.start(lend, take_back, partial);
+    if (error.code != 0) return cupti_failure_text(error, catalogue_.source());
+    detaches_ = request.detaches;
+    warn_of(partial);
+    return {};
+  }
+
+  std::uint64_t now() override { return cupti_.now(); }
+  void flush() override { cupti_.flush(); }
+
+  Haul take(Ticks written_off) override {
+    Haul haul = inbox_.take(written_off);
+    for (Operation& operation : haul.operations) {
+      if (operation.is_call) name_call(operation);
+    }
+    haul.lost = cupti_.take_dropped();
+    haul.warnings = std::exchange(warnings_, {});
+    if (inbox_.has_met_another_tool() && !std::exchange(has_told_of_tool_, true)) {
+      haul.warnings.push_back({"cupti-shared",
+                               "another profiler, such as PyTorch's, is using CUPTI too, so each may lack some GPU "
+                               "records. Use one GPU profiler at a time."});
+    }
+    return haul;
+  }
+
+  String fatal_error() override {
+    const int code = cupti_.fatal_error();
+    return code != 0 ? cupti_failure_text({"CUPTI", code}, catalogue_.source()) : "";
+  }
+
+  Finding hang() const override {
+    return {"cupti-hangs",
+            "CUPTI did not answer within 4 s, so the last steps are left out of the GPU figures. A newer libcupti may "
+            "help: set STEPPROF_CUPTI."};
+  }
+
+  void wait_for_devices() override { driver_.wait_for_devices(); }
+  void stop() override { cupti_.stop(); }
+
+  void release() override {
+    inbox_.reset(0);
+    if (detaches_ && obstacle_to_detach() == nullptr && !is_exiting_) return cupti_.detach_at_next_call();
+    cupti_.release();
+  }
+
+  // The calls that take CUDA down are no place to finalize CUPTI.
+  void exiting() override {
+    is_exiting_ = true;
+    cupti_.cancel_detach();
+  }
+
+ private:
+  // CUPTI's callbacks carry no context.
+  static inline std::atomic<Inbox*> current_inbox{nullptr};
+
+  static void lend(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
+    *max_records = 0;
+    current_inbox.load()->lend(*buffer, *size);
+  }
+
+  static void take_back(void*, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t used) {
+    current_inbox.load()->take_back(buffer, used);
+  }
+
+  // Returns a failure.
+  String load_cupti(const String& chosen) {
+    if (os::kIsWindows) return "stepprof cannot trace it on Windows. Run the job under WSL2.";
+    if (driver_.major() < kOldestCudaMajor) {
+      return "the driver is too old: it supports CUDA " + driver_.version_text() + ". Update it to 11.8 or later.";
+    }
+    was_loaded_by_program_ = static_cast<bool>(loaded_cupti());
+    const CuptiSearch search = find_cupti(chosen, driver_.major());
+    if (!search.library) return search.failure;
+    if (!cupti_.bind(search.library)) {
+      return in_quotes(chosen.empty() ? search.path : chosen, 400) +
+             " is not a libcupti of CUDA 11.8 or later. Set STEPPROF_CUPTI to one that is.";
+    }
+    // 12.0 and 12.1 give the same version number.
+    is_11_8_ = contains(search.path, ".so.11") || (cupti_.version() == kCupti11_8 && driver_.major() == 11);
+    catalogue_.describe(printable(search.path) + ", CUPTI version " + decimal(cupti_.version()) + ", driver for CUDA " +
+                            driver_.version_text(),
+                        driver_.devices());
+    return {};
+  }
+
+  // Finalizing CUPTI takes it from every client, and one that is idle cannot be told from none.
+  const char* obstacle_to_detach() const noexcept {
+    if (!cupti_.can_detach()) return "that needs a libcupti of CUDA 12.6 or later";
+    const bool is_shared = was_loaded_by_program_ || inbox_.has_met_another_tool();
+    return is_shared ? "the program has loaded it for another profiler, such as PyTorch's" : nullptr;
+  }
+
+  void warn_of(const CuptiError& partial) {
+    if (partial.code != 0) {
+      warnings_.push_back({"gpu-trace-partial", "the GPU trace may lack copies, launches or their scopes: " +
+                                                    cupti_failure_text(partial, catalogue_.source())});
+    }
+    if (cupti_.version() >= kFirstUntestedCupti) {
+      warnings_.push_back(
+          {"cupti-untested", "this libcupti is newer than any that stepprof knows (" + catalogue_.source() +
+                                 "). If the GPU figures look wrong, set STEPPROF_CUPTI to an older one."});
+    }
+    if (const char* obstacle = detaches_ ? obstacle_to_detach() : nullptr) {
+      warnings_.push_back(
+          {"cupti-stays", "STEPPROF_GPU_DETACH is on, but CUPTI will not be detached: " + String(obstacle) + '.'});
+    }
+  }
+
+  void name_call(Operation& call) {
+    if (roles_.count(call.name) == 0) {
+      const RecordKind kind = (call.name & kDriverCallBit) != 0 ? RecordKind::kDriverCall : RecordKind::kRuntimeCall;
+      const String name = cupti_.call_name(kind, call.name & ~kDriverCallBit);
+      names_[call.name] = catalogue_.number_of(name);
+      // A call that this libcupti cannot name may well queue work, so it is kept as a copy would be.
+      roles_[call.name] = index_of(starts_with(name, kUnnamedCall) ? CallRole::kCopy : role_of_call(name));
+    }
+    call.role = static_cast<CallRole>(roles_[call.name]);
+    call.name = static_cast<std::uint32_t>(names_[call.name]);
+  }
+
+  Catalogue& catalogue_;
+  Driver driver_;
+  Cupti cupti_;
+  Inbox inbox_{cupti_, catalogue_};
+  NumberMap names_;  // Both by callback.
+  NumberMap roles_;
+  Findings warnings_;
+  bool is_11_8_ = false;
+  bool was_loaded_by_program_ = false;
+  bool has_told_of_tool_ = false;
+  bool detaches_ = false;
+  std::atomic<bool> is_exiting_{false};
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::gpu

@@ -1,0 +1,121 @@
+// From one of CUPTI's activity records to an operation.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <stepprof/detail/sources/gpu/catalogue.hpp>
+#include <stepprof/detail/sources/gpu/cupti/layouts.hpp>
+#include <stepprof/detail/sources/gpu/operations.hpp>
+
+namespace stepprof::detail::gpu {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+// Until the platform has named a call, Operation::name is its callback number, with this bit for the driver's.
+inline constexpr std::uint32_t kDriverCallBit = 1U << 31U;
+
+class RecordDecoder {
+ public:
+  explicit RecordDecoder(Catalogue& catalogue) noexcept : catalogue_(catalogue) {}
+
+  // Adds nothing for a kind that another tool has enabled.
+  void decode(const void* record, Vector<Operation>& operations) const {
+    const auto add = [&operations](const Operation& operation) { operations.push_back(operation); };
+    switch (as<RecordKind>(record)) {
+      case RecordKind::kKernel:
+        return add(in_graph(kernel(as<KernelRecord>(record)), as<KernelRecord>(record)));
+      case RecordKind::kCopy:
+      case RecordKind::kMemset:
+        return add(in_graph(copy(as<CopyRecord>(record)), as<LocalCopyRecord>(record)));
+      case RecordKind::kPeerCopy:
+        add(in_graph(copy(as<CopyRecord>(record)), as<PeerCopyRecord>(record)));
+        operations.back().correlation = as<PeerCopyRecord>(record).correlation;
+        return;
+      case RecordKind::kMemory:
+        return add_memory_change(as<MemoryRecord>(record), operations);
+      case RecordKind::kDriverCall:
+      case RecordKind::kRuntimeCall:
+        return add(call(as<CallRecord>(record)));
+    }
+  }
+
+ private:
+  template <class Layout>
+  static Layout as(const void* record) noexcept {
+    Layout copy;
+    std::memcpy(&copy, record, sizeof(copy));
+    return copy;
+  }
+
+  template <class Layout>
+  static Operation timed(const Layout& source, std::uint32_t lane) noexcept {
+    Operation operation;
+    operation.is_sound = source.start != 0 && source.end >= source.start;
+    operation.stamp = source.start;
+    operation.duration = operation.is_sound ? source.end - source.start : 0;
+    operation.correlation = source.correlation;
+    operation.lane = lane;
+    return operation;
+  }
+
+  template <class Layout>
+  static Operation in_graph(Operation work, const Layout& source) noexcept {
+    work.graph = source.graph;
+    work.graph_node = source.graph_node;
+    return work;
+  }
+
+  static Operation call(const CallRecord& source) noexcept {
+    Operation call = timed(source, source.thread);
+    call.is_call = true;
+    call.is_sound = source.result == 0;
+    call.name = source.callback | (source.kind == RecordKind::kDriverCall ? kDriverCallBit : 0);
+    return call;
+  }
+
+  static void add_memory_change(const MemoryRecord& source, Vector<Operation>& operations) {
+    const bool is_change = source.change == kMemoryAllocated || source.change == kMemoryReleased;
+    if (!is_change || source.memory <= kPinnedMemory || source.time == 0 || source.device >= 64) return;
+    Operation change;
+    change.memory_change = source.change == kMemoryAllocated ? PoolChange::kAllocation : PoolChange::kFree;
+    change.stamp = source.time;
+    change.device = static_cast<std::uint8_t>(source.device);
+    change.address = source.address;
+    change.bytes = source.bytes;
+    operations.push_back(change);
+  }
+
+  Operation kernel(const KernelRecord& source) const {
+    Operation work = timed(source, source.stream);
+    work.device = static_cast<std::uint8_t>(source.device);
+    work.name = catalogue_.number_of(source.name != nullptr && *source.name != '\0' ? source.name : "(unnamed kernel)");
+    std::memcpy(work.shape.grid, source.grid, sizeof(work.shape.grid));
+    std::memcpy(work.shape.block, source.block, sizeof(work.shape.block));
+    work.shape.registers = source.registers;
+    work.shape.static_shared_bytes = source.static_shared_bytes;
+    work.shape.dynamic_shared_bytes = source.dynamic_shared_bytes;
+    return work;
+  }
+
+  Operation copy(const CopyRecord& source) const {
+    Operation work = timed(source, source.stream);
+    work.device = static_cast<std::uint8_t>(source.device);
+    work.bytes = source.bytes;
+    const auto call_it = [&](WorkType type, const char* name) {
+      work.work_type = type;
+      work.name = catalogue_.number_of(name);
+      return work;
+    };
+    if (source.kind == RecordKind::kMemset) return call_it(WorkType::kMemset, "Memset");
+    work.is_pageable = source.source_memory == kPageableMemory || source.destination_memory == kPageableMemory;
+    const std::uint8_t way = source.direction;
+    if (way == kHostToDevice || way == kHostToArray) return call_it(WorkType::kCopyToDevice, "MemcpyHToD");
+    if (way == kDeviceToHost || way == kArrayToHost) return call_it(WorkType::kCopyToHost, "MemcpyDToH");
+    if (way == kHostToHost) return call_it(WorkType::kCopyToHost, "MemcpyHToH");
+    return call_it(WorkType::kCopyOnDevice, "MemcpyDToD");
+  }
+
+  Catalogue& catalogue_;
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::gpu

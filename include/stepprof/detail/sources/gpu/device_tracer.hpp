@@ -1,0 +1,284 @@
+// Traces the GPUs while a capture is open, in a process that uses them. It is never destroyed: its threads may hang.
+//
+// The training thread attaches, between two steps. A thread of the tracer's own then makes every other call, because
+// any of them can hang, and ends when no capture has been open for long enough that all records are in.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <stepprof/detail/analysis/gpu/kernels.hpp>
+#include <stepprof/detail/os/failure.hpp>
+#include <stepprof/detail/os/process.hpp>
+#include <stepprof/detail/sources/gpu/outbox.hpp>
+#include <stepprof/detail/sources/gpu/reader.hpp>
+
+namespace stepprof::detail::gpu {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// How long a record that is due may take before it is given up.
+inline constexpr Nanos kLongestDelay = 10 * kSecond;
+
+class DeviceTracer final : public Source {
+ public:
+  DeviceTracer(Platform& platform, Catalogue& catalogue, Scheduler& scheduler, const TickRate& rate) noexcept
+      : platform_(platform), catalogue_(catalogue), scheduler_(scheduler), rate_(rate) {}
+
+  void begin_session(const Request& request) {
+    outbox_.reset(2 * request.max_operations());
+    const std::lock_guard<std::mutex> lock(mutex_);
+    request_ = request;
+    is_allowed_ = request.is_allowed;
+    must_stop_ = false;
+    eager_probes_ = kEagerProbes;
+  }
+
+  void want(bool is_wanted) noexcept override {
+    if (!is_wanted && is_wanted_.load(std::memory_order_relaxed)) unwanted_since_ = scheduler_.now();
+    is_wanted_ = is_wanted;
+  }
+
+  // Between steps. Looking for the driver takes a lock, so after the first few steps the collector does that.
+  bool should_probe() const noexcept {
+    return is_waiting_for_gpu() &&
+           (has_seen_driver_.load(std::memory_order_relaxed) || eager_probes_.load(std::memory_order_relaxed) > 0);
+  }
+
+  // Attaches if the program has started the driver. slowly(work) runs the part that takes time.
+  template <class Slowly>
+  void probe(Slowly slowly) {
+    if (!claim()) return;
+    if (eager_probes_ > 0) --eager_probes_;
+    bool is_attached = false;
+    survives([&] {
+      const DriverState driver = platform_.driver_state();
+      if (driver != DriverState::kAbsent) has_seen_driver_ = true;
+      if (driver != DriverState::kStarted) return;
+      String failure;
+      slowly([&] { failure = attach(); });
+      is_attached = failure.empty();
+      if (is_attached) return;
+      is_allowed_ = false;
+      outbox_.report(not_traced(failure));
+    });
+    if (!is_attached) state_ = State::kIdle;
+  }
+
+  void mark(Sink&) override {
+    if (is_waiting_for_gpu() && !has_seen_driver_ && platform_.is_loaded()) has_seen_driver_ = true;
+  }
+
+  void drain(Sink& sink, TickRange) override { outbox_.drain(sink, scheduler_.now()); }
+
+  // The GPU runs behind the host, but not for ever.
+  Ticks complete_until(Ticks now) const noexcept override {
+    return std::max(outbox_.complete_until(now), before(now, kLongestDelay + 5 * kSecond));
+  }
+
+  void explain_absence(Sink& sink) override {
+    const String lack = is_allowed_ && !has_seen_driver_ ? platform_.lack_of_driver() : "";
+    if (lack.empty()) return;
+    is_allowed_ = false;
+    sink.report(not_traced(lack));
+  }
+
+  // Waits for the GPU, within a limit, and ends the tracing.
+  void finish() override {
+    must_stop_ = true;
+    if (wait_until([this] { return state_ == State::kIdle; }, kLongestFinish - exit_wait_ns_)) return;
+    outbox_.report(platform_.hang());
+  }
+
+  // Whether the program has used a GPU, traced or not. Where tracing is off, a loaded driver is taken to mean so.
+  bool has_used_gpu() {
+    if (has_started_ || !platform_.is_loaded()) return has_started_;
+    if (!is_allowed_ || is_over_ || !claim()) return true;
+    has_started_ = platform_.driver_state() == DriverState::kStarted;
+    state_ = State::kIdle;
+    return has_started_;
+  }
+
+  // What exit has spent on the GPU already.
+  Nanos exit_wait_ns() const noexcept { return exit_wait_ns_; }
+
+  // The driver is unusable in a forked child.
+  void forked() noexcept { is_over_ = true; }
+
+ private:
+  enum class State : std::uint8_t { kIdle, kProbing, kTracing };
+
+  static constexpr int kEagerProbes = 4;
+  static constexpr Nanos kLongestFinish = 4 * kSecond;
+
+  template <void (DeviceTracer::*kMember)()>
+  static void as_task(void* self) {
+    survives([self] { (static_cast<DeviceTracer*>(self)->*kMember)(); });
+  }
+
+  static Finding not_traced(const String& why) {
+    return {kGpuNotTraced,
+            "the GPU is not traced, so the figures are the host's: " + why + " STEPPROF_GPU=off silences this."};
+  }
+
+  bool claim() noexcept {
+    State idle = State::kIdle;
+    return state_.compare_exchange_strong(idle, State::kProbing);
+  }
+
+  bool is_waiting_for_gpu() const noexcept {
+    return is_wanted_.load(std::memory_order_relaxed) && is_allowed_.load(std::memory_order_relaxed) &&
+           state_.load(std::memory_order_relaxed) == State::kIdle && !is_over_.load(std::memory_order_relaxed);
+  }
+
+  Ticks before(Ticks time, Nanos by) const noexcept { return time - std::min(time, rate_.to_ticks(by)); }
+  Nanos since(Ticks time) const { return rate_.to_nanos(scheduler_.now() - time); }
+
+  template <class Condition>
+  bool wait_until(Condition is_met, Nanos limit_ns) {
+    for (const Ticks began = scheduler_.now(); !is_met() && since(began) < limit_ns;)
+      scheduler_.sleep(kMillisecond / 2);
+    return is_met();
+  }
+
+  // Returns a failure.
+  String attach() {
+    has_started_ = true;
+    std::unique_lock<std::mutex> lock(mutex_);
+    const Request request = request_;
+    lock.unlock();
+    if (String failure = platform_.attach(request); !failure.empty()) return failure;
+    // Only now, so that it runs before the handlers that take the driver down.
+    if (!std::exchange(has_exit_handler_, true)) scheduler_.at_exit(as_task<&DeviceTracer::exiting>, this);
+    reader_.emplace(platform_, catalogue_, scheduler_, rate_).compare_clocks();
+    outbox_.deliver({{}, 0, 0, reader_->coverage(), true, {}});
+    state_ = State::kTracing;
+    const int error = scheduler_.start("stepprof-gpu", as_task<&DeviceTracer::run>, this);
+    if (error == 0) return {};
+    platform_.stop();
+    platform_.release();
+    outbox_.deliver({});
+    return "cannot start a thread: " + os::error_text(error) + ". Raise the limit on processes (ulimit -u).";
+  }
+
+  void run() {
+    survives([this] { follow(*reader_); });
+    survives([this] { end(*reader_); });
+    reader_.reset();
+    state_ = State::kIdle;
+  }
+
+  // Returns once no more records are wanted, or none can come.
+  void follow(Reader& reader) {
+    constexpr Nanos kNap = 5 * kMillisecond;
+    constexpr Nanos kRoundInterval = 100 * kMillisecond;
+    // Readings that are apart give the clock's rate, should the first round be the last.
+    for (int reading = 0; reading < 2; ++reading) {
+      scheduler_.sleep(kMillisecond);
+      reader.compare_clocks();
+    }
+    for (Ticks last_round = 0; !must_stop_ && platform_.fatal_error().empty(); scheduler_.sleep(kNap)) {
+      if (since(last_round) < (is_wanted_ ? kRoundInterval : kRoundInterval / 5)) continue;
+      last_round = scheduler_.now();
+      survives([&] { poll(reader); });
+      if (!is_wanted_ && (reader.coverage().until >= unwanted_since_ || since(unwanted_since_) >= kLongestDelay))
+        return;
+    }
+  }
+
+  void poll(Reader& reader) {
+    const Ticks now = scheduler_.now();
+    platform_.flush();
+    outbox_.deliver(reader.read({now, before(now, kLongestDelay)}));
+  }
+
+  // Only stop() and exit wait for the GPU: in mid-job, that would ruin a graph that the program is capturing.
+  void end(Reader& reader) {
+    if (const String error = platform_.fatal_error(); !error.empty()) {
+      is_over_ = true;
+      return outbox_.deliver(
+          {{}, 0, 0, reader.coverage(), false, only({"gpu-tracing-ended", "GPU tracing ended early: " + error})});
+    }
+    const Ticks asked = scheduler_.now();
+    const bool must_wait = must_stop_;
+    if (must_wait) poll(reader);
+    const bool has_finished = must_wait && wait_for_gpu();
+    platform_.stop();
+    Delivery last = reader.read({asked, 0, !has_finished, waiting_thread_});
+    if (has_finished) last.coverage.until = asked;
+    if (must_wait && !has_finished) last.failures.push_back(unfinished(last.records));
+    last.is_tracing = false;
+    outbox_.deliver(std::move(last));
+    platform_.release();
+  }
+
+  // On a thread that can be left behind, because a collective that is stuck never ends.
+  bool wait_for_gpu() {
+    ++open_waits_;
+    if (scheduler_.start("stepprof-wait", as_task<&DeviceTracer::wait_for_devices>, this) != 0) {
+      --open_waits_;
+      return false;
+    }
+    return wait_until([this] { return open_waits_ == 0; }, kLongestFinish - kSecond);
+  }
+
+  void wait_for_devices() {
+    waiting_thread_ = scheduler_.this_thread();
+    platform_.wait_for_devices();
+    --open_waits_;
+  }
+
+  // `operations` are those of a forced flush. The first work to be launched that has no time is what held the rest up.
+  Finding unfinished(const Vector<Operation>& operations) const {
+    const Operation* stuck = nullptr;
+    for (const Operation& work : operations) {
+      if (work.memory_change) continue;
+      if (!work.is_call && !work.is_sound && (stuck == nullptr || work.correlation < stuck->correlation)) stuck = &work;
+    }
+    String text = "the GPU did not finish within 3 s, so the last steps are left out of its figures.";
+    if (stuck != nullptr) {
+      text += " It was held up by " + in_quotes(readable_kernel_name(catalogue_.name(stuck->name)), 200) + " on GPU " +
+              decimal(stuck->device) + '.';
+    }
+    return {"gpu-unfinished", text};
+  }
+
+  void exiting() {
+    if (is_over_.exchange(true)) return;
+    platform_.exiting();
+    const Ticks began = scheduler_.now();
+    finish();
+    exit_wait_ns_ = std::min(kLongestFinish, since(began));
+  }
+
+  Platform& platform_;
+  Catalogue& catalogue_;
+  Scheduler& scheduler_;
+  const TickRate& rate_;
+  Outbox outbox_;
+
+  // Whoever has moved this from kIdle owns the platform and the two below: the training thread, and then the tracer's.
+  std::atomic<State> state_{State::kIdle};
+  std::optional<Reader> reader_;
+  bool has_exit_handler_ = false;
+
+  std::atomic<bool> is_allowed_{false};  // By the session's settings, and until a failure.
+  std::atomic<bool> is_over_{false};     // For the rest of the process.
+  std::atomic<bool> is_wanted_{false};
+  std::atomic<Ticks> unwanted_since_{0};
+  std::atomic<bool> must_stop_{false};
+  std::atomic<bool> has_seen_driver_{false};
+  std::atomic<bool> has_started_{false};
+  std::atomic<int> eager_probes_{0};
+  std::atomic<Nanos> exit_wait_ns_{0};
+  std::atomic<int> open_waits_{0};
+  std::atomic<std::uint32_t> waiting_thread_{0};
+
+  std::mutex mutex_;  // Guards the request.
+  Request request_;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::gpu

@@ -1,0 +1,112 @@
+// Pairs each piece of a GPU's work with the call that launched it.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <stepprof/detail/base/sort.hpp>
+#include <stepprof/detail/recorder/records/chunk_log.hpp>
+#include <stepprof/detail/sources/gpu/operations.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+struct PairedOperations {
+  struct Entry {
+    const Word* words;
+    std::uint64_t id;    // The same for a call and its work.
+    Ticks launched;      // For work without a call, when it began.
+    std::uint32_t call;  // Work only: into `calls`, or kNoIndex.
+    std::uint8_t device;
+
+    gpu::Operation operation() const noexcept {
+      gpu::Operation copy;
+      std::memcpy(static_cast<void*>(&copy), words, RecordView(words).size() * sizeof(Word));
+      return copy;
+    }
+  };
+  using Entries = Vector<Entry>;
+
+  Entries calls;  // By id, then by time.
+  Entries work;   // By device, then in order of launch.
+
+  explicit PairedOperations(const Vector<Chunk>& chunks) {
+    for_each_record(chunks, [this](RecordView view) {
+      const gpu::Operation operation = Entry{view.words(), 0, 0, kNoIndex, 0}.operation();
+      (operation.is_call ? calls : work)
+          .push_back({view.words(), operation.correlation, operation.begin, kNoIndex, operation.device});
+    });
+    if (are_graph_ids_wrong()) pair_graphs_in_order();
+    sort_stably(calls, by_id);
+    keep_outer_calls();
+    for (Entry& entry : work) find_call(entry);
+    sort_stably(work, by_launch);
+  }
+
+ private:
+  static bool by_id(const Entry& a, const Entry& b) noexcept {
+    return a.id != b.id ? a.id < b.id : a.launched < b.launched;
+  }
+  static bool by_launch(const Entry& a, const Entry& b) noexcept {
+    return a.device != b.device ? a.device < b.device : a.launched < b.launched;
+  }
+
+  // Right ids lead from the work to as many launches as have run. Wrong ones lead to none, or to the same few. Right
+  // ones are trusted over the order, because a graph with a loop repeats its nodes within one run.
+  bool are_graph_ids_wrong() const {
+    NumberMap unclaimed_ids;
+    NumberMap runs;
+    for (const Entry& entry : work) {
+      const gpu::Operation operation = entry.operation();
+      if (operation.graph_run != 0) unclaimed_ids[operation.correlation] = runs[operation.graph_run] = 1;
+    }
+    if (unclaimed_ids.count(0) != 0) return true;
+    std::size_t launches = 0;
+    std::size_t with_work = 0;
+    std::uint32_t previous = 0;
+    for (const Entry& entry : calls) {
+      const gpu::Operation launch = entry.operation();
+      if (launch.graph_run == 0 || launch.graph_run == std::exchange(previous, launch.graph_run)) continue;
+      ++launches;
+      with_work += std::exchange(unclaimed_ids[launch.correlation], 0);
+    }
+    const std::size_t have_run = std::min(launches, runs.size());
+    return have_run > 0 && 2 * with_work <= have_run;
+  }
+
+  void pair_graphs_in_order() {
+    for (Entries* entries : {&calls, &work}) {
+      for (Entry& entry : *entries) {
+        if (const std::uint32_t run = entry.operation().graph_run) entry.id = std::uint64_t{1} << 32U | run;
+      }
+    }
+  }
+
+  // A runtime call and the driver call inside it share an id, and the outer one is shown.
+  void keep_outer_calls() {
+    std::size_t kept = 0;
+    for (const Entry& call : calls) {
+      const bool shares_id = kept > 0 && calls[kept - 1].id == call.id;
+      const Ticks earlier_duration = shares_id ? calls[kept - 1].operation().duration : 0;
+      if (!shares_id || call.launched > calls[kept - 1].launched + earlier_duration) {
+        calls[kept++] = call;
+      } else if (call.operation().duration > earlier_duration) {
+        calls[kept - 1] = call;
+      }
+    }
+    keep_first(calls, kept);
+  }
+
+  // Of several calls with its id, the last that began before it.
+  void find_call(Entry& entry) const {
+    auto call = std::upper_bound(calls.begin(), calls.end(), entry, by_id);
+    if (call != calls.begin() && (call - 1)->id == entry.id) --call;
+    if (call == calls.end() || call->id != entry.id) return;
+    entry.call = static_cast<std::uint32_t>(call - calls.begin());
+    entry.launched = call->launched;
+  }
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,49 @@
+// Numbers the launches of graphs, and the runs of their work, in the order in which each happens, so that the nth run
+// can be tied to the nth launch. Correlation ids should do that, but before CUPTI 13.1 Update 1 they can be wrong.
+#pragma once
+
+#include <stepprof/detail/sources/gpu/operations.hpp>
+
+namespace stepprof::detail::gpu {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class GraphRuns {
+ public:
+  // Both take operations in order of time, and count from 1.
+  std::uint32_t number_launch(const Operation& call) noexcept {
+    // A runtime call and the driver call inside it are one launch.
+    const bool is_nested = launches_ > 0 && call.correlation == latest_.correlation && call.lane == latest_.lane &&
+                           call.begin < latest_.begin + latest_.duration && latest_.begin < call.begin + call.duration;
+    latest_ = call;
+    return is_nested ? launches_ : ++launches_;
+  }
+
+  // A node that comes again begins its graph's next run.
+  std::uint32_t number_work(const Operation& work) {
+    // A program may make graphs without end. Forgetting them miscounts only a run that is under way.
+    constexpr std::size_t kMaxNodes = std::size_t{1} << 17U;
+    if (run_of_node_.size() >= kMaxNodes) {
+      run_of_node_.clear();
+      run_of_graph_.clear();
+    }
+    const auto node = static_cast<std::uint32_t>(work.graph_node ^ work.graph_node >> 32U);
+    std::uint64_t& of_graph = run_of_graph_[work.graph];
+    std::uint64_t& of_node = run_of_node_[std::uint64_t{work.graph} << 32U | node];
+    if (of_node == of_graph) of_graph = ++runs_;
+    of_node = of_graph;
+    return static_cast<std::uint32_t>(of_node);
+  }
+
+ private:
+  Operation latest_;
+  std::uint32_t launches_ = 0;
+  std::uint32_t runs_ = 0;
+  // The latest run that each took part in.
+  NumberMap run_of_graph_;
+  NumberMap run_of_node_;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::gpu

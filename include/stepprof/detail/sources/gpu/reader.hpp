@@ -1,0 +1,118 @@
+// One tracing's operations, from the platform to a delivery: on the host's clock, and with how far they are complete.
+#pragma once
+
+#include <algorithm>
+#include <stepprof/detail/base/sort.hpp>
+#include <stepprof/detail/sources/gpu/arrivals.hpp>
+#include <stepprof/detail/sources/gpu/catalogue.hpp>
+#include <stepprof/detail/sources/gpu/clock_map.hpp>
+#include <stepprof/detail/sources/gpu/graph_runs.hpp>
+#include <stepprof/detail/sources/gpu/platform.hpp>
+#include <stepprof/detail/sources/gpu/scheduler.hpp>
+
+namespace stepprof::detail::gpu {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class Reader {
+ public:
+  Reader(Platform& platform, Catalogue& catalogue, const Scheduler& scheduler, const TickRate& rate)
+      : platform_(platform), catalogue_(catalogue), scheduler_(scheduler), rate_(rate) {
+    coverage_.from = coverage_.until = scheduler.now();
+  }
+
+  Coverage coverage() const noexcept { return coverage_; }
+
+  // The tightest of several readings, in case the thread is interrupted during one.
+  void compare_clocks() {
+    Ticks tightest = ~Ticks{0};
+    std::uint64_t time = 0;
+    Ticks ticks = 0;
+    for (int attempt = 0; attempt < 16; ++attempt) {
+      const Ticks before = scheduler_.now();
+      const std::uint64_t read = platform_.now();
+      const Ticks width = scheduler_.now() - before;
+      if (width >= tightest) continue;
+      tightest = width;
+      time = read;
+      ticks = before + width / 2;
+    }
+    clock_.add(time, ticks);
+  }
+
+  struct Round {
+    Ticks flushed;      // When the flush began.
+    Ticks written_off;  // What was due before this no longer holds the coverage back.
+    // The flush was forced on a busy GPU, so work with no time has merely not finished.
+    bool was_cut_off = false;
+    std::uint32_t own_thread = 0;  // Its calls are stepprof's, not the program's.
+  };
+
+  Delivery read(const Round& round) {
+    Haul haul = platform_.take(round.written_off);
+    compare_clocks();
+    const Ticks arrived = scheduler_.now();
+    Vector<Operation>& operations = haul.operations;
+    const auto is_unwanted = [&](const Operation& operation) {
+      return operation.is_call && (operation.lane == round.own_thread || tells_nothing(operation));
+    };
+    remove_where(operations, is_unwanted);
+    for (Operation& operation : operations) date(operation, arrived);
+    sort_stably(operations, [](const Operation& a, const Operation& b) { return a.begin < b.begin; });
+    for (Operation& operation : operations) {
+      if (operation.memory_change) continue;
+      operation.is_call ? add_call(operation) : add_work(operation, round.was_cut_off);
+      operation.header = record_header(RecordType::kGpu, Kind::kCompute, operation.words());
+    }
+    catalogue_.set_ticks_per_stamp(clock_.ticks_per_unit());
+    arrivals_.settle(round.written_off);
+    coverage_.until =
+        std::max(coverage_.until, std::min({round.flushed, haul.held_since, arrivals_.earliest_awaited()}));
+    return {std::move(operations), haul.dropped, haul.lost, coverage_, true, std::move(haul.warnings)};
+  }
+
+ private:
+  // Frameworks make about one such query for each launch, which would fill a capture's memory.
+  bool tells_nothing(const Operation& call) const noexcept {
+    constexpr Nanos kSlowCall = 50 * kMicrosecond;
+    return call.role == CallRole::kOther && rate_.to_nanos(clock_.ticks_in(call.duration)) < kSlowCall;
+  }
+
+  void date(Operation& operation, Ticks arrived) const noexcept {
+    operation.begin = clock_.ticks_at(operation.stamp);
+    operation.duration = clock_.ticks_in(operation.duration);
+    operation.launched_after = coverage_.until;
+    operation.arrived = arrived;
+    if (!operation.is_call) return;
+    // A call across a jump of the wall clock.
+    operation.begin = std::clamp(operation.begin, coverage_.from, arrived);
+    operation.duration = std::min(operation.duration, arrived - operation.begin);
+  }
+
+  // From here on a call is sound only if it runs kernels.
+  void add_call(Operation& call) {
+    arrivals_.follow_captures(call);
+    call.is_sound = arrivals_.runs_kernels(call);
+    if (!call.is_sound) return;
+    if (call.role == CallRole::kGraphLaunch) call.graph_run = graph_runs_.number_launch(call);
+    arrivals_.await(call);
+  }
+
+  void add_work(Operation& work, bool was_cut_off) {
+    if (work.graph != 0 && work.is_sound) work.graph_run = graph_runs_.number_work(work);
+    if (work.is_sound || !was_cut_off) arrivals_.add_work(work);
+  }
+
+  Platform& platform_;
+  Catalogue& catalogue_;
+  const Scheduler& scheduler_;
+  const TickRate& rate_;
+  Coverage coverage_;
+  ClockMap clock_;
+  Arrivals arrivals_;
+  GraphRuns graph_runs_;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::gpu

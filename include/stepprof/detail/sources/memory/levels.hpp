@@ -1,0 +1,55 @@
+// The back end's view of the pools: their names, their levels, and what it tells them.
+#pragma once
+
+#include <stepprof/detail/analysis/model/memory.hpp>
+#include <stepprof/detail/base/text.hpp>
+#include <stepprof/detail/front/allocations.hpp>
+
+namespace stepprof::detail::memory {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+// Null if the program has reported no allocation.
+inline Pools* known_pools() noexcept { return pools_slot().load(std::memory_order_acquire); }
+
+// Never the name of one of stepprof's own pools.
+inline String name_of(const PoolAccount& account) {
+  const String name = printable(account.name);
+  if (name.empty()) return "(unnamed)";
+  return name == kResidentPool || starts_with(name, kDevicePoolPrefix) ? name + " (pool)" : name;
+}
+
+// The account as it is now, since the process began.
+inline PoolFigures figures_of(const Pools& pools, const PoolAccount& account) {
+  PoolFigures figures{name_of(account)};
+  figures.bytes = account.bytes;
+  figures.peak_bytes = figures.job_peak_bytes = account.peak_bytes;
+  figures.untracked = static_cast<std::int64_t>(account.untracked);
+  figures.is_exact = figures.untracked == 0 && !pools.was_off;
+  // The free of an allocation that was left out is no mistake.
+  if (!pools.was_off)
+    figures.unknown_frees = std::max<std::int64_t>(static_cast<std::int64_t>(account.unmatched) - figures.untracked, 0);
+  if (const int line = figures.is_exact ? account.first_unmatched_line.load() : 0)
+    figures.first_unknown_free = printable(account.first_unmatched_file) + ':' + decimal(line);
+  return figures;
+}
+
+inline void apply_settings(bool is_off, std::size_t max_mebibytes) noexcept {
+  Pools* pools = process_pools();
+  if (pools == nullptr) return;
+  pools->limit(max_mebibytes);
+  if (pools->is_off.exchange(is_off) && !is_off) pools->was_off = true;
+}
+
+// On the steps' thread. A level that is read at the same point of each step shows growth, whatever a step borrows.
+STEPPROF_DETAIL_HOT void step_ended(ThreadState& thread, Ticks now, bool is_recorded) noexcept {
+  Pools* pools = known_pools();
+  if (pools == nullptr) return;
+  pools->for_each([&](std::size_t pool, PoolAccount& account) {
+    const std::int64_t bytes = account.bytes.load(std::memory_order_relaxed);
+    account.bytes_after_step.store(bytes, std::memory_order_relaxed);
+    if (is_recorded) push_allocation(thread, now, pool, PoolChange::kLevel, 0, 0, bytes);
+  });
+}
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::memory

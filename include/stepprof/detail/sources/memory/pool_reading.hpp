@@ -1,0 +1,28 @@
+// What the collector's thread has read of a pool, as a record.
+#pragma once
+
+#include <stepprof/detail/front/allocation_accounts.hpp>
+
+namespace stepprof::detail::memory {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+// In place of a pool's number.
+inline constexpr std::uint32_t kResident = Pools::kMaxPools;
+
+struct PoolReading {
+  Word header;
+  Ticks begin;  // The reading before.
+  Ticks at;
+  std::uint32_t pool;
+  std::uint32_t peak_thread;  // The system's id, or 0.
+  std::int64_t bytes;
+  std::int64_t own_bytes;   // The part of that which is stepprof's.
+  std::int64_t peak_bytes;  // The highest level between the two readings, or 0 if it is unknown.
+  Ticks peak_at;            // 0 if it is unknown.
+  std::int64_t job_peak_bytes;
+};
+
+inline constexpr std::size_t kPoolReadingWords = sizeof(PoolReading) / sizeof(Word);
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::memory

@@ -1,0 +1,122 @@
+// Says the mistakes that recording threads have noted, each once in a session.
+#pragma once
+
+#include <stepprof/detail/base/text.hpp>
+#include <stepprof/detail/front/hub.hpp>
+#include <stepprof/detail/recorder/records/source.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+// Which scope a mistake was made with, and in which step. The first to be noted stays.
+class Culprit {
+ public:
+  void note(std::string_view name, std::int64_t step) noexcept {
+    if (is_taken_.exchange(true, std::memory_order_acquire)) return;
+    name_[name.copy(name_, sizeof(name_) - 1)] = '\0';
+    step_ = step;
+    is_written_.store(true, std::memory_order_release);
+  }
+
+  bool is_noted() const noexcept { return is_written_.load(std::memory_order_acquire); }
+  String scope() const { return name_[0] != '\0' ? "the scope " + in_quotes(name_) : "a scope"; }
+  std::int64_t step() const noexcept { return step_; }
+
+  void forget() noexcept {
+    if (is_written_.exchange(false, std::memory_order_relaxed)) is_taken_.store(false, std::memory_order_release);
+  }
+
+ private:
+  std::atomic<bool> is_taken_{false};
+  std::atomic<bool> is_written_{false};
+  char name_[96] = {};
+  std::int64_t step_ = 0;
+};
+
+inline Finding finding_of(Misuse misuse) {
+  switch (misuse) {
+    case Misuse::kStepsOnTwoThreads:
+      return {
+          "steps-on-two-threads",
+          "steps were marked on two threads at once, or while the steps' thread was in an input, a wait or an aside. "
+          "Those of the second thread are shown as plain scopes. Mark the steps of one loop only."};
+    case Misuse::kLoopsMixed:
+      return {"loops-mixed",
+              "another thread took the steps over with other numbers or another marker, so these figures may mix two "
+              "loops. If one of them is not training, put it inside STEPPROF_ASIDE."};
+    case Misuse::kStepEndedElsewhere:
+      return {"step-ended-elsewhere",
+              "a step was ended on another thread than the one that began it, so it is left out or runs on until the "
+              "next one begins. Begin and end each step on one thread."};
+    case Misuse::kUnknownKind:
+      return {"unknown-kind",
+              "stepprof_push() was given an unknown kind, which counts as compute. Use STEPPROF_KIND_COMPUTE, _INPUT, "
+              "_WAIT or _ASIDE."};
+    case Misuse::kTooManyCounts:
+      return {"too-many-counts",
+              "STEPPROF_COUNT has more than 32 names, and the later ones are ignored. Use STEPPROF_VALUE for those."};
+    case Misuse::kTooManyNames:
+      return {"too-many-names",
+              "stepprof_count() and stepprof_value() have more than 256 names, and the later ones are ignored. Use "
+              "fewer names."};
+    case Misuse::kUnbalancedPop:
+      return {"pop-without-push",
+              "stepprof_pop() was called with no scope open, and is ignored. Give each stepprof_push() one pop, on its "
+              "thread."};
+    default:
+      return {"pushed-too-deep",
+              "stepprof_push() nests more than 256 deep, and the deeper scopes are dropped. Look for a missing "
+              "stepprof_pop()."};
+  }
+}
+
+class Misuses final : public Source {
+ public:
+  explicit Misuses(Hub& hub) noexcept : hub_(hub) {}
+
+  // Any thread.
+  Culprit ended_elsewhere;
+  Culprit missed_pop;
+
+  void drain(Sink& sink, TickRange) override {
+    const std::uint32_t untold = hub_.misuses.load(std::memory_order_relaxed) & ~told_;
+    for (std::size_t misuse = 0; (untold >> misuse) != 0; ++misuse) {
+      if ((untold >> misuse & 1U) != 0) sink.report(finding_of(static_cast<Misuse>(misuse)));
+    }
+    told_ |= untold;
+    if (ended_elsewhere.is_noted() && !std::exchange(has_told_of_end_, true)) {
+      sink.report({"scope-ended-elsewhere",
+                   ended_elsewhere.scope() +
+                       " ended on another thread than the one that began it. "
+                       "It counts for that first thread until it ended. End each scope on its own thread."});
+    }
+    if (missed_pop.is_noted() && !std::exchange(has_told_of_pop_, true)) {
+      sink.report({"missed-pop",
+                   missed_pop.scope() + " was pushed in step " + decimal(missed_pop.step()) +
+                       " and never popped, so it counts until that step's end. Give each stepprof_push() its pop on "
+                       "every path, or use STEPPROF_C_SCOPE.",
+                   {},
+                   {{"step", to_double(missed_pop.step())}}});
+    }
+  }
+
+  // As a session ends, so that the next one tells of its own.
+  void forget() noexcept {
+    hub_.misuses = 0;
+    told_ = 0;
+    has_told_of_end_ = has_told_of_pop_ = false;
+    ended_elsewhere.forget();
+    missed_pop.forget();
+  }
+
+ private:
+  Hub& hub_;
+  std::uint32_t told_ = 0;
+  bool has_told_of_end_ = false;
+  bool has_told_of_pop_ = false;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,83 @@
+// What the back end keeps for one of the program's threads, beside the state that all modules share.
+#pragma once
+
+#include <atomic>
+#include <stepprof/detail/analysis/model/thread_time.hpp>
+#include <stepprof/detail/front/thread_state.hpp>
+#include <stepprof/detail/os/thread.hpp>
+#include <stepprof/detail/sources/scopes/off_cpu.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+// Scopes and steps that began on one thread and ended on another. That one posts them, and their own applies them.
+class StrayEnds {
+ public:
+  // A step counts as Kind::kCompute.
+  void post(Kind kind, std::uint8_t open_slot, Ticks end) noexcept {
+    latest_end_.store(end, std::memory_order_relaxed);
+    const std::uint64_t slot = open_slot < OpenSpans::kNone ? std::uint64_t{1} << open_slot : 0;
+    posted_.fetch_add(slot + (std::uint64_t{1} << shift_of(kind)), std::memory_order_release);
+  }
+
+  bool are_posted() const noexcept { return posted_.load(std::memory_order_relaxed) != 0; }
+
+  // Returns how many were steps.
+  __attribute__((noinline, cold)) std::uint32_t apply(ThreadState& thread) noexcept {
+    const std::uint64_t posted = posted_.exchange(0, std::memory_order_acquire);
+    const auto count = [posted](Kind kind) { return static_cast<std::uint32_t>(posted >> shift_of(kind) & 0xfffU); };
+    for (std::uint8_t slot = 0; slot < OpenSpans::kNone; ++slot) {
+      if ((posted >> slot & 1U) != 0) thread.open_spans.withdraw(slot);
+    }
+    for (const Kind kind : {Kind::kInput, Kind::kWait, Kind::kAside}) {
+      for (std::uint32_t i = 0; i < count(kind); ++i)
+        thread.phases.leave_late(kind, latest_end_.load(std::memory_order_relaxed));
+    }
+    return count(Kind::kCompute);
+  }
+
+ private:
+  static std::size_t shift_of(Kind kind) noexcept { return OpenSpans::kNone + 12 * index_of(kind); }
+
+  std::atomic<std::uint64_t> posted_{0};  // A bit for each slot of the open spans, then a count for each kind.
+  std::atomic<Ticks> latest_end_{0};
+};
+
+// Its memory is reused but never released, so another thread may read its atomic members at any time.
+struct ProgramThread : ThreadState {
+  using ThreadState::ThreadState;
+
+  // Whether it is in input, a wait or an aside.
+  bool is_occupied() const noexcept { return phases.phase() != Kind::kCompute && !strays.are_posted(); }
+
+  std::uint64_t serial = 0;  // Unlike the system's id, never reused.
+  std::atomic<std::uint32_t> os_id{0};
+  std::atomic<Ticks> since{0};  // What began before this was an earlier thread's.
+  os::ThreadName first_name;
+  os::ThreadName last_name;  // Written by the thread before it sets `ended`.
+  std::atomic<bool> ended{false};
+  os::ThreadWatch watch;
+  ProgramThread* next_arrival = nullptr;
+  StrayEnds strays;
+
+  // Used by the thread itself.
+  ThreadLink* links = nullptr;
+  bool is_ending = false;
+  std::uint64_t steps_begun = 0;
+  std::uint32_t steps_open = 0;
+  std::int64_t last_label = 0;  // Of its last step, if steps_begun is not 0.
+  bool was_refused = false;     // Its last marker met another thread's step.
+  Ticks aside_at_last_step = 0;
+  ThreadClocks clocks = ThreadClocks::kNone;
+  OffCpuClock off_cpu;
+  OffCpuTotals off_cpu_at_step;  // As its step began. The input's is from the end of the step before.
+  struct {
+    Ticks at;
+    Nanos cpu_ns;
+    Nanos run_queue_ns;
+    std::int64_t times_blocked;
+  } last_reading{};
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,97 @@
+// Reads how the process uses the machine, and the steps' thread's clocks from outside, so that a step pays nothing.
+#pragma once
+
+#include <optional>
+#include <stepprof/detail/os/machine_use.hpp>
+#include <stepprof/detail/recorder/clock/reading_pace.hpp>
+#include <stepprof/detail/recorder/records/source.hpp>
+#include <stepprof/detail/sources/stacks/job_thread_time.hpp>
+#include <stepprof/detail/sources/stacks/load_record.hpp>
+#include <stepprof/detail/sources/steps/ownership.hpp>
+#include <stepprof/detail/sources/steps/step_signals.hpp>
+
+namespace stepprof::detail::stacks {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class LoadSource final : public Source {
+ public:
+  LoadSource(const Ownership& steps, const StepSignals& signals, const TickRate& rate) noexcept
+      : steps_(steps), signals_(signals), rate_(rate), pace_(rate) {}
+
+  void want(bool is_wanted) noexcept override {
+    if (is_wanted) pace_.restart();
+    is_wanted_.store(is_wanted, std::memory_order_relaxed);
+  }
+
+  // The process's clock is cheap, so a capture has it from every round, however short its steps are.
+  void drain(Sink& sink, TickRange round) override {
+    const ProgramThread* thread = steps_.owner();
+    // The job's first step is set apart here too. Once the session is over, the thread is in stepprof's own code.
+    if (thread == nullptr || is_over_ || signals_.seen.load(std::memory_order_relaxed) == 0) return;
+    if (last_ && rate_.to_nanos(round.to - last_->at) < kShortestInterval) return;
+    const bool is_due = pace_.take_turn(round.to);
+    if (!is_due && !is_wanted_.load(std::memory_order_relaxed)) return;
+    if (!limit_) limit_.emplace();
+    Load totals{0, os::program_cpu_ns(), limit_->throttled_ns(), 0, 0, limit_->millicores()};
+    if (totals.running_ns < 0) return;
+    const std::uint32_t id = thread->os_id.load(std::memory_order_relaxed);
+    const bool reads_all = is_due || !last_;
+    totals.cores = reads_all ? os::cores_of_thread(id) : last_->totals.cores;
+    totals.threads = reads_all ? os::program_thread_count() : last_->totals.threads;
+    const LoadRecord now{kHeader, last_ ? last_->at : round.to, round.to, totals};
+    sink.keep_one(Track::kLoad, now);
+    if (last_) add_load(last_->totals, totals, rate_.to_nanos(now.at - now.begin), job_load_);
+    last_ = now;
+    if (is_due) read_thread(*thread, id, round.to);
+  }
+
+  void finish() override { is_over_ = true; }
+
+  // These two are for after the collector has ended. Nothing if under half of the job's `wall_ns` was read, as when
+  // steps pass from thread to thread.
+  std::optional<ThreadTime> job_thread_time(const ByPlace& spent_ns, Nanos wall_ns) const noexcept {
+    return job_.elapsed_ns() > wall_ns / 2 ? std::optional(job_.per_step(spent_ns)) : std::nullopt;
+  }
+
+  const Load& job_load() const noexcept { return job_load_; }
+
+ private:
+  static constexpr Nanos kShortestInterval = 30 * kMillisecond;
+  static constexpr Word kHeader = record_header(RecordType::kLoad, Kind::kCompute, kLoadRecordWords);
+
+  struct ThreadReading {
+    Ticks at = 0;
+    std::uint32_t id = 0;
+    Nanos running_ns = -1;
+    Nanos runnable_ns = -1;
+  };
+
+  void read_thread(const ProgramThread& thread, std::uint32_t id, Ticks at) {
+    const ThreadReading now{at, id, os::cpu_ns_of_thread(id), os::run_queue_ns_of_thread(id)};
+    const ThreadReading before = std::exchange(last_of_thread_, now);
+    if (now.id != before.id || now.running_ns < 0 || before.running_ns < 0) return;
+    const Place place = !steps_.is_in_step() && thread.phases.phase() != Kind::kInput ? Place::kBetweenSteps
+                        : thread.phases.phase() == Kind::kCompute                     ? Place::kWork
+                                                                                      : Place::kMarked;
+    const Nanos runnable_ns = now.runnable_ns < 0 || before.runnable_ns < 0 ? -1 : now.runnable_ns - before.runnable_ns;
+    job_.add(rate_.to_nanos(at - before.at), now.running_ns - before.running_ns, runnable_ns, place,
+             os::is_thread_blocked(id));
+  }
+
+  const Ownership& steps_;
+  const StepSignals& signals_;
+  const TickRate& rate_;
+  ReadingPace pace_;
+  std::atomic<bool> is_wanted_{false};
+  std::optional<os::CpuLimit> limit_;
+  std::optional<LoadRecord> last_;
+  ThreadReading last_of_thread_;
+  bool is_over_ = false;
+  JobThreadTime job_;
+  Load job_load_;
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::stacks

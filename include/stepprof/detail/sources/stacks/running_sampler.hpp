@@ -1,0 +1,82 @@
+// Samples one thread while it runs, by perf events or by a signal, and accounts for all of its CPU time.
+#pragma once
+
+#include <stepprof/detail/analysis/model/samples.hpp>
+#include <stepprof/detail/os/linux/perf_event.hpp>
+#include <stepprof/detail/os/linux/signal_timer.hpp>
+
+namespace stepprof::detail::stacks {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+class RunningSampler {
+ public:
+  bool is_attached() const noexcept { return perf_.is_open() || timer_.is_open(); }
+  bool is_losing_samples() const noexcept { return perf_.is_full(); }
+  bool misses_kernel() const noexcept { return perf_.is_open() && perf_.misses_kernel(); }
+  // A period that divides the step's length would sample the same spot each time, so none lasts long.
+  bool needs_new_period() const noexcept { return is_attached() && since_restart_ns_ >= kSamplesOfPeriod * period_ns_; }
+
+  bool attach(StackMeans means, std::uint32_t thread, Nanos period_ns) noexcept {
+    begin_period(period_ns);
+    return means == StackMeans::kPerfEvents ? perf_.open(thread, period_ns) == 0 : timer_.open(thread, period_ns);
+  }
+
+  void detach() noexcept {
+    perf_.close();
+    timer_.close();
+  }
+
+  void restart(Nanos period_ns) noexcept {
+    begin_period(period_ns);
+    if (!(perf_.is_open() ? perf_.restart(period_ns) : timer_.restart(period_ns))) detach();
+  }
+
+  void add_cpu_time(Nanos time_ns) noexcept {
+    unsampled_ns_ += time_ns;
+    since_restart_ns_ += time_ns;
+  }
+
+  // False if there is none.
+  bool take(os::RunningSample& sample) noexcept {
+    if (!perf_.take(sample) && !timer_.take(sample)) return false;
+    sample.cpu_ns += std::exchange(cut_short_ns_, 0);
+    unsampled_ns_ -= sample.cpu_ns;
+    return true;
+  }
+
+  // CPU time that no sample has stood for, nor will.
+  Nanos missed_ns() const noexcept {
+    if (!is_attached()) return std::max<Nanos>(unsampled_ns_, 0);
+    // The kernel looks at a CPU timer only once in a tick of its scheduler, which may last 10 ms.
+    const Nanos lateness_ns = perf_.is_open() ? period_ns_ / 4 : 12 * kMillisecond;
+    return std::max<Nanos>(unsampled_ns_ - cut_short_ns_ - lateness_ns, 0) / period_ns_ * period_ns_;
+  }
+
+  // Negative if samples stand for time that the thread's clock was not read for, as at the thread's end.
+  Nanos unsampled_ns() const noexcept { return unsampled_ns_; }
+
+  void write_off(Nanos missed_ns) noexcept { unsampled_ns_ -= missed_ns; }
+
+ private:
+  static constexpr Nanos kSamplesOfPeriod = 12;
+
+  void begin_period(Nanos period_ns) noexcept {
+    // Perf's clock also counts time that a hypervisor has stolen, and that surplus must not pile up.
+    unsampled_ns_ = std::max(unsampled_ns_, -period_ns);
+    cut_short_ns_ = std::max<Nanos>(unsampled_ns_, 0);
+    since_restart_ns_ = 0;
+    period_ns_ = period_ns;
+  }
+
+  os::PerfEvent perf_;
+  os::SignalTimer timer_;
+  Nanos period_ns_ = 0;
+  Nanos since_restart_ns_ = 0;
+  Nanos unsampled_ns_ = 0;
+  Nanos cut_short_ns_ = 0;  // What was unsampled when this period began. The next sample stands for it too.
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::stacks

@@ -1,0 +1,33 @@
+// What the sampler yields: a record for each sample, and a few facts about all of them.
+#pragma once
+
+#include <stepprof/detail/analysis/model/samples.hpp>
+#include <stepprof/detail/front/record.hpp>
+
+namespace stepprof::detail::stacks {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+enum class ThreadState : std::uint16_t { kRunning, kInKernel, kBlocked };
+
+struct SampleRecord {
+  Word header = record_header(RecordType::kSample, Kind::kCompute, sizeof(SampleRecord) / sizeof(Word));
+  Ticks at = 0;
+  Ticks at_again = 0;  // Every record has a beginning and an end.
+  std::uint32_t weight_ns = 0;
+  ThreadState state = ThreadState::kRunning;
+  std::uint16_t call = 0;  // The system's number, if it is blocked.
+  std::uint32_t thread = 0;
+  std::uint32_t stack = kNoIndex;  // Into the session's StackTable.
+  char thread_name[16] = {};       // The thread may have ended by the time of the save.
+};
+static_assert(sizeof(SampleRecord) == 7 * sizeof(Word));
+
+struct SamplingFacts {
+  StackMeans means = StackMeans::kNone;
+  StackObstacle obstacle = StackObstacle::kNone;
+  bool has_blocked_stacks = false;
+  Nanos period_ns = 0;
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::stacks

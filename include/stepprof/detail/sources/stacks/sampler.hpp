@@ -1,0 +1,316 @@
+// One look at every thread of the process. All of it runs on the sampler's thread.
+//
+// A thread's CPU clock is read first, because that is cheap. If it has not moved, the thread is where it was.
+#pragma once
+
+#include <stepprof/detail/base/sort.hpp>
+#include <stepprof/detail/os/thread.hpp>
+#include <stepprof/detail/recorder/clock/timebase.hpp>
+#include <stepprof/detail/sources/stacks/pace.hpp>
+#include <stepprof/detail/sources/stacks/running_sampler.hpp>
+#include <stepprof/detail/sources/stacks/sample_record.hpp>
+#include <stepprof/detail/sources/stacks/unwinder.hpp>
+
+namespace stepprof::detail::stacks {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+struct Harvest {
+  Vector<SampleRecord> records;
+  std::uint64_t lost = 0;
+};
+
+struct SamplerRules {
+  bool may_signal = false;
+  bool starts_fast = true;
+  std::size_t max_attached = 0;  // How many threads may have a perf event or a timer.
+};
+
+// It lasts for one stretch of sampling. Between captures nothing is open, mapped or armed.
+class Sampler {
+ public:
+  Sampler(StackTable& table, const Timebase& timebase, const SamplerRules& rules)
+      : table_(table), timebase_(timebase), rules_(rules) {
+    os::ProcFile own_activity(os::file_of_thread(own_id_, "syscall"));
+    char text[8];
+    const bool has_memory = memory_file_.descriptor() >= 0;
+    facts_.has_blocked_stacks = has_memory && !own_activity.read_start(text).empty();
+    facts_.period_ns = pace_.round_ns();
+    facts_.obstacle = StackObstacle::kNoProc;
+    if (has_memory) choose_means();
+  }
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  ~Sampler() { os::SignalSamples::read_stacks_from(-1); }
+
+  const SamplingFacts& facts() const noexcept { return facts_; }
+  Harvest& harvest() noexcept { return harvest_; }
+  Ticks latest_round() const noexcept { return now_; }
+
+  Nanos next_pause_ns() noexcept { return pace_.varied(facts_.period_ns); }
+
+  void round(bool is_last) {
+    const Nanos previous_ns = std::exchange(now_ns_, os::read_clock(CLOCK_MONOTONIC));
+    now_ = timebase_.now();
+    interval_ns_ = previous_ns != 0 ? now_ns_ - previous_ns : 0;
+    memory_.descriptor = memory_file_.descriptor();
+    code_.begin_round();
+    if (facts_.means == StackMeans::kSignal) tend_signals();
+    if (thread_list_.count() != threads_.size()) find_new_threads();
+    std::size_t active = 0;
+    bool is_any_running = false;
+    for (auto thread = threads_.begin(); thread != threads_.end();) {
+      const Nanos cpu_ns = os::cpu_ns_of_thread(thread->id);
+      active += cpu_ns > thread->cpu_ns && !thread->is_ours ? 1U : 0U;
+      if (cpu_ns >= 0) visit(*thread, cpu_ns);
+      is_any_running = is_any_running || (thread->state != State::kBlocked && !thread->is_ours);
+      if (cpu_ns < 0 || is_last) let_go(*thread, !is_last);
+      thread = cpu_ns < 0 || is_last ? threads_.erase(thread) : std::next(thread);
+    }
+    const Nanos process_before_ns = std::exchange(process_cpu_ns_, os::process_cpu_ns());
+    unseen_ns_ = interval_ns_ > 0 ? unseen_ns_ + process_cpu_ns_ - process_before_ns - seen_in_round_ns_ : 0;
+    seen_in_round_ns_ = 0;
+    pace_.count_round(interval_ns_, active, is_any_running);
+    facts_.period_ns = pace_.round_ns();
+  }
+
+ private:
+  using State = os::ThreadActivity::State;
+
+  struct Watched {
+    Watched(std::uint32_t thread, Nanos cpu_before_ns)
+        : id(thread), cpu_ns(cpu_before_ns), activity(os::file_of_thread(thread, "syscall")) {}
+
+    bool is_young() const noexcept { return visits < 4; }
+
+    std::uint32_t id;
+    Nanos cpu_ns;
+    os::ProcFile activity;
+    char name[16] = {};
+    Nanos next_naming_ns = 0;
+    bool is_ours = false;
+
+    Nanos ran_ns = 0;         // While it has been watched.
+    std::int64_t visits = 0;  // Rounds that found it to have run.
+    State state = State::kUnknown;
+    RunningSampler running;
+    Nanos next_attempt_ns = 0;
+
+    // While it stays blocked, one record stands for ever longer stretches.
+    SampleRecord blocked;
+    Nanos blocked_since_ns = 0;
+    Nanos unreported_ns = 0;
+    Nanos seen_blocked_ns = 0;
+  };
+
+  void choose_means() {
+    int error = 0;
+    const bool is_filtered = os::may_filter_system_calls();
+    if (!is_filtered) error = os::PerfEvent().open(own_id_, kSecond);
+    facts_.obstacle = StackObstacle::kNone;
+    if (!is_filtered && error == 0) {
+      facts_.means = StackMeans::kPerfEvents;
+    } else if (!rules_.may_signal) {
+      facts_.obstacle = is_filtered       ? StackObstacle::kFiltered
+                        : error == EACCES ? StackObstacle::kParanoid
+                                          : StackObstacle::kRefused;
+    } else if (os::SignalSamples::install()) {
+      facts_.means = StackMeans::kSignal;
+    } else {
+      facts_.obstacle = StackObstacle::kSignalTaken;
+    }
+  }
+
+  void tend_signals() noexcept {
+    os::SignalSamples::read_stacks_from(memory_.descriptor);
+    harvest_.lost += os::SignalSamples::take_lost();
+    if (os::SignalSamples::is_installed()) return;
+    // The program has set a handler of its own since, and must not get our signals.
+    for (Watched& thread : threads_) thread.running.detach();
+    facts_.means = StackMeans::kNone;
+    facts_.obstacle = StackObstacle::kSignalTaken;
+  }
+
+  // Both lists are in order of id.
+  void find_new_threads() {
+    Vector<std::uint32_t> ids = thread_list_.ids();
+    sort_stably(ids);
+    auto known = threads_.begin();
+    for (const std::uint32_t id : ids) {
+      while (known != threads_.end() && known->id < id) ++known;
+      if (known != threads_.end() && known->id == id) continue;
+      // A thread that has started since the previous round has used all its time in the capture.
+      const Nanos cpu_ns = os::cpu_ns_of_thread(id);
+      threads_.emplace(known, id, cpu_ns <= interval_ns_ ? 0 : cpu_ns)->is_ours = id == own_id_;
+    }
+  }
+
+  void visit(Watched& thread, Nanos cpu_ns) {
+    const Nanos ran_ns = cpu_ns - std::exchange(thread.cpu_ns, cpu_ns);
+    seen_in_round_ns_ += ran_ns;
+    if (thread.is_ours) return;
+    if (ran_ns == 0 && thread.visits > 0) {
+      if (thread.state == State::kBlocked) stay_blocked(thread, interval_ns_);
+      return;
+    }
+    if (now_ns_ >= thread.next_naming_ns) read_name(thread);
+    if (thread.is_ours) return let_go(thread, false);
+    const bool has_just_started = thread.visits == 0 && interval_ns_ > 0;
+    ++thread.visits;
+    thread.ran_ns += ran_ns;
+    thread.running.add_cpu_time(ran_ns);
+    if (thread.is_young()) pace_.count_young_thread(thread.ran_ns);
+    report_blocked(thread);
+    look_at(thread);
+    const bool works = thread.state == State::kRunning || thread.ran_ns > Pace::kShortestPeriod / 10;
+    if (has_just_started && works) {
+      // It stands for the threads that have come and gone unseen, too.
+      if (unseen_ns_ > 0) thread.running.add_cpu_time(std::exchange(unseen_ns_, 0));
+      attach(thread, pace_.first_running_ns());
+    }
+    take_running_samples(thread, false);
+    if (thread.running.needs_new_period()) thread.running.restart(pace_.varied(pace_.running_ns()));
+    if (works && !thread.running.is_attached()) attach(thread, pace_.running_ns());
+    // Descriptors are scarce, and most threads of a large process are idle.
+    if (!works) thread.activity.close();
+  }
+
+  // A thread has its creator's name until it sets one, so a new one is asked again soon.
+  void read_name(Watched& thread) {
+    char text[sizeof(thread.name)];
+    std::string_view name = os::ProcFile(os::file_of_thread(thread.id, "comm")).read_start(text);
+    name = take_until(name, '\n');
+    if (!name.empty()) thread.name[name.copy(thread.name, sizeof(thread.name) - 1)] = '\0';
+    thread.next_naming_ns = thread.visits == 0 ? 0 : now_ns_ + kSecond;
+    char program[sizeof(thread.name)];
+    thread.is_ours =
+        starts_with(name, "stepprof-") && !starts_with(os::ProcFile("/proc/self/comm").read_start(program), name);
+  }
+
+  void look_at(Watched& thread) {
+    char text[256];
+    const os::ThreadActivity activity(facts_.has_blocked_stacks ? thread.activity.read_start(text) : "");
+    thread.state = activity.state;
+    if (activity.state != State::kBlocked) return;
+    live_stack_.forget();
+    const Vector<CodePlace>& places = unwinder_.unwind(activity.registers, live_stack_);
+    // If it has run meanwhile, its stack may have changed as it was read.
+    const bool has_stayed = os::cpu_ns_of_thread(thread.id) == thread.cpu_ns;
+    thread.blocked.state = ThreadState::kBlocked;
+    thread.blocked.call = activity.call;
+    thread.blocked.stack = has_stayed ? number_of(places) : kNoIndex;
+    thread.blocked_since_ns = now_ns_;
+    // A round that comes very late says little about all the time before it.
+    const Nanos weight_ns = std::min(interval_ns_, 4 * facts_.period_ns);
+    if (weight_ns > 0) emit(thread, thread.blocked, now_ns_, weight_ns);
+  }
+
+  void stay_blocked(Watched& thread, Nanos time_ns) {
+    thread.unreported_ns += time_ns;
+    thread.seen_blocked_ns = now_ns_;
+    if (thread.unreported_ns >= std::min(kSecond, (now_ns_ - thread.blocked_since_ns) / 8)) report_blocked(thread);
+  }
+
+  void report_blocked(Watched& thread) {
+    const Nanos time_ns = std::exchange(thread.unreported_ns, 0);
+    if (time_ns > 0) emit(thread, thread.blocked, thread.seen_blocked_ns - time_ns / 2, time_ns);
+  }
+
+  void take_running_samples(Watched& thread, bool is_last) {
+    RunningSampler& running = thread.running;
+    const bool was_losing = running.is_losing_samples();
+    SampleRecord record;
+    for (os::RunningSample& sample = sample_[0]; running.take(sample);) {
+      CopiedBytes stack({sample.stack, sample.stack_size}, sample.registers[os::kStackPointer]);
+      record.stack = number_of(unwinder_.unwind(sample.registers, stack));
+      emit(thread, record, sample.monotonic_ns, sample.cpu_ns);
+    }
+    // Time with no stack is best placed at a moment when the thread runs, which is then in the right scope.
+    const Nanos missed_ns = running.missed_ns();
+    const bool can_wait = thread.state == State::kBlocked && missed_ns < 4 * facts_.period_ns && !was_losing;
+    if (missed_ns == 0 || (can_wait && !is_last)) return;
+    running.write_off(missed_ns);
+    const bool was_refused = !running.is_attached() && thread.next_attempt_ns > now_ns_;
+    if (was_losing || was_refused)
+      harvest_.lost += static_cast<std::uint64_t>(1 + (missed_ns - 1) / pace_.running_ns());
+    record.stack = kNoIndex;
+    record.state = running.misses_kernel() && !was_losing ? ThreadState::kInKernel : ThreadState::kRunning;
+    emit(thread, record, now_ns_, missed_ns);
+  }
+
+  void attach(Watched& thread, Nanos period_ns) {
+    if (facts_.means == StackMeans::kNone || now_ns_ < thread.next_attempt_ns) return;
+    std::size_t attached = 0;
+    for (const Watched& each : threads_) attached += each.running.is_attached() ? 1U : 0U;
+    // The program may have put a filter on all threads since the means were chosen.
+    const bool may_attach =
+        attached < rules_.max_attached && (facts_.means == StackMeans::kSignal || !os::may_filter_system_calls());
+    if (!may_attach || !thread.running.attach(facts_.means, thread.id, pace_.varied(period_ns)))
+      thread.next_attempt_ns = now_ns_ + kSecond;
+  }
+
+  void let_go(Watched& thread, bool has_ended) {
+    report_blocked(thread);
+    if (!thread.is_ours) take_running_samples(thread, true);
+    const Nanos left_ns = thread.is_ours ? 0 : thread.running.unsampled_ns();
+    const bool was_short_lived = has_ended && thread.is_young();
+    if (was_short_lived && thread.running.is_attached())
+      pace_.count_short_life(thread.ran_ns + std::max<Nanos>(-left_ns, 0));
+    thread.running.detach();
+    thread.activity.close();
+    // A short-lived thread leaves the time that no sample has named to the next one, but not for ever.
+    if (was_short_lived && left_ns < 8 * facts_.period_ns) {
+      unseen_ns_ += left_ns;
+    } else if (left_ns > 0) {
+      emit(thread, {}, now_ns_, left_ns);
+    }
+    // A last signal may have come in between, and its slot must be freed.
+    while (thread.running.take(sample_[0])) continue;
+  }
+
+  std::uint32_t number_of(const Vector<CodePlace>& places) {
+    const std::uint32_t stack = table_.add_stack(places.data(), places.size());
+    if (stack != kNoIndex || places.empty()) return stack;
+    ++harvest_.lost;
+    return table_.add_stack(places.data(), 1);
+  }
+
+  void emit(const Watched& thread, SampleRecord record, Nanos at_ns, Nanos weight_ns) {
+    record.at = record.at_again =
+        at_ns < now_ns_ ? now_ - timebase_.to_ticks(now_ns_ - at_ns) : now_ + timebase_.to_ticks(at_ns - now_ns_);
+    record.weight_ns = static_cast<std::uint32_t>(std::min(weight_ns, 4 * kSecond));
+    record.thread = thread.id;
+    std::memcpy(record.thread_name, thread.name, sizeof(thread.name));
+    harvest_.records.push_back(record);
+  }
+
+  static constexpr std::size_t kCachedStackBlocks = 8;
+
+  StackTable& table_;
+  const Timebase& timebase_;
+  SamplerRules rules_;
+  Pace pace_{rules_.starts_fast, static_cast<std::uint64_t>(os::read_clock(CLOCK_MONOTONIC))};
+  std::uint32_t own_id_ = os::this_thread_id();
+  SamplingFacts facts_;
+  Harvest harvest_;
+
+  os::ProcFile memory_file_{os::kMemoryFile};
+  FileBytes memory_;
+  CachedBytes live_stack_{memory_, kCachedStackBlocks};
+  CodeMap code_{memory_, table_};
+  Unwinder unwinder_{code_};
+  Vector<os::RunningSample> sample_{1};  // Too large for this thread's stack.
+  os::ThreadList thread_list_;
+  List<Watched> threads_;
+
+  Ticks now_ = 0;  // When this round began, by the recorder's clock and by the kernel's.
+  Nanos now_ns_ = 0;
+  Nanos interval_ns_ = 0;
+  Nanos process_cpu_ns_ = 0;
+  Nanos seen_in_round_ns_ = 0;  // On the clocks of single threads.
+  Nanos unseen_ns_ = 0;  // The process's CPU time that no thread's clock has shown, because the thread had ended.
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::stacks

@@ -1,0 +1,174 @@
+// Stack samples as a source of records. Its thread samples while a capture is open, and sleeps otherwise.
+#pragma once
+
+#include <mutex>
+#include <stepprof/detail/os/registers.hpp>
+#include <stepprof/detail/os/waiting.hpp>
+#include <stepprof/detail/recorder/clock/timebase.hpp>
+#include <stepprof/detail/recorder/config/settings.hpp>
+#include <stepprof/detail/recorder/records/source.hpp>
+#include <stepprof/detail/sources/stacks/sample_record.hpp>
+#include <stepprof/detail/sources/stacks/stack_table.hpp>
+
+#if STEPPROF_DETAIL_HAS_STACKS
+#include <stepprof/detail/os/linux/wakeup.hpp>
+#include <stepprof/detail/sources/stacks/sampler.hpp>
+#endif
+
+namespace stepprof::detail::stacks {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+#if STEPPROF_DETAIL_HAS_STACKS
+class SampleSource final : public Source {
+ public:
+  // Of STEPPROF_MAX_MB, a 16th is for the kernel's rings, and about a 100th for the table and the queue.
+  SampleSource(StackMode mode, const Limits& limits, const Timebase& timebase, bool is_rolling = false)
+      : mode_(mode),
+        timebase_(timebase),
+        rules_{mode == StackMode::kSignal, !is_rolling, limits.mebibytes * kMebibyte / 16 / os::PerfEvent::kRingBytes},
+        max_queued_(limits.mebibytes * 32),
+        table_(needs_thread() ? std::clamp<std::size_t>(limits.mebibytes * 256, 4096, 1U << 20U) : 0) {
+    if (!needs_thread()) facts_.obstacle = StackObstacle::kTurnedOff;
+  }
+
+  // Then the session gives it one, which calls run(), and ends after stop().
+  bool needs_thread() const noexcept { return mode_ != StackMode::kOff; }
+
+  void run() noexcept {
+    // The signal's handler runs on the program's threads, and needs one of our descriptors.
+    survives([this] {
+      if (mode_ == StackMode::kAuto && !os::may_filter_system_calls()) os::use_own_descriptor_table();
+    });
+    for (std::uint32_t flags = 0; ((flags = flags_.get()) & kStopped) == 0;) {
+      if (flags != kWanted || !survives([this] { sample_while_wanted(); })) flags_.sleep_while(flags, 3600 * kSecond);
+      const std::lock_guard<std::mutex> lock(mutex_);
+      is_sampling_ = false;
+    }
+    has_ended_.set();
+  }
+
+  void stop() noexcept { flags_.set(kStopped, true); }
+
+  // False if it is stuck, as on a hung disk that holds a library.
+  bool has_ended() const noexcept { return has_ended_.is_set(); }
+
+  static void forked() noexcept { os::KeptFile::close_all(); }
+
+  const StackTable& table() const noexcept { return table_; }
+
+  SamplingFacts facts() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return facts_;
+  }
+
+  void want(bool is_wanted) noexcept override { flags_.set(kWanted, is_wanted); }
+
+  void drain(Sink& sink, TickRange round) override {
+    Coverage coverage;
+    std::uint64_t lost = 0;
+    draining_.clear();
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      draining_.swap(queue_);
+      coverage = coverage_;
+      lost = std::exchange(lost_, 0);
+      complete_until_ = is_sampling_ ? coverage.until : ~Ticks{0};
+    }
+    constexpr std::size_t kWordsAtOnce = 256 * kRecordWords;
+    for (std::size_t at = 0; at < draining_.size(); at += kWordsAtOnce) {
+      sink.keep(Track::kStacks, nullptr, &draining_[at],
+                draining_.data() + std::min(at + kWordsAtOnce, draining_.size()));
+    }
+    if (coverage.has_begun()) sink.cover(Track::kStacks, coverage);
+    if (lost > 0) sink.lose(Track::kStacks, {round, {}, lost});
+  }
+
+  // A sampler that is stuck must not hold a save up.
+  Ticks complete_until(Ticks now) const noexcept override {
+    return std::clamp(complete_until_, now - std::min(now, timebase_.to_ticks(kSecond)), now);
+  }
+
+  void finish() override {
+    stop();
+    if (needs_thread()) has_ended_.wait(kSecond);
+  }
+
+ private:
+  static constexpr std::uint32_t kWanted = 1;
+  static constexpr std::uint32_t kStopped = 2;
+  static constexpr std::size_t kRecordWords = sizeof(SampleRecord) / sizeof(Word);
+
+  void sample_while_wanted() {
+    Sampler sampler(table_, timebase_, rules_);
+    sampler.round(false);
+    const Ticks from = sampler.latest_round();
+    for (bool is_last = false; !is_last;) {
+      publish(sampler, from);
+      flags_.sleep_while(kWanted, sampler.next_pause_ns());
+      is_last = flags_.get() != kWanted;
+      sampler.round(is_last);
+    }
+    publish(sampler, from);
+  }
+
+  void publish(Sampler& sampler, Ticks from) {
+    Harvest& harvest = sampler.harvest();
+    const std::lock_guard<std::mutex> lock(mutex_);
+    const std::size_t before = queue_.size();
+    const std::size_t kept = std::min(harvest.records.size(), max_queued_ - before / kRecordWords);
+    queue_.resize(before + kept * kRecordWords);
+    if (kept > 0) std::memcpy(&queue_[before], harvest.records.data(), kept * sizeof(SampleRecord));
+    lost_ += std::exchange(harvest.lost, 0) + harvest.records.size() - kept;
+    harvest.records.clear();
+    coverage_ = {from, sampler.latest_round()};
+    facts_ = sampler.facts();
+    is_sampling_ = true;
+  }
+
+  StackMode mode_;
+  const Timebase& timebase_;
+  SamplerRules rules_;
+  std::size_t max_queued_;
+  StackTable table_;
+  os::WakingFlags flags_;
+  os::Flag has_ended_;
+
+  // The sampler writes these, and the collector and the saver read them. No thread of the program takes the lock.
+  mutable std::mutex mutex_;
+  Vector<Word> queue_;
+  std::uint64_t lost_ = 0;
+  Coverage coverage_;
+  SamplingFacts facts_;
+  bool is_sampling_ = false;
+
+  // The collector's.
+  Vector<Word> draining_;
+  Ticks complete_until_ = ~Ticks{0};
+};
+#else
+// On other systems it only says that there are no stacks.
+class SampleSource final : public Source {
+ public:
+  SampleSource(StackMode mode, const Limits&, const Timebase&, bool = false) noexcept : mode_(mode) {}
+
+  static bool needs_thread() noexcept { return false; }
+  static void run() noexcept {}
+  static void stop() noexcept {}
+  static bool has_ended() noexcept { return true; }
+  static void forked() noexcept {}
+
+  SamplingFacts facts() const noexcept {
+    return {StackMeans::kNone, mode_ == StackMode::kOff ? StackObstacle::kTurnedOff : StackObstacle::kUnsupported};
+  }
+
+  void drain(Sink&, TickRange) override {}
+
+ private:
+  StackMode mode_;
+};
+#endif
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::stacks

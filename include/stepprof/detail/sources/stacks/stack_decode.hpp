@@ -1,0 +1,195 @@
+// From a snapshot's stack samples to a trace's: ticks become nanoseconds, and addresses become names.
+#pragma once
+
+#include <stepprof/detail/analysis/stacks/stack_meaning.hpp>
+#include <stepprof/detail/os/library.hpp>
+#include <stepprof/detail/recorder/clock/tick_rate.hpp>
+#include <stepprof/detail/recorder/records/snapshot.hpp>
+#include <stepprof/detail/sources/stacks/source.hpp>
+
+#if STEPPROF_DETAIL_HAS_STACKS
+#include <stepprof/detail/sources/stacks/symbolizer.hpp>
+#endif
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
+
+inline LoadedRuntimes loaded_runtimes(const Vector<Frame>& frames) {
+  const auto has = [&frames](Spin runtime, std::initializer_list<std::string_view> libraries) {
+    for (const Frame& frame : frames) {
+      if (runtime_of(frame) == runtime) return true;
+    }
+    for (const std::string_view library : libraries) {
+      if (!os::loaded_library(library).empty()) return true;
+    }
+    return false;
+  };
+  return {has(Spin::kOpenMp, {"libgomp", "libomp.", "libomp-", "libiomp"}), has(Spin::kMpi, {"libmpi"}),
+          has(Spin::kCuda, {"libcuda."})};
+}
+
+#if STEPPROF_DETAIL_HAS_STACKS
+// One snapshot's samples.
+class SampleReader {
+ public:
+  SampleReader(const Snapshot& snapshot, double ns_per_tick, const stacks::StackTable& table,
+               stacks::Symbolizer& symbolizer, Trace& trace)
+      : clip_(snapshot[Track::kStacks]),
+        range_(snapshot.range),
+        ns_per_tick_(ns_per_tick),
+        table_(table),
+        symbolizer_(symbolizer),
+        trace_(trace),
+        samples_(trace.samples) {}
+
+  void read() {
+    samples_.lost = clip_.dropped.total() + clip_.scattered;
+    if (!clip_.coverage.has_begun()) return;
+    samples_.begin_ns = time_of(clip_.coverage.from);
+    samples_.end_ns = std::max(samples_.begin_ns, time_of(clip_.coverage.until));
+    choose_threads();
+    symbolizer_.resolve();
+    for_each_sample([this](const stacks::SampleRecord& record) { add(record); });
+    sort_stably(samples_.list, [](const Sample& a, const Sample& b) {
+      return a.thread != b.thread ? a.thread < b.thread : a.at_ns < b.at_ns;
+    });
+  }
+
+ private:
+  struct SampledThread {
+    std::uint32_t os_id;
+    std::uint32_t index = kNoIndex;  // Into Trace::threads.
+    Nanos running_ns = 0;
+    char name[sizeof(stacks::SampleRecord::thread_name)] = {};
+  };
+
+  Nanos time_of(Ticks ticks) const noexcept { return ticks_to_nanos(range_.offset_of(ticks), ns_per_tick_); }
+
+  template <class Visit>
+  void for_each_sample(Visit visit) const {
+    const Ticks from = std::max(range_.from, clip_.coverage.from);
+    const Ticks to = std::min(range_.to, clip_.coverage.until);
+    for_each_record(clip_.chunks, [&](RecordView view) {
+      stacks::SampleRecord record;
+      std::memcpy(static_cast<void*>(&record), view.words(), sizeof(record));
+      if (record.at >= from && record.at <= to) visit(record);
+    });
+  }
+
+  SampledThread& thread_of(const stacks::SampleRecord& record) {
+    const std::uint32_t number = thread_numbers_.number(0, record.thread, threads_.size());
+    if (number == threads_.size()) threads_.push_back({record.thread});
+    return threads_[number];
+  }
+
+  // Those that have marked something, and those that have run for more than a moment.
+  void choose_threads() {
+    constexpr Nanos kMomentsInCapture = 200;
+    std::size_t count = 0;
+    for_each_sample([&](const stacks::SampleRecord& record) {
+      ++count;
+      SampledThread& thread = thread_of(record);
+      std::memcpy(thread.name, record.thread_name, sizeof(thread.name));
+      if (record.state != stacks::ThreadState::kBlocked) thread.running_ns += record.weight_ns;
+      request_names(record.stack);
+    });
+    samples_.list.reserve(count);
+    for (std::uint32_t i = 0; i < trace_.threads.size(); ++i) {
+      const std::uint32_t number = thread_numbers_.number(0, trace_.threads[i].os_id, kNoIndex);
+      if (number != kNoIndex) threads_[number].index = i;
+    }
+    // A job that starts threads for each step has many, each with a few samples.
+    const Nanos moment_ns = std::min((samples_.end_ns - samples_.begin_ns) / kMomentsInCapture, 2 * kMillisecond);
+    for (SampledThread& thread : threads_) {
+      if (thread.index != kNoIndex || thread.running_ns <= moment_ns) continue;
+      thread.index = static_cast<std::uint32_t>(trace_.threads.size());
+      trace_.threads.push_back({printable(thread.name), thread.os_id, {}});
+    }
+  }
+
+  void request_names(std::uint32_t entry) {
+    for (; entry != kNoIndex && !std::exchange(seen(entry).is_requested, true); entry = table_.entry(entry).caller)
+      symbolizer_.request(table_.entry(entry).place);
+  }
+
+  void add(const stacks::SampleRecord& record) {
+    const std::uint32_t thread = thread_of(record).index;
+    if (thread == kNoIndex) return;
+    Sample sample{time_of(record.at), record.weight_ns, thread, stack_of(record.stack)};
+    if (record.state == stacks::ThreadState::kInKernel)
+      sample.stack = builder_.stack(kNoIndex, builder_.frame({String(kKernelFrame), {}}));
+    if (record.state == stacks::ThreadState::kBlocked) sample.call = builder_.call(os::name_of_call(record.call));
+    samples_.list.push_back(sample);
+  }
+
+  std::uint32_t stack_of(std::uint32_t entry) {
+    if (entry == kNoIndex) return kNoIndex;
+    if (seen(entry).stack == kNoIndex) {
+      const std::uint32_t caller = stack_of(table_.entry(entry).caller);
+      const Frame& frame = symbolizer_.frames()[symbolizer_.request(table_.entry(entry).place)];
+      seen(entry).stack = builder_.stack(caller, builder_.frame(frame));
+    }
+    return seen(entry).stack;
+  }
+
+  struct SeenEntry {
+    bool is_requested = false;
+    std::uint32_t stack = kNoIndex;  // Into Samples::stacks.
+  };
+
+  SeenEntry& seen(std::uint32_t entry) {
+    if (entry >= seen_.size()) seen_.resize(entry + std::size_t{1});
+    return seen_[entry];
+  }
+
+  const Clip& clip_;
+  TickRange range_;
+  double ns_per_tick_;
+  const stacks::StackTable& table_;
+  stacks::Symbolizer& symbolizer_;
+  Trace& trace_;
+  Samples& samples_;
+  StackBuilder builder_{samples_};
+  PairNumbers thread_numbers_;
+  Vector<SampledThread> threads_;
+  Vector<SeenEntry> seen_;  // By entry of the table.
+};
+#endif
+
+// It lasts for a session, on the saver's thread, and keeps the names that it has found.
+class StackDecoder {
+ public:
+  StackDecoder(const stacks::SampleSource& source, [[maybe_unused]] bool may_demangle) noexcept
+      : source_(source)
+#if STEPPROF_DETAIL_HAS_STACKS
+        ,
+        symbolizer_(source.table(), may_demangle)
+#endif
+  {
+  }
+
+  // After the host's decoder, whose threads it adds to.
+  void decode([[maybe_unused]] const Snapshot& snapshot, [[maybe_unused]] double ns_per_tick, Trace& trace) {
+#if STEPPROF_DETAIL_HAS_STACKS
+    SampleReader(snapshot, ns_per_tick, source_.table(), symbolizer_, trace).read();
+#endif
+    const stacks::SamplingFacts facts = source_.facts();
+    Samples& samples = trace.samples;
+    samples.means = facts.means;
+    samples.obstacle = facts.obstacle;
+    samples.has_blocked_stacks = facts.has_blocked_stacks;
+    samples.period_ns = facts.period_ns;
+    samples.runtimes = loaded_runtimes(samples.frames);
+  }
+
+ private:
+  const stacks::SampleSource& source_;
+#if STEPPROF_DETAIL_HAS_STACKS
+  stacks::Symbolizer symbolizer_;
+#endif
+};
+
+STEPPROF_DETAIL_END_QUICK_COMPILE
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,94 @@
+// Every distinct stack and module that a session has seen, so that a sample needs only a number.
+//
+// The sampler alone adds to it, and nothing moves or changes once added. Another thread may therefore read any entry
+// whose number it has been handed, with no lock.
+#pragma once
+
+#include <stepprof/detail/analysis/model/samples.hpp>
+
+namespace stepprof::detail::stacks {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+struct Module {
+  String path;  // Or what the kernel calls it, such as "[vdso]". Empty for code that was generated at run time.
+  String build_id;
+  std::uint64_t fingerprint = 0;
+};
+
+struct CodePlace {
+  std::uint64_t address = 0;  // As linked.
+  std::uint32_t module = 0;
+  bool is_function_start = false;  // Otherwise no unwind table covers it, and it is the instruction itself.
+
+  bool operator==(const CodePlace& other) const noexcept { return address == other.address && module == other.module; }
+};
+
+class StackTable {
+ public:
+  struct Entry {
+    CodePlace place;
+    std::uint32_t caller;
+  };
+
+  static constexpr std::size_t kBytesForEntry = sizeof(Entry) + 2 * sizeof(std::uint32_t);
+
+  explicit StackTable(std::size_t capacity) : capacity_(capacity) {
+    entries_.reserve(capacity);
+    modules_.reserve(kMaxModules);
+    first_entry_ = entries_.data();
+    first_module_ = modules_.data();
+  }
+
+  const Entry& entry(std::uint32_t number) const noexcept { return first_entry_[number]; }
+  const Module& module(std::uint32_t number) const noexcept { return first_module_[number]; }
+
+  // These return kNoIndex if there is no room.
+  std::uint32_t add_module(Module added) {
+    std::uint32_t number = 0;
+    for (const Module& known : modules_) {
+      if (known.fingerprint == added.fingerprint && known.path == added.path) return number;
+      ++number;
+    }
+    if (number == kMaxModules) return kNoIndex;
+    modules_.push_back(std::move(added));
+    return number;
+  }
+
+  // The innermost place comes first. The last eighth of the table is kept for stacks of one place.
+  std::uint32_t add_stack(const CodePlace* places, std::size_t count) {
+    const std::size_t limit = count > 1 ? capacity_ - capacity_ / 8 : capacity_;
+    std::uint32_t stack = kNoIndex;
+    while (count > 0) {
+      stack = add_entry({places[--count], stack}, limit);
+      if (stack == kNoIndex) break;
+    }
+    return stack;
+  }
+
+ private:
+  static constexpr std::size_t kMaxModules = 1024;
+
+  std::uint32_t add_entry(const Entry& added, std::size_t limit) {
+    if (index_.empty()) index_ = Vector<std::uint32_t>(2 * capacity_, kNoIndex);
+    const std::uint64_t key = added.place.address ^ std::uint64_t{added.caller} << 24U ^ added.place.module;
+    for (std::size_t i = key * 0x9e3779b97f4a7c15U >> 32U;; ++i) {
+      std::uint32_t& number = index_[i % index_.size()];
+      if (number == kNoIndex && entries_.size() < limit) {
+        number = static_cast<std::uint32_t>(entries_.size());
+        entries_.push_back(added);
+      }
+      if (number == kNoIndex || (entry(number).place == added.place && entry(number).caller == added.caller))
+        return number;
+    }
+  }
+
+  std::size_t capacity_;
+  Vector<Entry> entries_;
+  Vector<Module> modules_;
+  const Entry* first_entry_;  // Readers go through these two, since the vectors' sizes change under them.
+  const Module* first_module_;
+  Vector<std::uint32_t> index_;  // Open addressing, and never more than half full.
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail::stacks

@@ -1,0 +1,68 @@
+// Statistics of every step of a job, captured or not, in ticks.
+#pragma once
+
+#include <atomic>
+#include <stepprof/detail/analysis/steps/step_totals.hpp>
+#include <stepprof/detail/sources/steps/step_record.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+class JobStatistics {
+ public:
+  STEPPROF_DETAIL_HOT void add(const StepRecord& step, const double* counts, std::size_t count_size) noexcept {
+    const auto time = [](Ticks ticks) { return static_cast<std::int64_t>(ticks); };
+    const Ticks training = step.training();
+    const StepTimes times{step.label, step.index, time(step.begin), time(step.end), time(step.aside_before)};
+    const std::array<std::int64_t, kKindCount> spent = {time(step.input), time(training - step.input - step.wait),
+                                                        time(step.wait), time(step.aside)};
+    const Word version = version_;
+    version_ = version + 1;
+    order_stores();
+    totals_.add(times, spent, counts, count_size);
+    if (STEPPROF_DETAIL_LIKELY(times.index > 0)) histogram_.add(training);
+    order_stores();
+    version_ = version + 2;
+  }
+
+  // From another thread, which the training thread never waits for: the copy is repeated if a step ended during it. If
+  // that happens every time, steps take microseconds, and the few that are half in it are lost among the others.
+  __attribute__((noinline, no_sanitize("thread"))) void copy_to(JobStatistics& copy) const noexcept {
+    using AnyWord __attribute__((may_alias)) = Word;
+    constexpr int kAttempts = 20;
+    const auto* from = reinterpret_cast<const volatile AnyWord*>(this);
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      const Word version = version_;
+      order_loads();
+      for (std::size_t i = 0; i < sizeof(JobStatistics) / sizeof(Word); ++i)
+        reinterpret_cast<AnyWord*>(&copy)[i] = from[i];
+      order_loads();
+      if (version % 2 == 0 && version == version_) return;
+    }
+  }
+
+  std::int64_t steps() const noexcept { return totals_.steps(); }
+  const StepTotals& totals() const noexcept { return totals_; }
+
+  // Of the measured steps, without asides. There is at least one step.
+  double quantile(double share) const noexcept {
+    return steps() > 1 ? histogram_.quantile(share) : static_cast<double>(totals_.measured().slowest);
+  }
+
+ private:
+  // ThreadSanitizer has no fences, and g++ warns of them.
+#if defined(__SANITIZE_THREAD__)
+  static void order_stores() noexcept { std::atomic_signal_fence(std::memory_order_release); }
+  static void order_loads() noexcept { std::atomic_signal_fence(std::memory_order_acquire); }
+#else
+  STEPPROF_DETAIL_HOT static void order_stores() noexcept { std::atomic_thread_fence(std::memory_order_release); }
+  static void order_loads() noexcept { std::atomic_thread_fence(std::memory_order_acquire); }
+#endif
+
+  volatile Word version_ = 0;  // Odd while a step is being added.
+  StepTotals totals_;
+  DurationHistogram histogram_;
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,108 @@
+// Which thread's markers are the steps. Another thread takes over when the owner has no step, input, wait or aside
+// open, so steps that a pool runs one after another are all steps.
+//
+// A second loop, such as an evaluator's, could slip into the moment between two of the owner's steps. So a takeover
+// that looks like another loop's is on trial until its first step ends, and is undone if the former owner was not idle
+// after all. Two threads may race here; the tracker's lock lets only one of them count a step.
+#pragma once
+
+#include <atomic>
+#include <stepprof/detail/front/hub.hpp>
+#include <stepprof/detail/recorder/clock/tick_rate.hpp>
+#include <stepprof/detail/sources/scopes/program_thread.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+class Ownership {
+ public:
+  Ownership(Hub& hub, const TickRate& rate) noexcept : hub_(hub), rate_(rate) {}
+
+  // These three are for any thread.
+  const ProgramThread* owner() const noexcept { return owner_.load(std::memory_order_acquire); }
+  bool is_in_step() const noexcept { return open_.load(std::memory_order_relaxed) != Open::kNone; }
+  bool is_in_callback_step() const noexcept { return open_.load(std::memory_order_relaxed) == Open::kCallback; }
+
+  // As a marker opens.
+  STEPPROF_DETAIL_HOT bool claim(ProgramThread& thread, const StepFrame& frame) noexcept {
+    if (STEPPROF_DETAIL_UNLIKELY(owner() != &thread) && !take_over(thread, frame)) return false;
+    open_.store(&frame == &thread.callback_step ? Open::kCallback : Open::kBlock, std::memory_order_relaxed);
+    return true;
+  }
+
+  // As it closes: whether it counts as a step.
+  STEPPROF_DETAIL_HOT bool confirm(ProgramThread& thread, const StepFrame& frame) noexcept {
+    if (STEPPROF_DETAIL_UNLIKELY(owner() != &thread)) return false;
+    if (STEPPROF_DETAIL_UNLIKELY(former_.load() != nullptr) && !end_trial()) return false;
+    last_site_.store(frame.site, std::memory_order_relaxed);
+    last_label_.store(thread.last_label = frame.label, std::memory_order_relaxed);
+    return true;
+  }
+
+  // Once the thread has no marker open.
+  STEPPROF_DETAIL_HOT void release(const ProgramThread& thread) noexcept {
+    if (STEPPROF_DETAIL_LIKELY(owner() == &thread)) open_.store(Open::kNone, std::memory_order_relaxed);
+  }
+
+  void thread_ended(const ProgramThread& thread) noexcept {
+    release(thread);
+    for (auto* role : {&owner_, &former_}) {
+      const ProgramThread* expected = &thread;
+      role->compare_exchange_strong(expected, nullptr, std::memory_order_relaxed);
+    }
+  }
+
+  void reset() noexcept { owner_ = former_ = nullptr; }
+
+ private:
+  enum class Open : std::uint8_t { kNone, kBlock, kCallback };
+
+  // A former owner that begins its next step this soon had only paused between two.
+  static constexpr Nanos kMoment = 2 * kMillisecond;
+
+  __attribute__((noinline, cold)) bool take_over(ProgramThread& thread, const StepFrame& frame) noexcept {
+    const ProgramThread* other = owner();
+    const bool is_busy = other != nullptr && (is_in_step() || other->is_occupied());
+    const bool takes_back = former_.load() == &thread &&
+                            rate_.to_nanos(frame.block_begin - taken_at_.load(std::memory_order_relaxed)) < kMoment;
+    const bool is_on_trial = other != nullptr && !takes_back && is_another_loop(thread, frame);
+    thread.was_refused = (is_busy && !takes_back) || !owner_.compare_exchange_strong(other, &thread);
+    if (is_busy || thread.was_refused) note_misuse(hub_, Misuse::kStepsOnTwoThreads);
+    if (thread.was_refused) return false;
+    taken_at_.store(frame.block_begin, std::memory_order_relaxed);
+    former_.store(is_on_trial ? other : nullptr, std::memory_order_relaxed);
+    return true;
+  }
+
+  bool is_another_loop(const ProgramThread& thread, const StepFrame& frame) const noexcept {
+    const auto follows = [&frame](std::int64_t label) { return frame.label > label && frame.label - 1 == label; };
+    const std::int64_t last = last_label_.load(std::memory_order_relaxed);
+    const Site* last_site = last_site_.load(std::memory_order_relaxed);
+    if (last_site == nullptr || follows(last)) return false;
+    if (frame.site != last_site || thread.was_refused) return true;
+    // A pool's worker that has had steps may well start an epoch's numbers again, but has no numbers of its own.
+    return thread.steps_begun > 0 ? follows(thread.last_label) : frame.label < last;
+  }
+
+  __attribute__((noinline, cold)) bool end_trial() noexcept {
+    const ProgramThread* former = former_.exchange(nullptr);
+    const bool is_undone = former != nullptr && former->is_occupied();
+    note_misuse(hub_, is_undone ? Misuse::kStepsOnTwoThreads : Misuse::kLoopsMixed);
+    if (!is_undone) return true;
+    open_.store(Open::kNone, std::memory_order_relaxed);
+    owner_ = former;
+    return false;
+  }
+
+  Hub& hub_;
+  const TickRate& rate_;
+  std::atomic<const ProgramThread*> owner_{nullptr};
+  std::atomic<Open> open_{Open::kNone};
+  std::atomic<const ProgramThread*> former_{nullptr};  // While a takeover is on trial.
+  std::atomic<Ticks> taken_at_{0};
+  std::atomic<const Site*> last_site_{nullptr};
+  std::atomic<std::int64_t> last_label_{0};
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

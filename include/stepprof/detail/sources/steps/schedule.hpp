@@ -1,0 +1,108 @@
+// When captures open and close. Pure: it is told the steps and the time, and answers with a bit for each window.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <stepprof/detail/recorder/config/plan.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+// The plan's windows come first, in order.
+using WindowMask = std::uint32_t;
+inline constexpr std::size_t kTriggerWindow = kMaxWindows;
+inline constexpr WindowMask kRecentSteps = WindowMask{1} << (kTriggerWindow + 1);  // For last: and slow:; never closes.
+
+constexpr WindowMask bit_of(std::size_t window) noexcept { return WindowMask{1} << window; }
+
+class Schedule {
+ public:
+  // `auto` needs both, because a full prefetch queue hides a slow loader at first.
+  static constexpr std::int64_t kAutoSteps = 100;
+  static constexpr Nanos kAutoTime = 10 * kSecond;
+
+  Schedule(const Plan& plan, std::int64_t max_steps) noexcept
+      : max_steps_(max_steps), open_(plan.keeps_recent_steps() ? kRecentSteps : 0) {
+    for (const Window& window : plan.windows) set(used_count_, window);
+    advance(0, 0);
+  }
+
+  WindowMask open() const noexcept { return open_; }
+
+  // Whether nothing is open or about to be, as for most steps of a long job.
+  bool is_idle(std::int64_t seen) const noexcept { return open_ == 0 && !is_about_to_open(seen); }
+
+  // A window's first step can queue behind GPU work of the step before, so sources start this much earlier.
+  bool is_about_to_open(std::int64_t seen) const noexcept { return seen + 2 >= next_opening_; }
+
+  // Call it as the `seen`th step ends. Returns the windows that closed; a periodic one may have opened again.
+  // It ends the windows in `end_now` early.
+  WindowMask advance(std::int64_t seen, Nanos elapsed_ns, WindowMask end_now = 0) noexcept {
+    WindowMask closed = 0;
+    next_opening_ = kNever;
+    for (std::size_t i = 0; i < used_count_; ++i) {
+      const WindowMask bit = bit_of(used_[i]);
+      Slot& slot = slots_[used_[i]];
+      Window& window = slot.window;
+      const bool auto_is_done = window.is_auto && seen >= kAutoSteps && elapsed_ns >= kAutoTime;
+      if ((open_ & bit) != 0 &&
+          (seen >= window.end || seen - slot.opened_at >= max_steps_ || auto_is_done || (end_now & bit) != 0)) {
+        open_ &= ~bit;
+        closed |= bit;
+        window.first = window.period > 0 ? window.first + window.period : kNever;
+        window.end += window.period;
+      }
+      if ((open_ & bit) == 0 && seen >= window.first && seen < window.end) {
+        open_ |= bit;
+        slot.opened_at = seen;
+      }
+      if (seen < window.end) next_opening_ = std::min(next_opening_, window.first);
+    }
+    return closed;
+  }
+
+  // Replaces the window of the previous trigger, which must have closed.
+  void trigger(std::int64_t first, std::int64_t end) noexcept { set(kTriggerWindow, {first, end}); }
+
+  // Lets open windows finish, and opens no more.
+  void cancel_future_windows() noexcept {
+    for (std::size_t i = 0; i < used_count_; ++i) {
+      Window& window = slots_[used_[i]].window;
+      window.period = 0;
+      if ((open_ & bit_of(used_[i])) == 0) window.first = kNever;
+    }
+  }
+
+  // The windows, as first asked for, that held none of the job's `seen` steps.
+  Vector<Window> never_reached(std::int64_t seen) const {
+    Vector<Window> missed;
+    for (std::size_t i = 0; i < used_count_; ++i) {
+      const Window& asked = slots_[used_[i]].asked;
+      if (asked.first > 0 && asked.first >= seen) missed.push_back(asked);
+    }
+    return missed;
+  }
+
+ private:
+  struct Slot {
+    Window asked;
+    Window window{kNever, kNever};
+    std::int64_t opened_at = 0;
+  };
+
+  void set(std::size_t index, const Window& window) noexcept {
+    slots_[index] = {window, window, 0};
+    next_opening_ = 0;
+    if (used_count_ == 0 || used_[used_count_ - 1] != index) used_[used_count_++] = index;
+  }
+
+  std::array<Slot, kMaxWindows + 1> slots_{};
+  std::array<std::size_t, kMaxWindows + 1> used_{};  // So that a step pays only for the windows that exist.
+  std::size_t used_count_ = 0;
+  std::int64_t max_steps_;
+  std::int64_t next_opening_ = 0;
+  WindowMask open_;
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

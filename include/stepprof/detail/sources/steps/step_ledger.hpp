@@ -1,0 +1,114 @@
+// What happens, on the training thread, as a step ends: it is counted, and windows open and close on the spot.
+#pragma once
+
+#include <cstring>
+#include <stepprof/detail/recorder/clock/tick_rate.hpp>
+#include <stepprof/detail/sources/curves/curve_points.hpp>
+#include <stepprof/detail/sources/steps/counts.hpp>
+#include <stepprof/detail/sources/steps/gatekeeper.hpp>
+#include <stepprof/detail/sources/steps/job_statistics.hpp>
+#include <stepprof/detail/sources/steps/step_signals.hpp>
+#include <utility>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+// Used under the step tracker's lock.
+class StepLedger {
+ public:
+  StepLedger(const Schedule& schedule, RecordQueue& queue, Counts& counts, const Gatekeeper& gate, const TickRate& rate,
+             StepSignals& signals) noexcept
+      : queue_(queue), counts_(counts), gate_(gate), rate_(rate), signals_(signals), schedule_(schedule) {}
+
+  const Schedule& schedule() const noexcept { return schedule_; }
+  const JobStatistics& statistics() const noexcept { return statistics_; }
+
+  // Before begin(). Null for no curves.
+  void draw_on(CurvePoints* points) noexcept { points_ = points; }
+
+  void begin(Ticks now) noexcept {
+    signals_.last_end.store(now, std::memory_order_relaxed);
+    double stale[kMaxCounts];
+    counts_.take(stale);
+    set_gate(schedule_.is_about_to_open(0));
+  }
+
+  void end() const noexcept { gate_.close(); }
+
+  // Fills in the step's index and the schedule's state.
+  STEPPROF_DETAIL_HOT void add(StepRecord& step) noexcept {
+    double counts[kMaxCounts];
+    const std::size_t count_size = counts_.take(counts);
+    const std::int64_t index = step.index = statistics_.steps();
+    statistics_.add(step, counts, count_size);
+    if (STEPPROF_DETAIL_LIKELY(points_ != nullptr)) points_->add(step, statistics_.totals());
+    // `auto` counts its time from here: ranks that start apart all share this moment.
+    if (STEPPROF_DETAIL_UNLIKELY(index == 0)) first_step_end_ = step.end;
+    StepSignals& signals = signals_;
+    signals.last_end.store(step.end, std::memory_order_relaxed);
+    signals.seen.store(index + 1, std::memory_order_relaxed);
+    if (STEPPROF_DETAIL_UNLIKELY(!schedule_.is_idle(index + 1) || unsent_closes_ != 0 ||
+                                 signals.has_request.load(std::memory_order_relaxed))) {
+      follow_schedule(step, counts, count_size);
+    }
+  }
+
+ private:
+  __attribute__((noinline)) void follow_schedule(StepRecord& step, const double* counts,
+                                                 std::size_t count_size) noexcept {
+    const WindowMask open_before = schedule_.open();
+    const WindowMask end_now = signals_.has_request.load(std::memory_order_relaxed) ? take_requests() : 0;
+    unsent_closes_ |= schedule_.advance(step.index + 1, rate_.to_nanos(step.end - first_step_end_), end_now);
+    // Before the gate opens, so that the collector hears of a window before any of its scopes.
+    if ((open_before | unsent_closes_ | schedule_.open()) != 0) send(step, counts, count_size);
+    const bool is_about_to_open = schedule_.is_about_to_open(step.index + 1);
+    if (open_before != schedule_.open() || is_about_to_open != was_about_to_open_) set_gate(is_about_to_open);
+  }
+
+  void set_gate(bool is_about_to_open) noexcept {
+    was_about_to_open_ = is_about_to_open;
+    gate_.open(schedule_.open() != 0, is_about_to_open);
+  }
+
+  WindowMask take_requests() noexcept {
+    signals_.has_request.exchange(false, std::memory_order_acquire);
+    // A trigger waits while the previous one's window is open.
+    if ((schedule_.open() & bit_of(kTriggerWindow)) != 0) {
+      if (signals_.trigger_steps.load(std::memory_order_relaxed) != 0) signals_.announce();
+    } else if (const std::int64_t steps = signals_.trigger_steps.exchange(0, std::memory_order_acquire)) {
+      const std::int64_t asked = signals_.trigger_first.load(std::memory_order_relaxed);
+      const std::int64_t first = asked == kAtOnce ? statistics_.steps() : asked;
+      schedule_.trigger(first, first + steps);
+    }
+    if (signals_.cancel_future_windows.load(std::memory_order_relaxed)) schedule_.cancel_future_windows();
+    return signals_.end_now.exchange(0, std::memory_order_relaxed);
+  }
+
+  void send(StepRecord& step, const double* counts, std::size_t count_size) noexcept {
+    const std::size_t size = kStepRecordWords + count_size;
+    Word* record = queue_.reserve(size);
+    if (record == nullptr) return;
+    step.header = record_header(RecordType::kStep, Kind::kCompute, size);
+    step.closed = std::exchange(unsent_closes_, 0);
+    step.open_after = schedule_.open();
+    std::memcpy(record, &step, sizeof(step));
+    std::memcpy(record + kStepRecordWords, counts, count_size * sizeof(Word));
+    queue_.commit(record + size);
+  }
+
+  RecordQueue& queue_;
+  Counts& counts_;
+  const Gatekeeper& gate_;
+  const TickRate& rate_;
+  StepSignals& signals_;
+  CurvePoints* points_ = nullptr;
+  Schedule schedule_;
+  WindowMask unsent_closes_ = 0;
+  bool was_about_to_open_ = false;
+  Ticks first_step_end_ = 0;
+
+  JobStatistics statistics_;
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

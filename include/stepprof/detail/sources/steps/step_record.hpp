@@ -1,0 +1,43 @@
+// A finished step as a record. Its sums of STEPPROF_COUNT follow it, one word each.
+#pragma once
+
+#include <cstring>
+#include <stepprof/detail/analysis/model/thread_time.hpp>
+#include <stepprof/detail/front/record.hpp>
+#include <stepprof/detail/sources/steps/schedule.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+struct StepRecord {
+  Word header;
+  Ticks begin;  // Includes the input that runs up to the block.
+  Ticks end;
+  Ticks block_begin;
+  std::int64_t label;
+  std::int64_t index;
+  Ticks input;
+  Ticks wait;
+  Ticks aside;
+  Ticks aside_before;
+  std::uint64_t thread_serial;
+  std::uint32_t thread_os_id;
+  ThreadClocks clocks;
+  OffCpu<Ticks> off_cpu;
+  // The schedule's whole state, so that the collector recovers even if the record before was lost.
+  WindowMask closed;
+  WindowMask open_after;
+
+  Ticks training() const noexcept { return end - begin - aside; }
+};
+
+inline constexpr std::size_t kStepRecordWords = sizeof(StepRecord) / sizeof(Word);
+
+inline StepRecord step_in(RecordView record) noexcept {
+  StepRecord step;
+  std::memcpy(static_cast<void*>(&step), record.words(), sizeof(step));
+  return step;
+}
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

@@ -1,0 +1,177 @@
+// Decides which step markers are steps. The others, such as an epoch's around its batches, become plain scopes.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <stepprof/detail/sources/steps/ownership.hpp>
+#include <stepprof/detail/sources/steps/step_ledger.hpp>
+
+namespace stepprof::detail {
+inline namespace STEPPROF_DETAIL_BACKEND {
+
+class StepTracker {
+ public:
+  StepTracker(Hub& hub, const TickRate& rate) noexcept : hub_(hub), ownership_(hub, rate) {}
+
+  const Ownership& ownership() const noexcept { return ownership_; }
+
+  STEPPROF_DETAIL_HOT void open(ProgramThread& thread, StepFrame& frame, const Site& site, std::int64_t label,
+                                Ticks now, bool in_aside) noexcept {
+    apply_strays(thread);
+    frame.thread = &thread;
+    frame.site = &site;
+    frame.label = label;
+    frame.block_begin = now;
+    frame.serial = 0;
+    frame.recorded = (hub_.gate.load(std::memory_order_relaxed) & kRecording) != 0;
+    frame.open_slot =
+        STEPPROF_DETAIL_UNLIKELY(frame.recorded) ? thread.open_spans.publish(now, &site, label) : OpenSpans::kNone;
+    if (in_aside || thread.phases.phase() == Kind::kAside || !ownership_.claim(thread, frame)) return;
+    if (frame.recorded) note_off_cpu_at_open(thread);
+    frame.serial = ++thread.steps_begun;
+    ++thread.steps_open;
+    frame.start = thread.phases.begin_step(now, earliest_.load(std::memory_order_relaxed),
+                                           hub_.input_join_gap.load(std::memory_order_relaxed));
+  }
+
+  STEPPROF_DETAIL_HOT void close(ProgramThread& thread, StepFrame& frame, StepOutcome outcome, Ticks now) noexcept {
+    apply_strays(thread);
+    bool is_step = false;
+    if (STEPPROF_DETAIL_LIKELY(frame.serial != 0)) {
+      const bool is_innermost = frame.serial == thread.steps_begun;
+      if (STEPPROF_DETAIL_LIKELY(is_innermost && outcome == StepOutcome::kFinished)) {
+        is_step = commit(thread, frame, now);
+      } else if (is_innermost && outcome == StepOutcome::kAbandoned) {
+        --thread.steps_begun;
+      }
+      if (STEPPROF_DETAIL_LIKELY(thread.steps_open == 0 || --thread.steps_open == 0)) ownership_.release(thread);
+    }
+    if (!is_step && frame.recorded && outcome != StepOutcome::kAbandoned) {
+      Payload<payload_capacity<char[2], std::int64_t>()> number;
+      number.add_pairs("n", frame.label);
+      thread.push_scope(frame.site, Kind::kCompute, frame.block_begin, now, number);
+    }
+    thread.open_spans.withdraw(frame.open_slot);
+    if (!is_step) frame.serial = 0;
+    frame.thread = nullptr;
+  }
+
+  // On a thread other than the one that opened the frame, as after a coroutine has moved. It cannot be measured.
+  __attribute__((noinline, cold)) void close_elsewhere(StepFrame& frame, Ticks now) noexcept {
+    note_misuse(hub_, Misuse::kStepEndedElsewhere);
+    auto& origin = static_cast<ProgramThread&>(*std::exchange(frame.thread, nullptr));
+    if (frame.block_begin < origin.since.load(std::memory_order_relaxed)) return;
+    origin.strays.post(Kind::kCompute, frame.open_slot, now);
+    if (std::exchange(frame.serial, 0) != 0) ownership_.release(origin);
+  }
+
+  void thread_ended(const ProgramThread& thread) noexcept { ownership_.thread_ended(thread); }
+
+  // Steps that begin from `now` on go to `ledger`.
+  void attach(StepLedger& ledger, Ticks now) noexcept {
+    const bool locked = lock();
+    ledger_ = &ledger;
+    earliest_.store(now, std::memory_order_relaxed);
+    ownership_.reset();
+    ledger.begin(now);
+    if (locked) unlock();
+  }
+
+  // Afterwards nothing records, and the ledger is the caller's.
+  void detach() noexcept {
+    const bool locked = lock();
+    if (const StepLedger* ledger = std::exchange(ledger_, nullptr)) ledger->end();
+    if (locked) unlock();
+  }
+
+  // In a forked child, where the lock's holder may be gone.
+  void forked() noexcept { ledger_ = nullptr; }
+
+ private:
+  STEPPROF_DETAIL_HOT static void apply_strays(ProgramThread& thread) noexcept {
+    if (STEPPROF_DETAIL_UNLIKELY(thread.strays.are_posted()))
+      thread.steps_open -= std::min(thread.steps_open, thread.strays.apply(thread));
+  }
+
+  // Input that runs up to the block is part of the step, so the input's totals stay as the last step left them.
+  static void note_off_cpu_at_open(ProgramThread& thread) noexcept {
+    for (const Kind kind : {Kind::kCompute, Kind::kWait, Kind::kAside}) {
+      thread.off_cpu_at_step.all[index_of(kind)] = thread.off_cpu.totals().all[index_of(kind)];
+      thread.off_cpu_at_step.runnable[index_of(kind)] = thread.off_cpu.totals().runnable[index_of(kind)];
+    }
+  }
+
+  __attribute__((noinline)) static OffCpu<Ticks> take_off_cpu(ProgramThread& thread, const StepRecord& step) noexcept {
+    const OffCpuTotals& now = thread.off_cpu.totals();
+    const OffCpuTotals before = std::exchange(thread.off_cpu_at_step, now);
+    const Ticks lengths[kKindCount] = {step.training() - step.input - step.wait, step.input, step.wait, step.aside};
+    OffCpu<Ticks> off;
+    // Scopes in a module of an earlier release take no readings, so all of their time off the CPU shows up as work's.
+    // What work has no room for goes to the other phases.
+    Ticks excess = 0;
+    for (std::size_t kind = 0; kind < kKindCount; ++kind) {
+      const Ticks seen = now.all[kind] - before.all[kind];
+      const Ticks all = std::min(seen + excess, lengths[kind]);
+      const Ticks runnable = std::min(now.runnable[kind] - before.runnable[kind], all);
+      excess = kind == 0 ? seen - all : excess - (all - std::min(all, seen));
+      off.blocked += all - runnable;
+      off.runnable += runnable;
+      if (kind == 0) off = {off.blocked, off.runnable, off.blocked, off.runnable};
+    }
+    return off;
+  }
+
+  // Never waits: the lock is taken only while a session starts or stops, and a step across that belongs to neither.
+  STEPPROF_DETAIL_HOT bool commit(ProgramThread& thread, const StepFrame& frame, Ticks now) noexcept {
+    const PhaseReading end = thread.phases.cut(now);
+    if (STEPPROF_DETAIL_UNLIKELY(busy_.exchange(true, std::memory_order_acquire))) return false;
+    const Ticks earliest = earliest_.load(std::memory_order_relaxed);
+    const bool counts =
+        ledger_ != nullptr && frame.start.at >= earliest && now >= frame.start.at && ownership_.confirm(thread, frame);
+    if (STEPPROF_DETAIL_LIKELY(counts)) {
+      const auto spent = [&](Kind kind) { return end.spent[index_of(kind)] - frame.start.spent[index_of(kind)]; };
+      StepRecord step;  // The ledger fills in the rest. Zeroing it first would cost a tenth of a step.
+      step.begin = frame.start.at;
+      step.end = now;
+      step.block_begin = frame.block_begin;
+      step.label = frame.label;
+      step.input = spent(Kind::kInput);
+      step.wait = spent(Kind::kWait);
+      step.aside = spent(Kind::kAside);
+      step.aside_before =
+          std::min(frame.start.spent[index_of(Kind::kAside)] - thread.aside_at_last_step, step.begin - earliest);
+      step.thread_serial = thread.serial;
+      step.thread_os_id = thread.os_id.load(std::memory_order_relaxed);
+      step.clocks = ThreadClocks::kNone;
+      if (STEPPROF_DETAIL_UNLIKELY(frame.recorded)) {
+        step.clocks = thread.clocks;
+        step.off_cpu = take_off_cpu(thread, step);
+      }
+      thread.aside_at_last_step = end.spent[index_of(Kind::kAside)];
+      earliest_.store(now, std::memory_order_relaxed);
+      ledger_->add(step);
+    }
+    unlock();
+    return counts;
+  }
+
+  // Gives up after a second: exit() from a signal handler may have interrupted this very thread in commit().
+  bool lock() noexcept {
+    for (int attempt = 0; attempt < 10000; ++attempt) {
+      if (!busy_.exchange(true, std::memory_order_acquire)) return true;
+      os::sleep_for(50 * kMicrosecond);
+    }
+    return false;
+  }
+
+  void unlock() noexcept { busy_.store(false, std::memory_order_release); }
+
+  Hub& hub_;
+  Ownership ownership_;
+  std::atomic<Ticks> earliest_{0};  // The end of the previous step, or the start of the session.
+  std::atomic<bool> busy_{false};
+  StepLedger* ledger_ = nullptr;  // Under busy_.
+};
+
+}  // namespace STEPPROF_DETAIL_BACKEND
+}  // namespace stepprof::detail

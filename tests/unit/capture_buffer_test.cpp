@@ -1,0 +1,146 @@
+#include <gtest/gtest.h>
+
+#include <memory>
+#include <optional>
+#include <stepprof/detail/recorder/collect/capture_buffer.hpp>
+#include <vector>
+
+namespace stepprof::detail {
+
+class TapeWithCaps : public testing::Test {
+ protected:
+  void begin(std::uint64_t max_events, Tape::WhenFull when_full = Tape::WhenFull::kDropNewest) {
+    Limits limits;
+    limits.events = max_events;
+    limits.mebibytes = 1;
+    tape.emplace(meters, limits, 100, when_full);
+  }
+
+  void add_event(Ticks from, Ticks to) {
+    static constexpr Site kSite{"scope", 5, "", 0, Kind::kCompute, false};
+    const Word record[] = {site_word(&kSite), from, to};
+    tape->add(Track::kScopes, thread, record, record + kPlainScopeWords);
+  }
+
+  // One at each tick.
+  void add_events(Ticks from, Ticks end) {
+    for (Ticks at = from; at < end; ++at) add_event(at, at);
+  }
+
+  void add_step(Ticks from, Ticks to) {
+    const Word record[] = {record_header(RecordType::kStep, Kind::kCompute, 3), from, to};
+    tape->add_step(RecordView(record));
+  }
+
+  static std::vector<Ticks> begins_in(const std::vector<Chunk>& chunks) {
+    std::vector<Ticks> begins;
+    for_each_record(chunks, [&begins](RecordView record) { begins.push_back(record.begin()); });
+    return begins;
+  }
+
+  Snapshot everything() const { return tape->snapshot({}); }
+
+  Clip scopes() const { return everything()[Track::kScopes]; }
+
+  ChunkMeters meters;
+  std::shared_ptr<ThreadIdentity> thread = std::make_shared<ThreadIdentity>();
+  std::optional<Tape> tape;
+};
+
+TEST_F(TapeWithCaps, KeepsWhatOverlapsItsTimeAndDoesNotCountTheRestAsDropped) {
+  begin(100);
+  tape->end_at(200);
+  add_event(50, 100);
+  add_event(90, 101);
+  add_event(199, 300);
+  add_event(200, 300);
+  EXPECT_EQ(begins_in(scopes().chunks), (std::vector<Ticks>{90, 199}));
+  EXPECT_EQ(scopes().dropped.total(), 0U);
+}
+
+TEST_F(TapeWithCaps, PastTheEventCapKeepsOnlySteps) {
+  begin(3);
+  add_events(100, 103);
+  EXPECT_FALSE(tape->has_hit_a_cap());
+  // More losses than it dates one by one.
+  add_events(103, 10000);
+  add_step(100, 10000);
+  EXPECT_TRUE(tape->has_hit_a_cap());
+  EXPECT_EQ(begins_in(scopes().chunks), (std::vector<Ticks>{100, 101, 102}));
+  EXPECT_EQ(scopes().dropped.past_event_cap, 10000U - 103);
+  EXPECT_EQ(begins_in(everything()[Track::kSteps].chunks).size(), 1U);
+}
+
+TEST_F(TapeWithCaps, PastTheMemoryCapStepsStillHaveRoomOfTheirOwn) {
+  begin(1000000);
+  add_events(100, 20100);
+  EXPECT_GT(scopes().dropped.past_memory_cap, 0U);
+  EXPECT_EQ(begins_in(scopes().chunks).size() + scopes().dropped.total(), 20000U);
+  for (Ticks at = 100; at < 20100; ++at) add_step(at, at + 1);
+  EXPECT_GT(tape->step_count(), 0U);
+  EXPECT_EQ(tape->step_count() + everything()[Track::kSteps].dropped.total(), 20000U);
+  EXPECT_LE(meters.windows, kMebibyte / 2);
+}
+
+TEST_F(TapeWithCaps, DroppingTheOldestKeepsTheLatestAndForgetsOldLosses) {
+  begin(100, Tape::WhenFull::kDropOldest);
+  add_events(100, 1100);
+  const std::vector<Ticks> kept = begins_in(scopes().chunks);
+  EXPECT_GE(kept.size(), 50U);
+  EXPECT_LE(kept.size(), 100U);
+  EXPECT_EQ(kept.front(), 1100 - kept.size());
+  EXPECT_EQ(kept.size() + scopes().dropped.total(), 1000U);
+  tape->forget_before(kept.front());
+  EXPECT_EQ(scopes().dropped.total(), 0U);
+}
+
+TEST_F(TapeWithCaps, ChargesAQueuesLossesToTheirTime) {
+  begin(100);
+  tape->lose(Track::kScopes, {{10, 20}, {0, 0, 1}});
+  tape->lose(Track::kScopes, {{110, 120}, {0, 0, 5}});
+  tape->lose(Track::kSteps, {{110, 120}, {0, 0, 2}});
+  EXPECT_EQ(scopes().dropped.queue_full, 5U);
+  EXPECT_EQ(everything()[Track::kSteps].dropped.total(), 2U);
+  EXPECT_EQ(tape->snapshot({130, 140})[Track::kScopes].dropped.total(), 0U);
+}
+
+TEST_F(TapeWithCaps, ASnapshotStaysAsItWasAndHoldsItsMemoryUntilItGoes) {
+  begin(100);
+  add_events(100, 102);
+  std::optional<Snapshot> snapshot = everything();
+  add_events(102, 104);
+  tape.reset();
+  EXPECT_EQ(begins_in((*snapshot)[Track::kScopes].chunks), (std::vector<Ticks>{100, 101}));
+  EXPECT_EQ(meters.windows, kChunkBytes);
+  snapshot.reset();
+  EXPECT_EQ(meters.windows, 0U);
+}
+
+TEST_F(TapeWithCaps, AFloodGoesIntoHugeChunksAndStillFillsItsCapExactly) {
+  Limits limits;
+  limits.events = 100000000;
+  tape.emplace(meters, limits, 100, Tape::WhenFull::kDropNewest);
+  add_events(101, 3000000);
+  const Clip clip = scopes();
+  const std::vector<Ticks> begins = begins_in(clip.chunks);
+  EXPECT_EQ(begins.back(), 100 + begins.size());
+  EXPECT_EQ(begins.size() + clip.dropped.past_memory_cap, 3000000U - 101);
+  EXPECT_EQ(meters.windows, limits.capture_bytes());
+  EXPECT_GT(begins.size() * kPlainScopeWords * sizeof(Word), limits.capture_bytes() / 100 * 99);
+  EXPECT_LT(clip.chunks.size(), limits.capture_bytes() / kChunkBytes * 2 / 3);
+}
+
+TEST(TapeOfAGpu, KeepsItsOwnCoverageWhenTracingStartedAgainBeforeTheDelivery) {
+  ChunkMeters meters;
+  Tape closed(meters, Limits(), 100, Tape::WhenFull::kDropNewest);
+  closed.end_at(200);
+  Tape next(meters, Limits(), 300, Tape::WhenFull::kDropNewest);
+  for (Tape* tape : {&closed, &next}) {
+    tape->cover(Track::kGpu, {100, 250});
+    tape->cover(Track::kGpu, {300, 310});
+  }
+  EXPECT_EQ(closed.snapshot({100, 200})[Track::kGpu].coverage.until, 250U);
+  EXPECT_EQ(next.snapshot({300, 310})[Track::kGpu].coverage.from, 300U);
+}
+
+}  // namespace stepprof::detail
