@@ -13,7 +13,7 @@ namespace stepprof::detail::gpu {
 // Keeps what a source yields.
 class TapeSink final : public Sink {
  public:
-  explicit TapeSink(Ticks from) : tape(meter_, Limits{}, from, Tape::WhenFull::kDropNewest) {}
+  explicit TapeSink(Ticks from) : tape(meter_, Limits{}, from, CaptureBuffer::WhenFull::kDropNewest) {}
 
   void keep(Track track, const SharedThread& thread, const Word* begin, const Word* end) override {
     tape.add(track, thread, begin, end);
@@ -27,7 +27,7 @@ class TapeSink final : public Sink {
   ChunkMeters meter_;
 
  public:
-  Tape tape;
+  CaptureBuffer tape;
   Findings findings;
 };
 

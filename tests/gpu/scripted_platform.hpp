@@ -61,7 +61,7 @@ class ScriptedPlatform final : public Platform {
   Finding hang() const override { return {"hang", ""}; }
   void release() override { log += 'R'; }
   void exiting() override {}
-  Haul take(Ticks) override { return std::exchange(haul_, {}); }
+  RawBatch take(Ticks) override { return std::exchange(haul_, {}); }
 
   String attach(const Request&) override {
     log += 'A';
@@ -93,7 +93,7 @@ class ScriptedPlatform final : public Platform {
 
  private:
   ScriptedScheduler& scheduler_;
-  Haul haul_;
+  RawBatch haul_;
 };
 
 }  // namespace stepprof::detail::gpu

@@ -9,7 +9,7 @@ namespace stepprof::detail {
 
 class TapeWithCaps : public testing::Test {
  protected:
-  void begin(std::uint64_t max_events, Tape::WhenFull when_full = Tape::WhenFull::kDropNewest) {
+  void begin(std::uint64_t max_events, CaptureBuffer::WhenFull when_full = CaptureBuffer::WhenFull::kDropNewest) {
     Limits limits;
     limits.events = max_events;
     limits.mebibytes = 1;
@@ -40,11 +40,11 @@ class TapeWithCaps : public testing::Test {
 
   Snapshot everything() const { return tape->snapshot({}); }
 
-  Clip scopes() const { return everything()[Track::kScopes]; }
+  TrackSnapshot scopes() const { return everything()[Track::kScopes]; }
 
   ChunkMeters meters;
   std::shared_ptr<ThreadIdentity> thread = std::make_shared<ThreadIdentity>();
-  std::optional<Tape> tape;
+  std::optional<CaptureBuffer> tape;
 };
 
 TEST_F(TapeWithCaps, KeepsWhatOverlapsItsTimeAndDoesNotCountTheRestAsDropped) {
@@ -83,7 +83,7 @@ TEST_F(TapeWithCaps, PastTheMemoryCapStepsStillHaveRoomOfTheirOwn) {
 }
 
 TEST_F(TapeWithCaps, DroppingTheOldestKeepsTheLatestAndForgetsOldLosses) {
-  begin(100, Tape::WhenFull::kDropOldest);
+  begin(100, CaptureBuffer::WhenFull::kDropOldest);
   add_events(100, 1100);
   const std::vector<Ticks> kept = begins_in(scopes().chunks);
   EXPECT_GE(kept.size(), 50U);
@@ -119,9 +119,9 @@ TEST_F(TapeWithCaps, ASnapshotStaysAsItWasAndHoldsItsMemoryUntilItGoes) {
 TEST_F(TapeWithCaps, AFloodGoesIntoHugeChunksAndStillFillsItsCapExactly) {
   Limits limits;
   limits.events = 100000000;
-  tape.emplace(meters, limits, 100, Tape::WhenFull::kDropNewest);
+  tape.emplace(meters, limits, 100, CaptureBuffer::WhenFull::kDropNewest);
   add_events(101, 3000000);
-  const Clip clip = scopes();
+  const TrackSnapshot clip = scopes();
   const std::vector<Ticks> begins = begins_in(clip.chunks);
   EXPECT_EQ(begins.back(), 100 + begins.size());
   EXPECT_EQ(begins.size() + clip.dropped.past_memory_cap, 3000000U - 101);
@@ -132,10 +132,10 @@ TEST_F(TapeWithCaps, AFloodGoesIntoHugeChunksAndStillFillsItsCapExactly) {
 
 TEST(TapeOfAGpu, KeepsItsOwnCoverageWhenTracingStartedAgainBeforeTheDelivery) {
   ChunkMeters meters;
-  Tape closed(meters, Limits(), 100, Tape::WhenFull::kDropNewest);
+  CaptureBuffer closed(meters, Limits(), 100, CaptureBuffer::WhenFull::kDropNewest);
   closed.end_at(200);
-  Tape next(meters, Limits(), 300, Tape::WhenFull::kDropNewest);
-  for (Tape* tape : {&closed, &next}) {
+  CaptureBuffer next(meters, Limits(), 300, CaptureBuffer::WhenFull::kDropNewest);
+  for (CaptureBuffer* tape : {&closed, &next}) {
     tape->cover(Track::kGpu, {100, 250});
     tape->cover(Track::kGpu, {300, 310});
   }

@@ -192,7 +192,7 @@ TEST_F(GpuVerdicts, QuickQueriesAreNotKeptAndSlowOnesAre) {
 
 TEST(GpuRecords, WarnOfTheirCapInTime) {
   ChunkMeters meters;
-  Tape tape(meters, Limits{}, 0, Tape::WhenFull::kDropNewest);
+  CaptureBuffer tape(meters, Limits{}, 0, CaptureBuffer::WhenFull::kDropNewest);
   Operation kernel;
   kernel.header = record_header(RecordType::kGpu, Kind::kCompute, kernel.words());
   kernel.launched_after = kernel.arrived = 1;

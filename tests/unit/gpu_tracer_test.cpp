@@ -52,7 +52,7 @@ class GpuTracer : public testing::Test {
     tracer_.drain(sink_, {});
   }
 
-  Clip clip() const { return sink_.tape.snapshot({began_})[Track::kGpu]; }
+  TrackSnapshot clip() const { return sink_.tape.snapshot({began_})[Track::kGpu]; }
 
   std::vector<std::string> codes() const {
     std::vector<std::string> all;

@@ -169,7 +169,7 @@ void fill_tables(const nvtx::Callbacks& callbacks) noexcept {
 void make_process() { process = new Process; }
 
 __attribute__((constructor)) void load() noexcept {
-  if (!survives(make_process)) return;
+  if (!try_run(make_process)) return;
   static constexpr Receiver kReceiver{[](std::uint32_t id) noexcept { return process->thread_names.of(id); },
                                       []() noexcept { return process->steps.banner(); }};
   hub().receiver = &kReceiver;
@@ -179,7 +179,7 @@ __attribute__((constructor)) void load() noexcept {
 }
 
 __attribute__((destructor)) void unload() noexcept {
-  if (process != nullptr) survives([] { process->explain_at_exit(); });
+  if (process != nullptr) try_run([] { process->explain_at_exit(); });
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ class Messages {
  public:
   void tell_once(Fault fault) noexcept {
     if (has_told_[index_of(fault)].exchange(true, std::memory_order_relaxed)) return;
-    survives([fault] { say(text_of(fault)); });
+    try_run([fault] { say(text_of(fault)); });
   }
 
   void tell_for_job(const std::string& line) const {
@@ -55,7 +55,7 @@ class Messages {
   // Tells the watcher of the first one.
   void note_range() noexcept {
     if (has_ranges_.load(std::memory_order_relaxed) || has_ranges_.exchange(true)) return;
-    survives([this] {
+    try_run([this] {
       const int file = ::open(status_file_.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
       if (file < 0) return;
       [[maybe_unused]] const auto written = ::write(file, "ranges\n", 7);
@@ -69,7 +69,7 @@ class Messages {
   bool owes_explanation() const { return is_program_ || status_file_.empty() || os::exists(status_file_); }
 
   void dismiss_watcher() const noexcept {
-    survives([this] { os::remove_file(status_file_); });
+    try_run([this] { os::remove_file(status_file_); });
   }
 
  private:

@@ -85,7 +85,7 @@ class StepSource {
   template <class Applies, class Apply>
   void change(Applies applies, Apply apply) noexcept {
     const std::unique_lock<std::mutex> lock(mutex_, std::try_to_lock);
-    if (lock && applies()) survives(apply);
+    if (lock && applies()) try_run(apply);
   }
 
   void enter(State state) noexcept {

@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Analysis {
   Timeline host;
@@ -26,6 +25,5 @@ inline Analysis analyze(const Trace& trace) {
   return {std::move(host), std::move(launches), std::move(gpu)};
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -10,7 +10,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String rank_prefix(const Trace& trace) {
   return trace.world_size > 1 ? "Rank " + decimal(trace.rank) + ": " : "";
@@ -63,6 +62,5 @@ inline Findings all_findings(const Trace& trace, const Analysis& analysis, const
   return all;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

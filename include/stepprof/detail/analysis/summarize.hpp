@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // `totals` hold at least one step. `median` and `p99` are in their unit.
 inline Summary summarize(const StepTotals& totals, double ns_per_unit, double median, double p99,
@@ -72,8 +71,8 @@ inline Summary summarize_steps(const Trace& trace, const Timeline& timeline) {
 inline bool has_input_scope(const Trace& trace) {
   const auto is_input = [&trace](const Event& event) { return trace.sites[event.site].kind == Kind::kInput; };
   const Vector<Event>& events = trace.threads[trace.steps.front().thread].events;
-  return any_of(trace.steps, [](const Step& step) { return step.input_ns > 0; }) ||
-         (trace.has_site_of(Kind::kInput) && any_of(events, is_input));
+  return std::any_of(trace.steps.begin(), trace.steps.end(), [](const Step& step) { return step.input_ns > 0; }) ||
+         (trace.has_site_of(Kind::kInput) && std::any_of(events.begin(), events.end(), is_input));
 }
 
 // The table of scopes, from those of the timeline's steps, from `first` on, that lost none.
@@ -157,6 +156,5 @@ inline Summary summarize(const Trace& trace, const Analysis& analysis) {
   return summary;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -13,7 +13,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Rate {
   String name;
@@ -98,6 +97,5 @@ struct Summary : Evidence {
   double share_of_training(double nanos) const noexcept { return ratio(nanos, training_ns()); }
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -50,40 +50,9 @@ String decimal(Integer value) {
   return wide_decimal<std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>>(+value);
 }
 
-// Plain loops. Each use of the standard algorithm or member that does the same compiles five to twenty functions.
-
 template <class T>
 void append(Vector<T>& all, const Vector<T>& more) {
-  for (const T& item : more) all.push_back(item);
-}
-
-// Null if none matches.
-template <class Items, class Matches>
-auto first_where(Items& items, Matches matches) -> decltype(&items[0]) {
-  for (auto& item : items) {
-    if (matches(item)) return &item;
-  }
-  return nullptr;
-}
-
-template <class Items, class Matches>
-bool any_of(const Items& items, Matches matches) {
-  return first_where(items, matches) != nullptr;
-}
-
-template <class T>
-void keep_first(Vector<T>& items, std::size_t count) noexcept {
-  while (items.size() > count) items.pop_back();
-}
-
-template <class T, class Matches>
-void remove_where(Vector<T>& items, Matches matches) {
-  static_assert(std::is_trivially_copyable_v<T>);
-  std::size_t kept = 0;
-  for (const T& item : items) {
-    if (!matches(item)) items[kept++] = item;
-  }
-  keep_first(items, kept);
+  all.insert(all.end(), more.begin(), more.end());
 }
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -12,8 +12,6 @@ double ratio(Part part, Whole whole) noexcept {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
 }
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
-
 // Whatever the program's locale makes of the decimal point, it comes out as '.'.
 inline String with_decimal_point(std::string_view printed) {
   String number;
@@ -75,6 +73,5 @@ inline void add_item(String& list, const String& item, const char* separator = "
   list += item;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class JsonObject {
  public:
@@ -39,6 +38,5 @@ String json_array(const Items& items, ToJson to_json) {
   return '[' + elements + ']';
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

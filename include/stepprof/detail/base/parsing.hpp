@@ -18,7 +18,6 @@ inline std::optional<std::int64_t> parse_whole_number(std::string_view text) {
   return value;
 }
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 // Digits, perhaps with a point among them.
 inline std::optional<double> parse_decimal(std::string_view text) {
   const bool has_fraction = contains(text, ".");
@@ -41,6 +40,5 @@ inline std::optional<bool> parse_yes_or_no(std::string_view word) {
   return std::nullopt;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -22,7 +22,6 @@ __attribute__((noinline)) inline Vector<std::uint32_t> sorted_places(std::size_t
   return places;
 }
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 // In place, a cycle at a time. Items are made anew, which spares compiling an assignment for each type.
 template <class T>
 void rearrange(T* items, Vector<std::uint32_t> from) noexcept {
@@ -53,6 +52,5 @@ void sort_stably(Vector<T>& items, IsBefore is_before = {}) {
   rearrange(items.data(), sorted_places(items.size(), Sorting<T, IsBefore>::compare, &sorting));
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -76,7 +76,6 @@ inline String valid_text(std::string_view bytes, std::size_t limit = String::npo
   return text;
 }
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 inline String upper_case(std::string_view text) {
   String upper(text);
   for (char& c : upper) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
@@ -143,7 +142,7 @@ inline String json_string(std::string_view bytes) {
 // One word for a POSIX shell.
 inline String shell_quoted(std::string_view text) {
   const auto is_special = [](char c) { return !is_letter(c) && !is_digit(c) && !contains("/._-+:,@", {&c, 1}); };
-  if (!text.empty() && !any_of(text, is_special)) return String(text);
+  if (!text.empty() && std::none_of(text.begin(), text.end(), is_special)) return String(text);
   String word = "'";
   for (const char c : text) word += c == '\'' ? String("'\\''") : String(1, c);
   return word + '\'';
@@ -166,6 +165,5 @@ inline String file_name_from(std::string_view bytes, std::string_view if_empty) 
   return reserved_on_windows ? '_' + name : name;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -30,17 +30,6 @@
 // The back end's headers open this inline namespace. <stepprof/implementation.hpp> makes it an unnamed one.
 #define STEPPROF_DETAIL_BACKEND outside_job
 
-// Around code that is on no step's path, and that a save does not run for each plain scope. Where each edit of the
-// user's file compiles it again, it is left unoptimised. Before g++ 12, the pragma changed the user's functions too.
-#if __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__) && \
-    !defined(STEPPROF_COMPILED)
-#define STEPPROF_DETAIL_BEGIN_QUICK_COMPILE _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")
-#define STEPPROF_DETAIL_END_QUICK_COMPILE _Pragma("GCC pop_options")
-#else
-#define STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
-#define STEPPROF_DETAIL_END_QUICK_COMPILE
-#endif
-
 // Public types are made of the standard library's, whose layout differs between builds. Each layout gets a namespace,
 // so the loader never takes one module's functions for another's. Raise the number when a public type changes.
 #if defined(_LIBCPP_VERSION)

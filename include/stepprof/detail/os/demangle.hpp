@@ -8,7 +8,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // It calls malloc: see Limits::has_room_for_malloc().
 inline String demangled(const String& name) {
@@ -18,6 +17,5 @@ inline String demangled(const String& name) {
   return readable != nullptr ? String(readable) : name;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -15,7 +15,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 inline std::atomic<std::uint32_t> failed_allocations{0};
 
 #if !defined(__cpp_exceptions)
-// Each thread's innermost call of survives().
+// Each thread's innermost call of try_run().
 inline const os::ThreadKey& rescue_points() noexcept {
   static const os::ThreadKey key(nullptr);
   return key;
@@ -31,7 +31,7 @@ inline bool has_given_up() noexcept {
 #endif
 }
 
-// Ends the innermost survives().
+// Ends the innermost try_run().
 [[noreturn]] inline void out_of_memory() {
 #if defined(__cpp_exceptions)
   throw std::bad_alloc();
@@ -70,7 +70,6 @@ inline bool run_unnoticed(void (*work)(const void*), const void* context) noexce
   return finished;
 }
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 template <class Work>
 void run_work(const void* work) {
   (*static_cast<const Work*>(work))();
@@ -79,10 +78,9 @@ void run_work(const void* work) {
 // Runs work that allocates. Running out of memory ends the work, not the job; errno is left as it was, and a
 // cancellation of the thread waits for the program's own code.
 template <class Work>
-bool survives(Work work) noexcept {
+bool try_run(Work work) noexcept {
   return run_unnoticed(run_work<Work>, &work);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

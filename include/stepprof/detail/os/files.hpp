@@ -14,7 +14,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String error_text(int error) { return std::strerror(error); }
 
@@ -105,6 +104,5 @@ inline int replace_small_file(const String& path, std::string_view content) {
   });
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -13,22 +13,22 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 #if defined(__SANITIZE_ADDRESS__)
 // AddressSanitizer can only watch the heap that it has replaced.
 struct Heap {
-  static void* take(std::size_t bytes) { return ::operator new (bytes, std::align_val_t{64}); }
-  static void give(void* memory, std::size_t) noexcept { ::operator delete (memory, std::align_val_t{64}); }
+  static void* allocate(std::size_t bytes) { return ::operator new (bytes, std::align_val_t{64}); }
+  static void deallocate(void* memory, std::size_t) noexcept { ::operator delete (memory, std::align_val_t{64}); }
   static std::size_t held_bytes() noexcept { return 0; }
   static void forked() noexcept {}
 };
 #else
 class Heap {
  public:
-  // Aligned for any type of that size. Call it inside survives().
-  __attribute__((noinline, returns_nonnull)) static void* take(std::size_t bytes) {
-    void* memory = try_take(bytes);
+  // Aligned for any type of that size. Call it inside try_run().
+  __attribute__((noinline, returns_nonnull)) static void* allocate(std::size_t bytes) {
+    void* memory = try_allocate(bytes);
     if (memory == nullptr) out_of_memory();
     return memory;
   }
 
-  __attribute__((noinline)) static void give(void* memory, std::size_t bytes) noexcept {
+  __attribute__((noinline)) static void deallocate(void* memory, std::size_t bytes) noexcept {
     if (bytes <= kLargestKept) {
       const std::lock_guard<std::mutex> lock(mutex);
       Shelf& shelf = shelves[shelf_of(bytes)];
@@ -77,7 +77,7 @@ class Heap {
     return bytes < 4 * kHugePageBytes ? bytes : (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
   }
 
-  static void* try_take(std::size_t bytes) noexcept {
+  static void* try_allocate(std::size_t bytes) noexcept {
     if (bytes <= kLargestKept) {
       const std::lock_guard<std::mutex> lock(mutex);
       Shelf& shelf = shelves[shelf_of(bytes)];

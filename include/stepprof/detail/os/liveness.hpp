@@ -7,7 +7,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Containers may share a host name, but each has a process 1 that started at another time. Empty without /proc.
 inline String process_table_name() {
@@ -26,6 +25,5 @@ inline bool is_known_gone(std::string_view address) {
   return !address.empty() && address == process_table_name() && !exists("/proc/" + id);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -12,7 +12,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Without stepprof's own threads.
 inline Nanos program_cpu_ns() noexcept {
@@ -101,6 +100,5 @@ class CpuLimit {
   std::int64_t millicores_ = 0;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -5,7 +5,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Numbered as in proc(5).
 enum class ProcField : std::uint8_t { kState = 3, kParent = 4, kFlags = 9, kStartTime = 22 };
@@ -19,6 +18,5 @@ inline String stat_field(const String& task, ProcField field) {
   return String(take_until(rest, ' '));
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -6,7 +6,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Both are 0 where the system does not say.
 struct Resident {
@@ -34,6 +33,5 @@ inline Resident resident_memory() {
 #endif
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

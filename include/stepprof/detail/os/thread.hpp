@@ -40,7 +40,6 @@ inline const ThreadKey& own_thread_mark() noexcept {
   return key;
 }
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 // Takes none of the program's signals, and neither its CPU pinning nor its real-time priority. Detached unless joined.
 class BackgroundThread {
  public:
@@ -53,7 +52,7 @@ class BackgroundThread {
   template <class Body>
   int start(const char* name, Body body) {
     own_thread_mark();  // Made here, where waiting for its guard is harmless.
-    auto* task = new (Heap::take(sizeof(Task<Body>))) Task<Body>{name, std::move(body)};
+    auto* task = new (Heap::allocate(sizeof(Task<Body>))) Task<Body>{name, std::move(body)};
     const int error = start_unobtrusive_thread(handle_, &Task<Body>::run, task);
     if (error != 0) task->destroy();
     joinable_ = error == 0;
@@ -87,7 +86,7 @@ class BackgroundThread {
 
     void destroy() noexcept {
       this->~Task();
-      Heap::give(this, sizeof(Task));
+      Heap::deallocate(this, sizeof(Task));
     }
   };
 
@@ -103,6 +102,5 @@ inline void exit_on_new_thread() noexcept {
     ::pthread_detach(handle);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

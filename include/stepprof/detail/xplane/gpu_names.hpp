@@ -6,7 +6,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::string_view kGpuSourceStat = "stepprof_gpu_source";
 inline constexpr std::string_view kDeviceNameStat = "gpu_device_name";
@@ -23,6 +22,5 @@ void for_each_gpu_fact(AnyGpuTrace& gpu, Visit visit) {
   visit("stepprof_gpu_dropped", gpu.counts.dropped);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

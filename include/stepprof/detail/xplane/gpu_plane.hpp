@@ -9,7 +9,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Line ids. A stream's is kFirstStreamLine + its number.
 inline constexpr std::int64_t kGpuBreakdownLine = 2;
@@ -120,6 +119,5 @@ class GpuPlane {
   Vector<StatId> operations_ = Vector<StatId>(trace_.sites.size() + trace_.gpu.names.size(), StatId::kNone);
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

@@ -11,7 +11,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Line ids. A thread's scopes are on kFirstThreadLine + 2 * its index, and its CUDA calls on the line after.
 inline constexpr std::int64_t kHostStepsLine = 1;
@@ -163,6 +162,5 @@ class HostPlane {
   const Findings& banners_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

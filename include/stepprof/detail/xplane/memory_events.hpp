@@ -6,7 +6,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // XProf takes a line with this id for one that it derived itself, so its events count as no call in op stats.
 inline constexpr std::int64_t kMemoryLineId = -559038732;
@@ -81,6 +80,5 @@ class MemoryEvents {
   EventId free_ = EventId::kNone;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

@@ -10,7 +10,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // The log folder. A profile anywhere else is "No profile data was found".
 inline constexpr std::string_view kRunsFolder = "plugins/profile";
@@ -89,7 +88,7 @@ inline String operation_name(std::string_view name, std::string_view type) {
   const auto is_special = [&](char c) { return !is_alphanumeric(c) && !contains("_./-", {&c, 1}); };
   // These would be taken for a tf.data op, and for the table's own row of idle time.
   if (name == "Iterator" || name == "IDLE") return String(name) + "_:" + String(type);
-  if (!name.empty() && is_alphanumeric(name[0]) && !any_of(name, is_special)) {
+  if (!name.empty() && is_alphanumeric(name[0]) && std::none_of(name.begin(), name.end(), is_special)) {
     return String(name) + ':' + String(type);
   }
   return inert_name(name) + ':';
@@ -125,11 +124,13 @@ inline String argument_key(std::string_view key) {
                                          "step_idle_time_ps",
                                          "self_duration_ps"};
   constexpr std::string_view kTakenPrefixes[] = {"_", "tf_", "hlo_", "xla_", "device_", kRenamedKeyPrefix};
-  const bool taken = key.empty() || any_of(kTaken, [key](std::string_view name) { return name == key; }) ||
-                     any_of(kTakenPrefixes, [key](std::string_view prefix) { return starts_with(key, prefix); });
+  const bool taken =
+      key.empty() ||
+      std::any_of(std::begin(kTaken), std::end(kTaken), [key](std::string_view name) { return name == key; }) ||
+      std::any_of(std::begin(kTakenPrefixes), std::end(kTakenPrefixes),
+                  [key](std::string_view prefix) { return starts_with(key, prefix); });
   return (taken ? String(kRenamedKeyPrefix) : String()) + String(key);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

@@ -8,7 +8,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Raise the version when the meaning of any of these changes.
 inline constexpr std::int64_t kFormatVersion = 2;
@@ -73,6 +72,5 @@ void for_each_fact(AnyTrace& trace, Visit visit) {
   if (!trace.gpu.source.empty()) for_each_gpu_fact(trace.gpu, visit);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

@@ -8,7 +8,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // stepprof's own format, which docs/stacks.md describes.
 inline constexpr std::string_view kSamplesLineSuffix = " stacks (sampled)";
@@ -157,6 +156,5 @@ class SampleEvents {
   std::size_t next_ = 0;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

@@ -6,7 +6,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String operation_name(const ScopeSite& site) {
   return operation_name(site.name, kKindNames[index_of(site.kind)]);
@@ -85,6 +84,5 @@ class ScopeEvents {
   Vector<StatId> key_ids_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

@@ -8,7 +8,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // XProf matches the steps of different hosts by their overlap in time. So every rank puts the end of its capture's
 // first step at this time (or at a multiple, if more than this precedes it), which needs no shared clock.
@@ -43,6 +42,5 @@ inline std::uint64_t write_space(const Trace& trace, const Analysis& analysis, c
   return wire.size();
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

@@ -7,7 +7,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // A GPU page labels its steps by group id, so the user's numbers serve where they can: rising, and within 31 bits.
 inline Vector<std::int64_t> group_ids(const Trace& trace) {
@@ -132,6 +131,5 @@ class StepLines {
   EventId tile_ids_[kActivityCount * 4] = {};
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

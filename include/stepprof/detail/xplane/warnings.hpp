@@ -6,7 +6,6 @@
 
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // XProf shuffles the banners. So the verdict, the ranked advice and the corrections to its page share the first, in
 // their order, and each fault of the recording has its own.
@@ -25,6 +24,5 @@ inline Vector<String> warnings_of(const Findings& findings) {
   return warnings;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::xplane

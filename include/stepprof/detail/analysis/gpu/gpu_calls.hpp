@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 enum class CallRole : std::uint8_t {
   kOther,
@@ -53,7 +52,7 @@ struct CallFacts {
 };
 
 inline Vector<CallFacts> facts_of_calls(const GpuTrace& gpu) {
-  NumberMap roles;
+  Map<std::uint64_t, std::uint64_t> roles;
   Vector<CallFacts> facts(gpu.calls.size());
   for (std::size_t i = 0; i < gpu.calls.size(); ++i) {
     const std::uint32_t name = gpu.calls[i].name;
@@ -90,6 +89,5 @@ inline std::uint64_t launches_without_work(const GpuTrace& gpu, Nanos from_ns, N
   return count;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -10,7 +10,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // How far one piece of work may be moved.
 struct ShiftBounds {
@@ -74,6 +73,5 @@ inline Vector<Nanos> clock_shifts(const Vector<ShiftBounds>& bounds) {
   return shifts;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

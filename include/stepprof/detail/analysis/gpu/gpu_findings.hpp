@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // What went wrong with the GPU's records.
 inline Findings gpu_faults(const Trace& trace) {
@@ -126,6 +125,5 @@ inline Findings gpu_findings(const Trace& trace, const Analysis& analysis, const
   return found;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String gpu_json(const GpuSummary& gpu) {
   JsonObject idle;
@@ -30,6 +29,5 @@ inline String gpu_json(const GpuSummary& gpu) {
       .json();
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

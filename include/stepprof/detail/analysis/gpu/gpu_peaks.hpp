@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct GpuModel {
   std::string_view words;  // Each is a whole word of the device's name.
@@ -59,6 +58,5 @@ inline GpuModel model_of(std::string_view device_name) {
   return {};
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

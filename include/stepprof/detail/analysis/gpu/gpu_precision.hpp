@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct KernelKind {
   Precision precision;
@@ -30,7 +29,7 @@ class KernelKinds {
 
  private:
   const GpuTrace& gpu_;
-  NumberMap precisions_;
+  Map<std::uint64_t, std::uint64_t> precisions_;
   Vector<bool> is_matrix_;
 };
 
@@ -67,6 +66,5 @@ struct PrecisionMix {
   }
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // How much of the time between `from` and `to` lies in tiles for which wanted(tile) holds.
 template <class Wanted>
@@ -193,6 +192,5 @@ class GpuStalls {
   std::size_t last_step_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -10,11 +10,10 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // The stream with the most compute.
 inline std::uint32_t main_stream(const Device& device) {
-  NumberMap compute;
+  Map<std::uint64_t, std::uint64_t> compute;
   for (const GpuWork& work : device.work) {
     compute[work.stream] +=
         work.type == WorkType::kKernel ? static_cast<std::uint64_t>(work.end_ns - work.begin_ns) : 0;
@@ -94,11 +93,12 @@ inline Vector<GpuStep> gpu_steps(const Trace& trace, const Launches& launches) {
   }
   if (!trace.gpu.start_is_known && steps.size() > 1 &&
       gpu_was_busy_before(trace, launches, steps[0].step, ends[steps[0].step])) {
-    remove_where(steps, [first = steps[0].step](const GpuStep& step) { return step.step == first; });
+    steps.erase(std::remove_if(steps.begin(), steps.end(),
+                               [first = steps[0].step](const GpuStep& step) { return step.step == first; }),
+                steps.end());
   }
   return steps;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -8,7 +8,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Times are means for one step.
 struct GpuSummary {
@@ -93,6 +92,5 @@ inline GpuSummary summarize_gpu(const Trace& trace, const Timeline& timeline, st
   return gpu;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline void add_gpu_lines(const Summary& summary, const GpuSummary& gpu, LabelledLines& lines) {
   const auto with_share = [&summary](double time) { return time_and_share_text(time, summary.mean_ns); };
@@ -25,6 +24,5 @@ inline void add_gpu_lines(const Summary& summary, const GpuSummary& gpu, Labelle
   lines.add_top("top kernels", gpu.kernels, 3, summary.measured_steps, summary.mean_ns);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -10,7 +10,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Where work overlaps, on any GPU, the earliest of these wins.
 inline constexpr std::array<Tile, 7> kBusyTiles = {{
@@ -75,7 +74,7 @@ inline Vector<Tile> merged(Vector<Tile> spans) {
       spans[kept++] = span;
     }
   }
-  keep_first(spans, kept);
+  spans.resize(kept);
   return spans;
 }
 
@@ -161,8 +160,9 @@ class GpuTiler {
 };
 
 inline bool has_kernels(const GpuTrace& gpu) {
-  return any_of(gpu.devices, [](const Device& device) {
-    return any_of(device.work, [](const GpuWork& work) { return is_kernel(work.type); });
+  return std::any_of(gpu.devices.begin(), gpu.devices.end(), [](const Device& device) {
+    return std::any_of(device.work.begin(), device.work.end(),
+                       [](const GpuWork& work) { return is_kernel(work.type); });
   });
 }
 
@@ -175,6 +175,5 @@ inline Timeline gpu_timeline(const Trace& trace, const Timeline& host, const Lau
   return timeline;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

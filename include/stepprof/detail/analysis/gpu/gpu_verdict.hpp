@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // The verdicts that a host's step can get too.
 inline constexpr const char* kInputBound = "input-bound";
@@ -37,6 +36,5 @@ inline String gpu_verdict(const Summary& summary, const GpuSummary& gpu) {
   return summary.share_of_training(worst->first) >= kBindingShare ? worst->second : kComputeBound;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

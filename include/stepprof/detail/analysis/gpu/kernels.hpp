@@ -10,7 +10,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String readable_kernel_name(const String& name) {
   constexpr std::size_t kMaxBytes = 4096;
@@ -112,6 +111,5 @@ inline double occupancy(const KernelShape& shape, const DeviceProperties& device
   return static_cast<double>(blocks * threads) / static_cast<double>(device.max_threads);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

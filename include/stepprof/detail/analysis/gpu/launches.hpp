@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct CallOrigin {
   std::uint32_t step = kNoIndex;   // Into Trace::steps: the one open at the time, on whichever thread.
@@ -78,6 +77,5 @@ inline Vector<Event> scopes_on_device(const Trace& trace, const Launches& launch
   return scopes;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

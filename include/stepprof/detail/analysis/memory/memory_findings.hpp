@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // `who` starts each sentence.
 inline Findings memory_findings(const Vector<PoolFigures>& pools, const String& who = "") {
@@ -41,6 +40,5 @@ inline Findings memory_findings(const Vector<PoolFigures>& pools, const String& 
   return found;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Less than these is the ordinary bookkeeping of a loop. Resident memory also moves with caches and with the kernel.
 inline constexpr std::int64_t kLeastPoolRise = 4096;
@@ -23,7 +22,7 @@ class LevelHistory {
     points_.push_back(point);
     if (points_.size() < kMostPoints) return;
     for (std::size_t i = 0; 2 * i < kMostPoints; ++i) points_[i] = points_[2 * i];
-    keep_first(points_, kMostPoints / 2);
+    points_.resize(kMostPoints / 2);
     spacing_ = std::max(2 * spacing_, (step - points_.front().step) / std::int64_t{kMostPoints});
   }
 
@@ -72,6 +71,5 @@ class LevelHistory {
   std::int64_t spacing_ = 1;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // The first to reach the highest level. There is at least one.
 inline std::size_t peak_of(const Vector<MemoryEvent>& events) noexcept {
@@ -90,6 +89,5 @@ inline void find_peak(const Trace& trace, MemoryPool& pool) {
   }
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

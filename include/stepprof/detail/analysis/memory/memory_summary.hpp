@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // The largest first, and resident memory, which holds most of the others, last.
 inline void rank_pools(Vector<PoolFigures>& pools) {
@@ -17,8 +16,9 @@ inline void rank_pools(Vector<PoolFigures>& pools) {
 // also rests on more readings than the job's.
 inline void add_captured_pools(const Summary& capture, Summary& job) {
   for (const PoolFigures& captured : capture.memory) {
-    PoolFigures* pool = first_where(job.memory, [&](const PoolFigures& known) { return known.name == captured.name; });
-    if (pool == nullptr) {
+    const auto pool = std::find_if(job.memory.begin(), job.memory.end(),
+                                   [&](const PoolFigures& known) { return known.name == captured.name; });
+    if (pool == job.memory.end()) {
       job.memory.push_back(captured);
       continue;
     }
@@ -30,6 +30,5 @@ inline void add_captured_pools(const Summary& capture, Summary& job) {
   rank_pools(job.memory);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String bytes_text(std::int64_t bytes) {
   if (bytes < 1000) return decimal(bytes) + " B";
@@ -49,6 +48,5 @@ inline String memory_json(const Vector<PoolFigures>& pools) {
   });
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -11,9 +11,6 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 inline constexpr std::uint32_t kNoIndex = std::numeric_limits<std::uint32_t>::max();
 inline constexpr Nanos kForever = std::numeric_limits<Nanos>::max();
 
-// For every table from numbers to numbers, as each further type of map slows every header-only build down.
-using NumberMap = Map<std::uint64_t, std::uint64_t>;
-
 // On an idle GPU, work starts within this time of its launch, and a thread wakes within it of the work's end.
 inline constexpr Nanos kLongestLatency = 200 * kMicrosecond;
 

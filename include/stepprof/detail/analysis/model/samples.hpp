@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // What sampled the stacks of running threads. Those of blocked threads always come from /proc.
 enum class StackMeans : std::uint8_t { kNone, kPerfEvents, kSignal };
@@ -101,7 +100,7 @@ class PairNumbers {
   }
 
  private:
-  NumberMap numbers_;
+  Map<std::uint64_t, std::uint64_t> numbers_;
 };
 
 // Fills in the frames, stacks and calls of `samples`, each of them once.
@@ -135,6 +134,5 @@ class StackBuilder {
   PairNumbers stacks_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -8,7 +8,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct TimeRow {
   String name;
@@ -71,6 +70,5 @@ inline Vector<TimeRow> kernel_table(const Trace& trace, Stretch stretch = {}) {
   return ranked(std::move(rows));
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -102,7 +102,7 @@ struct Timeline {
   void extend(Nanos until_ns, Activity activity) { extend(until_ns, Tile{0, 0, activity}); }
 
   void remove_latest_step() {
-    keep_first(tiles, steps.back().first_tile);
+    tiles.resize(steps.back().first_tile);
     steps.pop_back();
   }
 

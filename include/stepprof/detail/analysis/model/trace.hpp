@@ -152,7 +152,7 @@ struct Trace {
 
   // Spares a pass over all events.
   bool has_site_of(Kind kind) const {
-    return any_of(sites, [kind](const ScopeSite& site) { return site.kind == kind; });
+    return std::any_of(sites.begin(), sites.end(), [kind](const ScopeSite& site) { return site.kind == kind; });
   }
 
   std::string_view text_of(const Argument& argument) const {

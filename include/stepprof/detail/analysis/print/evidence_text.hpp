@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String thread_time_text(const ThreadTime& time) {
   const auto part = [&time](const char* name, double time_ns) {
@@ -83,6 +82,5 @@ inline void add_function_lines(const Summary& summary, LabelledLines& lines) {
   lines.add("stacks", note);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::size_t kScopeRatesShown = 5;
 
@@ -109,6 +108,5 @@ inline String flops_json(const Summary& summary, const FlopsSummary& flops) {
       .json();
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String right_aligned(const String& text, std::size_t width) {
   return String(width - std::min(width, text.size()), ' ') + text;
@@ -56,6 +55,5 @@ class LabelledLines {
   String text_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

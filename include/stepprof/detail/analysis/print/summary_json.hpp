@@ -9,7 +9,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr int kSummaryFormatVersion = 1;
 
@@ -103,6 +102,5 @@ String summaries_json(const JsonObjects& runs) {
   return JsonObject().integer("format_version", kSummaryFormatVersion).raw("runs", array).json() + '\n';
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -11,7 +11,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String breakdown_text(const Summary& summary) {
   String text = summary.input_is_measured || summary.spent_ns[Activity::kInput] > 0 ? "" : "input not measured";
@@ -154,6 +153,5 @@ inline String summary_text(const Summary& summary) {
   return lines.text();
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

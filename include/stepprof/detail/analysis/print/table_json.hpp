@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String time_rows_json(const Vector<TimeRow>& rows) {
   return json_array(rows, [](const TimeRow& row) {
@@ -19,6 +18,5 @@ inline String time_rows_json(const Vector<TimeRow>& rows) {
   });
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -9,7 +9,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // With this many, the standard error of a share is at most 9 points.
 inline constexpr std::uint64_t kSamplesForVerdict = 30;
@@ -188,6 +187,5 @@ inline SampledStep sampled_step(const Trace& trace, Stretch stretch = {}) {
   return StepEstimator(trace).estimate(stretch);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // The steps that lie wholly in a stretch. The job's first pays for warming up, so it counts only if it is the only one.
 class MeasuredSteps {
@@ -105,6 +104,5 @@ void for_each_sample_in_steps(const Trace& trace, Visit visit, Stretch stretch =
   }
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

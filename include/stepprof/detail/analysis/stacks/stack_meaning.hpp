@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Running that is really waiting. kOther is a spin lock, or a loop around sched_yield as in OpenBLAS.
 enum class Spin : std::uint8_t { kNone, kOpenMp, kMpi, kCuda, kOther };
@@ -100,6 +99,5 @@ inline Blocker blocker_of(const Samples& samples, const Sample& sample) noexcept
   return contains(call, "poll") || begins_as_one_of(call, {"select", "wait"}) ? Blocker::kPoll : Blocker::kOther;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

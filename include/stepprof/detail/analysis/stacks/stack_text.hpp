@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // For JSON and for tables: "perf events", "signal" or "none".
 inline const char* name_of(StackMeans means) noexcept {
@@ -57,6 +56,5 @@ inline String stacks_note(const Sampling& samples) {
   return note;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

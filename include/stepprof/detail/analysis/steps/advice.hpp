@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr const char* kUnmarkedTime = "unmarked-time";
 
@@ -217,6 +216,5 @@ class Adviser {
 // For a capture and for a whole job alike. A step that is the only one says too little.
 inline Findings advice(const Summary& summary) { return summary.steps > 1 ? Adviser(summary).advise() : Findings(); }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

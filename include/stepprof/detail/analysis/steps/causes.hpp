@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 enum class CoreShortage : std::uint8_t { kUnknown, kTooManyThreads, kNeighbour, kLimit };
 
@@ -63,8 +62,8 @@ inline Vector<BlockingSite> blocking_in_work(const SampledStep& sampled) {
     for (const BlockingSite& site : sampled.blocking) {
       if (site.kind != Kind::kCompute || site.function.empty() == is_named) continue;
       const auto has_its_call = [&site](const BlockingSite& other) { return other.call == site.call; };
-      BlockingSite* likeliest = is_named ? nullptr : first_where(sites, has_its_call);
-      if (likeliest == nullptr || likeliest->function.empty()) {
+      const auto likeliest = is_named ? sites.end() : std::find_if(sites.begin(), sites.end(), has_its_call);
+      if (likeliest == sites.end() || likeliest->function.empty()) {
         sites.push_back(site);
       } else {
         likeliest->blocked_ns += site.blocked_ns;
@@ -133,6 +132,5 @@ inline Causes causes_of(const Summary& summary, const ThreadTime& time) {
   return causes;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

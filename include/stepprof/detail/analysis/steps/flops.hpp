@@ -8,7 +8,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Either figure is 0 where it is not known.
 struct Peak {
@@ -99,6 +98,5 @@ inline FlopsSummary summarize_flops(const Trace& trace, const Analysis& analysis
   return flops;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -9,7 +9,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Growth {
   String scope;  // Empty for time outside any scope.
@@ -101,6 +100,5 @@ inline String growth_text(const Growth& growth) {
          duration_text(std::max<Nanos>(growth.usual_ns, 0)) + " to " + duration_text(growth.self_ns);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -106,10 +106,12 @@ inline Timeline host_timeline(const Trace& trace) {
 // For a capture in which no step finished: one step over all of it, on the thread that was in a step or the busiest.
 inline void make_up_step(Trace& trace) {
   if (trace.threads.empty()) trace.threads.push_back({"main", 0, {}});
-  const bool has_marker = any_of(trace.sites, [](const ScopeSite& site) { return site.is_step; });
+  const bool has_marker =
+      std::any_of(trace.sites.begin(), trace.sites.end(), [](const ScopeSite& site) { return site.is_step; });
   const auto is_marker = [&trace](const Event& event) { return trace.sites[event.site].is_step; };
   const auto claim = [&](const Thread& thread) {
-    return std::make_pair(has_marker && any_of(thread.events, is_marker), thread.events.size());
+    return std::make_pair(has_marker && std::any_of(thread.events.begin(), thread.events.end(), is_marker),
+                          thread.events.size());
   };
   const auto thread = std::max_element(trace.threads.begin(), trace.threads.end(),
                                        [&claim](const Thread& a, const Thread& b) { return claim(a) < claim(b); });

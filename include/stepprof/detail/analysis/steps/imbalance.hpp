@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Means for one step, summed over its parallel regions.
 struct Imbalance {
@@ -134,6 +133,5 @@ inline Imbalance sampled_imbalance(const Trace& trace, const SampledStep& sample
   return found;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -6,16 +6,16 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Empty if the step is not in the trace.
 inline String slow_step_text(const Trace& trace, std::int64_t index, Nanos usual_ns) {
-  const Step* step = first_where(trace.steps, [index](const Step& s) { return s.index == index; });
-  if (step == nullptr) return {};
+  const auto step =
+      std::find_if(trace.steps.begin(), trace.steps.end(), [index](const Step& s) { return s.index == index; });
+  if (step == trace.steps.end()) return {};
   const Nanos took = step->end_ns - step->begin_ns - step->aside_ns;
   return "step " + decimal(step->label) + " took " + duration_text(took) + ", " + fixed(ratio(took, usual_ns), 1) +
          "x the running median of " + duration_text(usual_ns) + ": " +
-         growth_text(what_grew(trace, static_cast<std::size_t>(step - trace.steps.data()))) + '.';
+         growth_text(what_grew(trace, static_cast<std::size_t>(step - trace.steps.begin()))) + '.';
 }
 
 // What the steps' thread is in the middle of. Empty during an aside, which may take as long as it likes, and for
@@ -41,6 +41,5 @@ inline String stall_text(const Trace& trace, Nanos quiet_ns, Nanos allowed_ns) {
          (scopes.empty() ? " outside any input or wait scope" : " in " + scopes) + '.';
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

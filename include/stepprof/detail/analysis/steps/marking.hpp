@@ -6,7 +6,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // A scope of `kind` fills the steps. If it also ends only with them, it was probably meant to end sooner.
 inline Findings scope_without_braces(const Trace& trace, const Step& step, Kind kind) {
@@ -56,6 +55,5 @@ inline Findings marking_findings(const Trace& trace, const Summary& summary) {
   return found;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -8,7 +8,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Means for one step.
 struct RankFigures {
@@ -69,6 +68,5 @@ inline Finding straggler_finding(const Straggler& straggler) {
           {{"rank", to_double(straggler.slowest.rank)}}};
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

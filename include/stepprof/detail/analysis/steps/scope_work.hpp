@@ -8,7 +8,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct ScopeWork {
   String name;
@@ -30,7 +29,7 @@ class ScopeWorkTable {
 
   // Of the scopes that lie wholly in `stretch`, the longest first.
   Vector<ScopeWork> rows(Stretch stretch) && {
-    if (!any_of(fields_, [](Field field) { return field != nullptr; })) return {};
+    if (std::none_of(fields_.begin(), fields_.end(), [](Field field) { return field != nullptr; })) return {};
     add_gpu_time();
     for (std::uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
       const Vector<Event>& events = trace_.threads[thread].events;
@@ -129,11 +128,10 @@ class ScopeWorkTable {
   const Launches& launches_;
   Vector<Field> fields_;  // Parallel to Trace::argument_keys.
   Vector<Launched> launched_;
-  NumberMap launched_at_;  // From place_of(), into launched_.
+  Map<std::uint64_t, std::uint64_t> launched_at_;  // From place_of(), into launched_.
   Map<String, std::size_t> row_of_name_;
   Vector<ScopeWork> rows_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

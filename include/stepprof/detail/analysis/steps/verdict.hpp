@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr const char* kWaitBound = "wait-bound";
 
@@ -88,6 +87,5 @@ inline String verdict_text(const Summary& summary) {
   return text + "; a perfect loader would save at most " + percent_text(saving) + " of a step" + speed_up;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

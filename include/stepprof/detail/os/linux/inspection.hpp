@@ -9,7 +9,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Unlike /proc/self, these still work after the main thread has ended. Reading memory through a file fails where a
 // pointer would fault, and unlike process_vm_readv it is a call that every system-call filter allows.
@@ -197,6 +196,5 @@ inline String name_of_call(std::uint16_t number) {
   return "system call " + decimal(number);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

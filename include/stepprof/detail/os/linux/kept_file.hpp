@@ -20,7 +20,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class KeptFile {
  public:
@@ -132,6 +131,5 @@ inline void use_own_descriptor_table() noexcept {
   ::syscall(kCloseRange, 0U, ~0U, kUnshare);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

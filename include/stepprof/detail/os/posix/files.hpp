@@ -17,7 +17,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // These four return -1 and set errno on failure.
 inline int open_to_write(const String& path, bool is_new) noexcept {
@@ -131,6 +130,5 @@ inline std::pair<String, String> anchored(const String& path, const String& work
   return {"", path[0] == '/' ? path : working_folder + '/' + path};
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

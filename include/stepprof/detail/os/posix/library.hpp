@@ -9,7 +9,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Library {
  public:
@@ -73,6 +72,5 @@ inline String loaded_library([[maybe_unused]] std::string_view prefix) {
   return search.path;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

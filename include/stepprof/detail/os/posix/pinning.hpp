@@ -26,7 +26,7 @@ inline void pin_instrumented_libraries() {
     const std::lock_guard<std::mutex> lock(fork_barrier());
     for_each_module([&paths](ModuleSlot&, const char* path) {
       // A failure must not jump out of the walk, with its locks held.
-      if (path != nullptr && *path != '\0') survives([&] { paths.push_back(String(path)); });
+      if (path != nullptr && *path != '\0') try_run([&] { paths.push_back(String(path)); });
     });
   }
   for (const String& path : paths) {

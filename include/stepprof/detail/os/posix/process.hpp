@@ -18,7 +18,6 @@ extern "C" char** environ;
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr bool kIsWindows = false;
 inline constexpr const char* kHomeVariable = "HOME";
@@ -80,6 +79,5 @@ inline Vector<String> variable_names() {
 
 inline void in_forked_child(void (*handler)()) noexcept { ::pthread_atfork(nullptr, nullptr, handler); }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -15,7 +15,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Without one, the first file that the program opens gets descriptor 2.
 inline bool began_without_stderr = false;
@@ -61,6 +60,5 @@ inline void write_to_stderr(std::string_view text) noexcept {
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

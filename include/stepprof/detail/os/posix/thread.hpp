@@ -35,7 +35,6 @@ inline std::uint32_t this_thread_id() noexcept {
 #endif
 }
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 // Empty if the thread has ended or the system does not say.
 inline String name_of_thread(std::uint32_t id) {
   String name = read_small_file("/proc/self/task/" + decimal(id) + "/comm").value_or("");
@@ -53,15 +52,12 @@ inline bool only_threads_left_are(int count) noexcept {
   return contains(status, "\nState:\tZ") && contains(status, threads);
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
-
 // Made on a thread, and asked once its ThreadKey's on_exit has run. If that could not clear the thread's links to its
 // state, the state has to stay.
 struct ThreadWatch {
   static constexpr bool can_still_record() noexcept { return !kThreadLocalsOutliveKeys; }
 };
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 // The default of 8 MiB would take much of a small cap's address space. The program's thread_local objects come out of
 // every thread's stack.
 inline std::size_t own_stack_bytes() noexcept {
@@ -108,6 +104,5 @@ inline void name_this_thread([[maybe_unused]] const char* name) noexcept {
 #endif
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

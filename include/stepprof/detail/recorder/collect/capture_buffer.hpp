@@ -8,11 +8,11 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-class Tape {
+class CaptureBuffer {
  public:
   enum class WhenFull : std::uint8_t { kDropNewest, kDropOldest };
 
-  Tape(ChunkMeters& meters, const Limits& limits, Ticks from, WhenFull when_full)
+  CaptureBuffer(ChunkMeters& meters, const Limits& limits, Ticks from, WhenFull when_full)
       : drops_oldest_(when_full == WhenFull::kDropOldest), range_{from} {
     for (const TrackRule& rule : kTrackRules) {
       // Old records go a chunk at a time, so those chunks stay small.
@@ -137,8 +137,8 @@ class Tape {
     return true;
   }
 
-  Clip clip(const Kept& track, TickRange range) const {
-    Clip clip{track.log.chunks_between(range.from, range.to), track.coverage, {}, {}};
+  TrackSnapshot clip(const Kept& track, TickRange range) const {
+    TrackSnapshot clip{track.log.chunks_between(range.from, range.to), track.coverage, {}, {}};
     for (const Loss& loss : track.losses) {
       if (!range.meets(loss.when.from, loss.when.to)) continue;
       clip.dropped += loss.dropped;

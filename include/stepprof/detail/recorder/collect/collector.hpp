@@ -13,7 +13,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Collector final : private Sink {
  public:
@@ -70,7 +69,7 @@ class Collector final : private Sink {
   static constexpr std::size_t kMaxUnsavedCaptures = 256;
 
   struct Capture {
-    Tape tape;
+    CaptureBuffer tape;
     std::uint64_t key;
     std::size_t window;
     std::int64_t first_index;
@@ -87,7 +86,7 @@ class Collector final : private Sink {
 
   void keep(Track track, const SharedThread& thread, const Word* begin, const Word* end) override {
     words_in_round_ += end - begin;
-    if (track != Track::kSteps) return for_each_tape([&](Tape& tape) { tape.add(track, thread, begin, end); });
+    if (track != Track::kSteps) return for_each_tape([&](CaptureBuffer& tape) { tape.add(track, thread, begin, end); });
     for_each_record(begin, end, [this](RecordView record) { add_step(record); });
     if (recent_) recent_->forget_old_steps();
   }
@@ -95,11 +94,11 @@ class Collector final : private Sink {
   void keep_open(const ThreadOpenSpan& span) override { open_spans_.push_back(span); }
 
   void cover(Track track, Coverage coverage) override {
-    for_each_tape([&](Tape& tape) { tape.cover(track, coverage); });
+    for_each_tape([&](CaptureBuffer& tape) { tape.cover(track, coverage); });
   }
 
   void lose(Track track, const Loss& loss) override {
-    for_each_tape([&](Tape& tape) { tape.lose(track, loss); });
+    for_each_tape([&](CaptureBuffer& tape) { tape.lose(track, loss); });
   }
 
   void report(const Finding& finding) override { notices_.report(finding); }
@@ -113,7 +112,7 @@ class Collector final : private Sink {
     pause_ns_ = next_pause(pause_ns_, words_in_round_);
   }
 
-  Snapshot snapshot_of(const Tape& tape, TickRange range) {
+  Snapshot snapshot_of(const CaptureBuffer& tape, TickRange range) {
     for (Source* source : sources_) source->catch_up(*this, now_);
     return tape.snapshot(range);
   }
@@ -143,8 +142,8 @@ class Collector final : private Sink {
     for (std::size_t window = 0; (opened >> window) != 0; ++window) {
       if ((opened & bit_of(window)) == 0) continue;
       if (captures_.size() + mailbox_.backlog() < kMaxUnsavedCaptures) {
-        captures_.push_back(
-            {Tape(mailbox_.meters(), limits_, from, Tape::WhenFull::kDropNewest), next_key_++, window, first_index});
+        captures_.push_back({CaptureBuffer(mailbox_.meters(), limits_, from, CaptureBuffer::WhenFull::kDropNewest),
+                             next_key_++, window, first_index});
       } else {
         report({"captures-skipped",
                 "captures come faster than they can be saved, so some are skipped. Use a longer period in "
@@ -166,13 +165,13 @@ class Collector final : private Sink {
         post(*capture, true);
         capture = captures_.erase(capture);
       } else {
-        if (capture->is_open()) tend(*capture);
+        if (capture->is_open()) save_if_due(*capture);
         ++capture;
       }
     }
   }
 
-  void tend(Capture& capture) {
+  void save_if_due(Capture& capture) {
     if (capture.window < plan_.windows.size() && plan_.windows[capture.window].is_auto &&
         (capture.tape.has_hit_a_cap() || capture.tape.is_nearly_full_of_gpu_records())) {
       signals_.end_now.fetch_or(bit_of(capture.window), std::memory_order_relaxed);
@@ -184,7 +183,7 @@ class Collector final : private Sink {
     if (was_reached(capture)) post(capture, false);
   }
 
-  SavePolicy::Progress progress_of(const Tape& tape, Ticks from) const noexcept {
+  SavePolicy::Progress progress_of(const CaptureBuffer& tape, Ticks from) const noexcept {
     return {rate_.to_nanos(now_ - from), tape.has_step_before(now_), tape.additions(), !open_spans_.empty()};
   }
 
@@ -216,7 +215,8 @@ class Collector final : private Sink {
     const auto is_step = [](const ThreadOpenSpan& open) {
       return open.span.site != nullptr && open.span.site->is_step;
     };
-    return capture.first_index == 0 || capture.tape.step_count() > 0 || any_of(open_spans_, is_step);
+    return capture.first_index == 0 || capture.tape.step_count() > 0 ||
+           std::any_of(open_spans_.begin(), open_spans_.end(), is_step);
   }
 
   void post(const Capture& capture, bool is_final) {
@@ -268,6 +268,5 @@ class Collector final : private Sink {
   StallPolicy stall_policy_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

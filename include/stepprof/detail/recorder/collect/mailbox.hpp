@@ -11,7 +11,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // However slow the disk, one of each key waits.
 class Mailbox {
@@ -74,6 +73,5 @@ class Mailbox {
   bool is_closed_ = false;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

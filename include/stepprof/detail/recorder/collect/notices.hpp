@@ -9,7 +9,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // For stepprof's own words, which need no repair. It allocates nothing.
 inline void say_plainly(std::string_view line) noexcept {
@@ -38,7 +37,7 @@ class Notices {
     {
       const std::lock_guard<std::mutex> lock(mutex_);
       const auto is_same = [&kept](const Finding& other) { return other.message == kept.message; };
-      if (kept_.size() == kMaxKept || any_of(kept_, is_same)) return;
+      if (kept_.size() == kMaxKept || std::any_of(kept_.begin(), kept_.end(), is_same)) return;
       kept_.push_back(kept);
     }
     tell(finding.message);
@@ -56,6 +55,5 @@ class Notices {
   Findings kept_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -8,7 +8,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Some steps that are to be saved once the last of them has ended.
 struct Excerpt {
@@ -26,11 +25,11 @@ struct Excerpt {
 class RecentSteps {
  public:
   RecentSteps(ChunkMeters& meters, const Plan& plan, const Limits& limits, Ticks from)
-      : tape_(meters, limits, from, Tape::WhenFull::kDropOldest),
+      : tape_(meters, limits, from, CaptureBuffer::WhenFull::kDropOldest),
         last_(static_cast<std::size_t>(std::min(plan.last, limits.steps()))),
         slow_factor_(plan.slow_factor) {}
 
-  Tape& tape() noexcept { return tape_; }
+  CaptureBuffer& tape() noexcept { return tape_; }
   Vector<Excerpt>& excerpts() noexcept { return excerpts_; }
   Ticks usual_step() const noexcept { return median_.value(); }
 
@@ -93,7 +92,7 @@ class RecentSteps {
     excerpts_.push_back({key, Origin::kSlow, first.index, last_index, {first.at}, step.index, median_.value()});
   }
 
-  Tape tape_;
+  CaptureBuffer tape_;
   std::size_t last_;
   double slow_factor_;
   Deque<Start> starts_;
@@ -102,6 +101,5 @@ class RecentSteps {
   Vector<Excerpt> excerpts_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

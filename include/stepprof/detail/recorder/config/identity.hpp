@@ -5,7 +5,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Identity {
   String job_name;   // Before a suffix makes it unique in the log folder.
@@ -49,6 +48,5 @@ inline Identity identify(const String& run, int rank, const Environment& variabl
   return identity;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -13,7 +13,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::int64_t kMaxRank = 9999999;
 
@@ -154,6 +153,5 @@ class LaunchReader {
 
 inline Launch detect_launch(const Environment& variable) { return LaunchReader(variable).read(); }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // How many letters must be added, removed or changed to make one text of the other.
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -62,6 +61,5 @@ inline Vector<String> mistyped_variables(const Vector<String>& names) {
   return notes;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

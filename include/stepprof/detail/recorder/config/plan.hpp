@@ -35,8 +35,6 @@ struct Plan {
   bool is_manual() const noexcept { return !off && windows.empty() && !keeps_recent_steps(); }
 };
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
-
 // Each of these three returns what is wrong and a valid form, or nothing.
 inline const char* add_window(std::string_view text, Plan& plan) {
   const bool is_periodic = contains(text, "/");
@@ -101,6 +99,5 @@ inline std::optional<Plan> parse_plan(std::string_view text, String& problem) {
   return plan;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 enum class StackMode : std::uint8_t { kOff, kAuto, kSignal };
 
@@ -168,6 +167,5 @@ class SettingsReader {
   Settings settings_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

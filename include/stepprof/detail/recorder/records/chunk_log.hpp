@@ -26,13 +26,13 @@ struct ChunkMeters {
 class ChunkWords {
  public:
   ChunkWords(ChunkMeter& meter, std::size_t bytes)
-      : meter_(meter), bytes_(bytes), words_(static_cast<Word*>(os::Heap::take(bytes))) {
+      : meter_(meter), bytes_(bytes), words_(static_cast<Word*>(os::Heap::allocate(bytes))) {
     meter_ += bytes_;
   }
   ChunkWords(const ChunkWords&) = delete;
   ChunkWords& operator=(const ChunkWords&) = delete;
   ~ChunkWords() {
-    os::Heap::give(words_, bytes_);
+    os::Heap::deallocate(words_, bytes_);
     meter_ -= bytes_;
   }
 

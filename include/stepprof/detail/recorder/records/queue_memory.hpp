@@ -19,7 +19,7 @@ class GrowingPool {
   void resize(std::size_t bytes) {
     for (std::size_t wanted = bytes; wanted > get().bytes() + block_bytes_; wanted /= 2) {
       if (void* memory = os::reserve_memory(wanted)) {
-        current_.store(new (os::Heap::take(sizeof(BlockPool))) BlockPool(memory, wanted, block_bytes_),
+        current_.store(new (os::Heap::allocate(sizeof(BlockPool))) BlockPool(memory, wanted, block_bytes_),
                        std::memory_order_release);
       }
     }

@@ -16,7 +16,7 @@ enum class Origin : std::uint8_t {
 };
 
 // One track's part of a snapshot.
-struct Clip {
+struct TrackSnapshot {
   Vector<Chunk> chunks;
   Coverage coverage;  // What the source vouched for, less the gaps and all that lies beyond them.
   Vector<TickRange> gaps;
@@ -36,11 +36,11 @@ struct Snapshot {
   std::int64_t slow_index = 0;  // With kSlow: the slow step,
   Ticks usual = 0;              // and the running median before it.
 
-  std::array<Clip, kTrackCount> clips;
+  std::array<TrackSnapshot, kTrackCount> clips;
   Vector<ThreadOpenSpan> open_spans;
 
-  const Clip& operator[](Track track) const noexcept { return clips[index_of(track)]; }
-  Clip& operator[](Track track) noexcept { return clips[index_of(track)]; }
+  const TrackSnapshot& operator[](Track track) const noexcept { return clips[index_of(track)]; }
+  TrackSnapshot& operator[](Track track) noexcept { return clips[index_of(track)]; }
 };
 
 // Windows and copies count up from kFirstWindowKey.

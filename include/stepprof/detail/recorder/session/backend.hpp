@@ -23,13 +23,13 @@ struct ModuleBackend {
     // Unlike a static's initialiser, glibc runs this again in a child that was forked in the middle of it.
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     ::pthread_once(&once, [] {
-      if (!survives(make)) say_out_of_memory();
+      if (!try_run(make)) say_out_of_memory();
     });
     return profiler.load(std::memory_order_acquire);
   }
 
   static void make() {
-    profiler = new (os::Heap::take(sizeof(Profiler)))
+    profiler = new (os::Heap::allocate(sizeof(Profiler)))
         Profiler(hub(), [](void* thread) { get()->thread_ended(*static_cast<ProgramThread*>(thread)); });
     os::prepare_exit(module_slot, stop_for_good);
   }
@@ -41,11 +41,11 @@ struct ModuleBackend {
 
   static void stop_for_good() noexcept {
     static std::atomic<bool> has_stopped{false};
-    if (profiler.load() != nullptr && !has_stopped.exchange(true) && !survives([] { get()->exit(); }))
+    if (profiler.load() != nullptr && !has_stopped.exchange(true) && !try_run([] { get()->exit(); }))
       say_out_of_memory();
   }
 
-  static void pin_modules() noexcept { survives(os::pin_instrumented_libraries); }
+  static void pin_modules() noexcept { try_run(os::pin_instrumented_libraries); }
 
   static ThreadState* attach_thread(ThreadLink& link) noexcept {
     Profiler* existing = profiler.load(std::memory_order_acquire);
@@ -89,7 +89,7 @@ struct ModuleBackend {
   template <class Call>
   static void answer(const ResultSink& sink, Call call) noexcept {
     Profiler* existing = get();
-    const bool answered = existing != nullptr && survives([&] {
+    const bool answered = existing != nullptr && try_run([&] {
                             const Outcome result = call(*existing);
                             sink.set_error(sink.result, {result.error.data(), result.error.size()});
                             for (const String& file : result.files)

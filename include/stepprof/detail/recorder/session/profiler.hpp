@@ -217,13 +217,13 @@ class Profiler {
   __attribute__((noinline, cold)) bool start_at_marker(bool in_aside) noexcept {
     const State state = state_.load(std::memory_order_relaxed);
     if (state == State::kUnused && !in_aside) {
-      if (!survives([this] { start_by_default(); })) say_out_of_memory();
+      if (!try_run([this] { start_by_default(); })) say_out_of_memory();
       return state_.load(std::memory_order_acquire) == State::kRunning;
     }
     // Not one atomic addition, which would be most of what a step costs while profiling is off.
     const std::uint64_t before = ignored_markers_.load(std::memory_order_relaxed);
     ignored_markers_.store(before + 1, std::memory_order_relaxed);
-    if (state == State::kForked && before == 0 && was_recording_) survives([] { say_plainly(kForkedChild); });
+    if (state == State::kForked && before == 0 && was_recording_) try_run([] { say_plainly(kForkedChild); });
     return false;
   }
 
@@ -277,7 +277,8 @@ class Profiler {
     if (settings.rank != 0) return;
     for (const String& note : settings.overrides) say(note);
     for (const String& note : mistyped_variables(os::variable_names())) say(note);
-    if (any_of(settings.plan.windows, [](const Window& window) { return window.is_auto; })) {
+    if (std::any_of(settings.plan.windows.begin(), settings.plan.windows.end(),
+                    [](const Window& window) { return window.is_auto; })) {
       say("profiling the first steps into " + in_quotes(settings.logdir, 400) + "; STEPPROF_STEPS=off turns this off.");
     }
   }

@@ -14,7 +14,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Saver {
  public:
@@ -95,7 +94,7 @@ class Saver {
   }
 
   // After the last step, and before finish().
-  void settle_for_good() {
+  void finalize_folder() {
     has_folder_at_end_ = prepare_folder().empty();
     if (has_folder_at_end_) elect_speaker(true);
   }
@@ -140,7 +139,7 @@ class Saver {
   void elect_speaker(bool is_last_chance) {
     if (!settings_.has_peers || !has_stepped()) return;
     if (!is_last_chance && polls_with_steps_ * LogFolder::kPollInterval < 5 * kSecond) return;
-    is_speaker_ = folder_.roster().speaks(kSecond);
+    is_speaker_ = folder_.roster().is_leader(kSecond);
     has_elected_ = true;
   }
 
@@ -237,6 +236,5 @@ class Saver {
   std::optional<Peak> gpu_peak_;  // Only a capture tells which GPUs work, and in which precision.
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -14,7 +14,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::string_view kOutOfMemory =
     "out of memory, so part or all of the profile is missing. Lower STEPPROF_MAX_MB, or raise the limit (ulimit -v).";
@@ -50,7 +49,7 @@ class Session : public std::enable_shared_from_this<Session> {
                  notices_),
         saver_(settings_, instruments.timebase, signals_, notices_),
         live_(settings_, instruments, signals_, saver_, notices_) {
-    ledger_.draw_on(live_.points());
+    ledger_.set_curve_points(live_.points());
   }
 
   const Settings& settings() const noexcept { return settings_; }
@@ -154,8 +153,8 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void finish_job() {
-    survives([this] {
-      saver_.settle_for_good();
+    try_run([this] {
+      saver_.finalize_folder();
       live_.finish(ledger_.statistics().totals(), memory_.job_figures());
     });
     Summary job = job_figures(ledger_.statistics());
@@ -167,16 +166,16 @@ class Session : public std::enable_shared_from_this<Session> {
 
   void run_collector() {
     may_collect_.wait(kForever / 4);
-    if (began_ && survives([this] { collector_.begin(*began_, first_windows_); })) {
+    if (began_ && try_run([this] { collector_.begin(*began_, first_windows_); })) {
       if (first_windows_ != 0)
         instruments_.threads.warm_queues(std::min(settings_.limits.event_pool_bytes() / 32, 2 * kMebibyte));
       while (!must_stop_.wait(collector_.pause_ns())) {
         instruments_.calibrate();
-        survives([this] { collector_.round(instruments_.timebase.now()); });
-        survives([this] { post_job_figures(); });
+        try_run([this] { collector_.round(instruments_.timebase.now()); });
+        try_run([this] { post_job_figures(); });
       }
       instruments_.calibrate();
-      survives([this] { collector_.finish(ended_); });
+      try_run([this] { collector_.finish(ended_); });
       instruments_.misuses.forget();
     }
     must_stop_.wait(kForever / 4);
@@ -185,20 +184,20 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void run_saver() {
-    survives([this] { folder_failure_ = saver_.prepare_folder(); });
+    try_run([this] { folder_failure_ = saver_.prepare_folder(); });
     folder_known_.set();
     for (os::Deadline next_poll(LogFolder::kPollInterval); !mailbox_.is_finished();) {
-      if (auto snapshot = mailbox_.take(next_poll.left_ns())) survives([&] { saver_.save(*snapshot, builder_); });
+      if (auto snapshot = mailbox_.take(next_poll.left_ns())) try_run([&] { saver_.save(*snapshot, builder_); });
       if (has_run_out_of_memory()) say_out_of_memory();
       if (next_poll.left_ns() > 0) continue;
       next_poll = os::Deadline(LogFolder::kPollInterval);
-      survives([this] { saver_.poll(); });
-      if (live_.has_points_to_take()) survives([this] { live_.take_points(memory_.job_figures()); });
-      survives([this] { live_.poll([this](Summary& job) { complete_unfinished(job); }); });
+      try_run([this] { saver_.poll(); });
+      if (live_.has_points_to_take()) try_run([this] { live_.take_points(memory_.job_figures()); });
+      try_run([this] { live_.poll([this](Summary& job) { complete_unfinished(job); }); });
       if (is_left_alone()) os::exit_on_new_thread();
     }
-    if (began_) survives([this] { explain_missing_captures(); });
-    if (ledger_.statistics().steps() > 0) survives([this] { finish_job(); });
+    if (began_) try_run([this] { explain_missing_captures(); });
+    if (ledger_.statistics().steps() > 0) try_run([this] { finish_job(); });
     if (has_run_out_of_memory()) say_out_of_memory();
     saved_.set();
   }
@@ -268,6 +267,5 @@ class Session : public std::enable_shared_from_this<Session> {
   os::BackgroundThread sampler_thread_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

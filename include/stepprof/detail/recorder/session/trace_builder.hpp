@@ -14,7 +14,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class TraceBuilder {
  public:
@@ -69,6 +68,5 @@ class TraceBuilder {
   mutable StackDecoder stacks_;  // It remembers the names that it has looked up.
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

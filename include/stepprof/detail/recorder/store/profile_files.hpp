@@ -8,7 +8,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class ProfileFiles {
  public:
@@ -134,6 +133,5 @@ class ProfileFiles {
   std::uint64_t charged_bytes_ = 0;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

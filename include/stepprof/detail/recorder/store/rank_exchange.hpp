@@ -7,7 +7,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline String post_text(const RankFigures& rank) {
   return decimal(rank.step_ns) + ' ' + decimal(rank.waiting_ns) + ' ' + decimal(rank.input_ns) +
@@ -48,6 +47,5 @@ inline std::optional<Straggler> compare_ranks(const Settings& settings, const Ro
   return straggler;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

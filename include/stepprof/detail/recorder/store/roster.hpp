@@ -23,7 +23,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Roster {
  public:
@@ -55,13 +54,13 @@ class Roster {
   bool has_joined(int rank) const { return os::exists(file(place(rank))); }
 
   // Whether this rank speaks for the job. The first to ask does, after waiting `grace_ns` for rank 0 to ask.
-  bool speaks(Nanos grace_ns) {
+  bool is_leader(Nanos grace_ns) {
     constexpr Nanos kPause = 20 * kMillisecond;
-    if (speaks_) return *speaks_;
+    if (is_leader_) return *is_leader_;
     for (; identity_.rank != 0 && grace_ns > 0 && !os::exists(file(kSpeaker)); grace_ns -= kPause)
       os::sleep_for(kPause);
-    speaks_ = os::create_file(file(kSpeaker), decimal(identity_.rank)) != EEXIST;
-    return *speaks_;
+    is_leader_ = os::create_file(file(kSpeaker), decimal(identity_.rank)) != EEXIST;
+    return *is_leader_;
   }
 
   bool is_speaker(int rank) const { return os::read_small_file(file(kSpeaker)) == decimal(rank); }
@@ -209,10 +208,9 @@ class Roster {
   String job_;
   bool is_name_kept_ = false;
   bool is_founder_ = false;
-  std::optional<bool> speaks_;
+  std::optional<bool> is_leader_;
   int ranks_present_ = 0;  // All below this have their places.
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -8,7 +8,6 @@
 
 namespace stepprof::detail::curves {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Moment {
   Ticks ticks;
@@ -84,6 +83,5 @@ class Encoder {
   std::size_t level_bytes_ = 0;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::curves

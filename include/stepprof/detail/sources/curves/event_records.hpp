@@ -34,7 +34,6 @@ inline std::uint32_t masked_checksum(std::string_view bytes) noexcept {
   return (crc >> 15U | crc << 17U) + 0xA282EAD8U;
 }
 
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 inline void add_little_endian(String& out, std::uint64_t bits, unsigned size) {
   char bytes[sizeof(bits)];
   for (unsigned byte = 0; byte < size; ++byte) bytes[byte] = static_cast<char>(bits >> (8 * byte));
@@ -86,6 +85,5 @@ inline void add_scalar(String& summary, const String& head, float value) {
   add_little_endian(summary += head, bit_copy<std::uint32_t>(value), sizeof(float));
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::curves

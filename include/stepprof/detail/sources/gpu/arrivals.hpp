@@ -6,7 +6,6 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Arrivals {
  public:
@@ -15,7 +14,9 @@ class Arrivals {
     if (call.role == CallRole::kBeginCapture && call.is_sound && !is_captured(call))
       capturing_threads_.push_back(call.lane);
     if (call.role == CallRole::kEndCapture)
-      remove_where(capturing_threads_, [&call](std::uint32_t thread) { return thread == call.lane; });
+      capturing_threads_.erase(std::remove_if(capturing_threads_.begin(), capturing_threads_.end(),
+                                              [&call](std::uint32_t thread) { return thread == call.lane; }),
+                               capturing_threads_.end());
   }
 
   // A launch during a stream capture runs none: it only adds a node to the graph.
@@ -42,7 +43,7 @@ class Arrivals {
       return launch.at < written_off || (launch.graph_run != 0 && launch.graph_run <= finished_graph_runs_) ||
              (launch.id != 0 && !finished_.empty() && finished_[launch.id % kRemembered] == launch.id);
     };
-    remove_where(awaited_, is_over);
+    awaited_.erase(std::remove_if(awaited_.begin(), awaited_.end(), is_over), awaited_.end());
   }
 
   // The latest possible time if none is awaited.
@@ -63,7 +64,8 @@ class Arrivals {
   };
 
   bool is_captured(const Operation& call) const {
-    return any_of(capturing_threads_, [&call](std::uint32_t thread) { return thread == call.lane; });
+    return std::any_of(capturing_threads_.begin(), capturing_threads_.end(),
+                       [&call](std::uint32_t thread) { return thread == call.lane; });
   }
 
   Vector<Launch> awaited_;
@@ -73,6 +75,5 @@ class Arrivals {
   std::uint32_t finished_graph_runs_ = 0;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

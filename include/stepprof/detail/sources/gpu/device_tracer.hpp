@@ -16,7 +16,6 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // How long a record that is due may take before it is given up.
 inline constexpr Nanos kLongestDelay = 10 * kSecond;
@@ -52,7 +51,7 @@ class DeviceTracer final : public Source {
     if (!claim()) return;
     if (eager_probes_ > 0) --eager_probes_;
     bool is_attached = false;
-    survives([&] {
+    try_run([&] {
       const DriverState driver = platform_.driver_state();
       if (driver != DriverState::kAbsent) has_seen_driver_ = true;
       if (driver != DriverState::kStarted) return;
@@ -114,7 +113,7 @@ class DeviceTracer final : public Source {
 
   template <void (DeviceTracer::*kMember)()>
   static void as_task(void* self) {
-    survives([self] { (static_cast<DeviceTracer*>(self)->*kMember)(); });
+    try_run([self] { (static_cast<DeviceTracer*>(self)->*kMember)(); });
   }
 
   static Finding not_traced(const String& why) {
@@ -163,8 +162,8 @@ class DeviceTracer final : public Source {
   }
 
   void run() {
-    survives([this] { follow(*reader_); });
-    survives([this] { end(*reader_); });
+    try_run([this] { follow(*reader_); });
+    try_run([this] { end(*reader_); });
     reader_.reset();
     state_ = State::kIdle;
   }
@@ -181,7 +180,7 @@ class DeviceTracer final : public Source {
     for (Ticks last_round = 0; !must_stop_ && platform_.fatal_error().empty(); scheduler_.sleep(kNap)) {
       if (since(last_round) < (is_wanted_ ? kRoundInterval : kRoundInterval / 5)) continue;
       last_round = scheduler_.now();
-      survives([&] { poll(reader); });
+      try_run([&] { poll(reader); });
       if (!is_wanted_ && (reader.coverage().until >= unwanted_since_ || since(unwanted_since_) >= kLongestDelay))
         return;
     }
@@ -279,6 +278,5 @@ class DeviceTracer final : public Source {
   Request request_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -15,7 +15,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class GpuDecoder {
  public:
@@ -23,7 +22,7 @@ class GpuDecoder {
       : snapshot_(snapshot), catalogue_(catalogue), ns_per_tick_(ns_per_tick), trace_(trace), gpu_(trace.gpu) {}
 
   void decode() && {
-    const Clip& clip = snapshot_[Track::kGpu];
+    const TrackSnapshot& clip = snapshot_[Track::kGpu];
     // A step that lacks some of its work would look idle, so the figures keep to one side of a gap.
     const Coverage coverage = clip.coverage;
     if (!coverage.has_begun()) return;
@@ -86,7 +85,8 @@ class GpuDecoder {
   void find_waits_for_all_work() {
     if (work_.empty() || work_.front().device != work_.back().device) return;
     const std::uint32_t stream = work_.front().operation().lane;
-    const bool has_one_stream = !any_of(work_, [stream](const Entry& work) { return work.operation().lane != stream; });
+    const bool has_one_stream = std::none_of(work_.begin(), work_.end(),
+                                             [stream](const Entry& work) { return work.operation().lane != stream; });
     for (const Entry& entry : calls_) {
       const gpu::Operation call = entry.operation();
       if (call.role != CallRole::kWait) continue;
@@ -170,7 +170,7 @@ class GpuDecoder {
       gpu_.counts.kernels += is_kernel(work.type) ? 1U : 0U;
       all[kept++] = work;
     }
-    keep_first(all, kept);
+    all.resize(kept);
   }
 
   std::uint32_t thread_with(std::uint32_t os_id) {
@@ -218,12 +218,11 @@ class GpuDecoder {
   const Entries& work_ = paired_.work;
   Vector<Wait> waits_;
   Vector<bool> has_work_ = Vector<bool>(calls_.size());  // Parallel to calls_.
-  NumberMap names_;
+  Map<std::uint64_t, std::uint64_t> names_;
   Vector<bool> is_collective_;  // Both parallel to GpuTrace::names.
   Vector<bool> is_16_bit_;
   std::uint32_t last_thread_ = 0;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -9,7 +9,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct PairedOperations {
   struct Entry {
@@ -54,8 +53,8 @@ struct PairedOperations {
   // Right ids lead from the work to as many launches as have run. Wrong ones lead to none, or to the same few. Right
   // ones are trusted over the order, because a graph with a loop repeats its nodes within one run.
   bool are_graph_ids_wrong() const {
-    NumberMap unclaimed_ids;
-    NumberMap runs;
+    Map<std::uint64_t, std::uint64_t> unclaimed_ids;
+    Map<std::uint64_t, std::uint64_t> runs;
     for (const Entry& entry : work) {
       const gpu::Operation operation = entry.operation();
       if (operation.graph_run != 0) unclaimed_ids[operation.correlation] = runs[operation.graph_run] = 1;
@@ -94,7 +93,7 @@ struct PairedOperations {
         calls[kept - 1] = call;
       }
     }
-    keep_first(calls, kept);
+    calls.resize(kept);
   }
 
   // Of several calls with its id, the last that began before it.
@@ -107,6 +106,5 @@ struct PairedOperations {
   }
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -6,7 +6,6 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class GraphRuns {
  public:
@@ -40,10 +39,9 @@ class GraphRuns {
   std::uint32_t launches_ = 0;
   std::uint32_t runs_ = 0;
   // The latest run that each took part in.
-  NumberMap run_of_graph_;
-  NumberMap run_of_node_;
+  Map<std::uint64_t, std::uint64_t> run_of_graph_;
+  Map<std::uint64_t, std::uint64_t> run_of_node_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -18,7 +18,7 @@ struct Request {
 };
 
 // Operations as they come: in no order, and on the platform's clock.
-struct Haul {
+struct RawBatch {
   Vector<Operation> operations;
   std::uint64_t dropped = 0;     // For stepprof's memory cap.
   std::uint64_t lost = 0;        // By the platform itself.
@@ -45,7 +45,7 @@ class Platform {
   // Releases the operations that have finished. It never waits for a GPU, but it may hang.
   virtual void flush() = 0;
   // What was due before `written_off` need not count as held back.
-  virtual Haul take(Ticks written_off) = 0;
+  virtual RawBatch take(Ticks written_off) = 0;
   // Why tracing has ended for good, or nothing.
   virtual String fatal_error() = 0;
   // What to say once it has not answered for 4 s.

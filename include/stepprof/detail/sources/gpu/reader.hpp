@@ -12,7 +12,6 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class Reader {
  public:
@@ -49,14 +48,14 @@ class Reader {
   };
 
   Delivery read(const Round& round) {
-    Haul haul = platform_.take(round.written_off);
+    RawBatch haul = platform_.take(round.written_off);
     compare_clocks();
     const Ticks arrived = scheduler_.now();
     Vector<Operation>& operations = haul.operations;
     const auto is_unwanted = [&](const Operation& operation) {
       return operation.is_call && (operation.lane == round.own_thread || tells_nothing(operation));
     };
-    remove_where(operations, is_unwanted);
+    operations.erase(std::remove_if(operations.begin(), operations.end(), is_unwanted), operations.end());
     for (Operation& operation : operations) date(operation, arrived);
     sort_stably(operations, [](const Operation& a, const Operation& b) { return a.begin < b.begin; });
     for (Operation& operation : operations) {
@@ -113,6 +112,5 @@ class Reader {
   GraphRuns graph_runs_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -12,7 +12,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class MemoryDecoder {
  public:
@@ -155,9 +154,8 @@ class MemoryDecoder {
   double ns_per_tick_;
   Trace& trace_;
   Vector<Gathered> pools_;
-  NumberMap threads_;  // By the system's id.
+  Map<std::uint64_t, std::uint64_t> threads_;  // By the system's id.
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -13,7 +13,6 @@
 
 namespace stepprof::detail::memory {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class PoolSource final : public Source {
  public:
@@ -127,6 +126,5 @@ class PoolSource final : public Source {
   LevelHistory histories_[kResident + 1];
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::memory

@@ -7,10 +7,9 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Which scope a mistake was made with, and in which step. The first to be noted stays.
-class Culprit {
+class FirstMisuse {
  public:
   void note(std::string_view name, std::int64_t step) noexcept {
     if (is_taken_.exchange(true, std::memory_order_acquire)) return;
@@ -76,8 +75,8 @@ class Misuses final : public Source {
   explicit Misuses(Hub& hub) noexcept : hub_(hub) {}
 
   // Any thread.
-  Culprit ended_elsewhere;
-  Culprit missed_pop;
+  FirstMisuse ended_elsewhere;
+  FirstMisuse missed_pop;
 
   void drain(Sink& sink, TickRange) override {
     const std::uint32_t untold = hub_.misuses.load(std::memory_order_relaxed) & ~told_;
@@ -117,6 +116,5 @@ class Misuses final : public Source {
   bool has_told_of_pop_ = false;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

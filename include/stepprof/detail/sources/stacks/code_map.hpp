@@ -7,7 +7,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class FileBytes final : public Bytes {
  public:
@@ -131,6 +130,5 @@ class CodeMap {
   std::uint64_t next_reading_round_ = 0;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

@@ -6,7 +6,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // A value is `base` plus `offset`, or is stored at that address.
 struct ValueRule {
@@ -272,6 +271,5 @@ class EhFrame {
   ValueRule ignored_;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

@@ -5,7 +5,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Differs between builds, and is the same for a file and its image in memory. 0 if nothing is at `header`.
 inline std::uint64_t fingerprint_of(Bytes& bytes, std::uint64_t header) noexcept {
@@ -193,6 +192,5 @@ class ElfImage {
   Header header_{};
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

@@ -10,7 +10,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Between the stack pointer and rbp, when the function is at `pc`. alloca and alignment add to it.
 inline std::uint64_t least_frame_size(Bytes& code, const FrameRule& rule, std::uint64_t pc) noexcept {
@@ -70,6 +69,5 @@ std::uint64_t find_frame_pointer(Bytes& code, Bytes& stack, const FrameRule& rul
   return 0;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

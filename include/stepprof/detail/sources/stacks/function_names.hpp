@@ -5,7 +5,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::size_t kMaxFunctionName = 200;
 
@@ -83,6 +82,5 @@ inline bool is_own_function(const Frame& frame, std::string_view module_path) no
   return !is_system_library && !is_system_name && runtime_of(frame) == Spin::kNone;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

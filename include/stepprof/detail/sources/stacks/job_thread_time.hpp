@@ -11,7 +11,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 enum class Place : std::uint8_t { kWork, kMarked, kBetweenSteps };  // Marked as input, a wait or an aside.
 using ByPlace = std::array<double, 3>;
@@ -67,6 +66,5 @@ class JobThreadTime {
   ByPlace seen_blocked_{};
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

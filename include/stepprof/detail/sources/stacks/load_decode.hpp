@@ -8,7 +8,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline Load decode_load(const Snapshot& snapshot, double ns_per_tick) {
   Load load;
@@ -24,6 +23,5 @@ inline Load decode_load(const Snapshot& snapshot, double ns_per_tick) {
   return load;
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -7,7 +7,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class RunningSampler {
  public:
@@ -77,6 +76,5 @@ class RunningSampler {
   Nanos cut_short_ns_ = 0;  // What was unsampled when this period began. The next sample stands for it too.
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

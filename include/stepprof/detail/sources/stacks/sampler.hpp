@@ -13,7 +13,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 struct Harvest {
   Vector<SampleRecord> records;
@@ -311,6 +310,5 @@ class Sampler {
   Nanos unseen_ns_ = 0;  // The process's CPU time that no thread's clock has shown, because the thread had ended.
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

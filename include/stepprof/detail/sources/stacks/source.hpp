@@ -17,7 +17,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 #if STEPPROF_DETAIL_HAS_STACKS
 class SampleSource final : public Source {
@@ -37,11 +36,11 @@ class SampleSource final : public Source {
 
   void run() noexcept {
     // The signal's handler runs on the program's threads, and needs one of our descriptors.
-    survives([this] {
+    try_run([this] {
       if (mode_ == StackMode::kAuto && !os::may_filter_system_calls()) os::use_own_descriptor_table();
     });
     for (std::uint32_t flags = 0; ((flags = flags_.get()) & kStopped) == 0;) {
-      if (flags != kWanted || !survives([this] { sample_while_wanted(); })) flags_.sleep_while(flags, 3600 * kSecond);
+      if (flags != kWanted || !try_run([this] { sample_while_wanted(); })) flags_.sleep_while(flags, 3600 * kSecond);
       const std::lock_guard<std::mutex> lock(mutex_);
       is_sampling_ = false;
     }
@@ -169,6 +168,5 @@ class SampleSource final : public Source {
 };
 #endif
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

@@ -13,7 +13,6 @@
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline LoadedRuntimes loaded_runtimes(const Vector<Frame>& frames) {
   const auto has = [&frames](Spin runtime, std::initializer_list<std::string_view> libraries) {
@@ -143,7 +142,7 @@ class SampleReader {
     return seen_[entry];
   }
 
-  const Clip& clip_;
+  const TrackSnapshot& clip_;
   TickRange range_;
   double ns_per_tick_;
   const stacks::StackTable& table_;
@@ -190,6 +189,5 @@ class StackDecoder {
 #endif
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

@@ -10,7 +10,6 @@
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr std::string_view kDebugFolder = "/usr/lib/debug";
 
@@ -123,6 +122,5 @@ class Symbolizer {
   Vector<Frame> frames_;  // Parallel to places_, as far as they have been resolved.
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::stacks

@@ -24,7 +24,7 @@ class StepLedger {
   const JobStatistics& statistics() const noexcept { return statistics_; }
 
   // Before begin(). Null for no curves.
-  void draw_on(CurvePoints* points) noexcept { points_ = points; }
+  void set_curve_points(CurvePoints* points) noexcept { points_ = points; }
 
   void begin(Ticks now) noexcept {
     signals_.last_end.store(now, std::memory_order_relaxed);

@@ -8,7 +8,6 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 // Values of cuptiGetVersion. From 13.0 on it is major * 10000 + minor * 100 + patch.
 inline constexpr std::uint32_t kCupti11_8 = 18;
@@ -236,6 +235,5 @@ class Cupti {
   int (*enable_driver_call_)(std::uint32_t, std::uint8_t) = nullptr;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

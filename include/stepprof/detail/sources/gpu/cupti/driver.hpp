@@ -9,7 +9,6 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr const char* kDriverLibrary = os::kIsWindows ? "nvcuda.dll" : "libcuda.so";
 
@@ -139,6 +138,5 @@ class Driver {
   int (*synchronize_)() = nullptr;
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

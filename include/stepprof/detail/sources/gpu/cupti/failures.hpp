@@ -7,7 +7,6 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr const char* kInstallDriver = "Install the NVIDIA driver; in Docker, run with --gpus all.";
 
@@ -64,6 +63,5 @@ inline String cupti_failure_text(const CuptiError& error, const String& source) 
          ").";
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

@@ -24,7 +24,7 @@ class Inbox {
     const std::lock_guard<std::mutex> lock(mutex_);
     max_operations_ = max_operations;
     buffer_bytes_ = kSmallestBuffer;
-    haul_ = {};
+    batch_ = {};
     for (Loan& loan : loans_) loan.is_current = false;
   }
 
@@ -33,10 +33,10 @@ class Inbox {
     buffer = nullptr;
     size = 0;
     const std::lock_guard<std::mutex> lock(mutex_);
-    survives([&] {
+    try_run([&] {
       // First, so that nothing can fail once the buffer is taken.
       loans_.reserve(loans_.size() / 16 * 16 + 16);
-      buffer = static_cast<std::uint8_t*>(os::Heap::take(buffer_bytes_));
+      buffer = static_cast<std::uint8_t*>(os::Heap::allocate(buffer_bytes_));
       size = buffer_bytes_;
       loans_.push_back({buffer, size, read_ticks(gate()), true});
     });
@@ -51,26 +51,28 @@ class Inbox {
     }
     lock.unlock();
     Vector<Operation> operations;
-    survives([&] {
+    try_run([&] {
       for (void* record = nullptr; used > 0 && cupti_.next_record(buffer, used, record);)
         decoder_.decode(record, operations);
     });
     lock.lock();
-    survives([&] { keep(operations); });
+    try_run([&] { keep(operations); });
     returned_bytes_ += used;
     const Loan* loan = loan_of(buffer);
     newest_returned_ = std::max(newest_returned_, loan->since);
-    os::Heap::give(buffer, loan->size);
-    remove_where(loans_, [buffer](const Loan& each) { return each.buffer == buffer; });
+    os::Heap::deallocate(buffer, loan->size);
+    loans_.erase(
+        std::remove_if(loans_.begin(), loans_.end(), [buffer](const Loan& each) { return each.buffer == buffer; }),
+        loans_.end());
   }
 
   // A buffer lent before `written_off` no longer counts if a later one has come back: CUPTI may be keeping it empty.
-  Haul take(Ticks written_off) {
+  RawBatch take(Ticks written_off) {
     const std::lock_guard<std::mutex> lock(mutex_);
     // One unfinished kernel holds back its whole buffer, so buffers stay as small as the rate of records allows.
     const std::size_t wanted = std::max(std::exchange(returned_bytes_, 0) / 4, buffer_bytes_ / 2);
     buffer_bytes_ = std::clamp(wanted / kSmallestBuffer * kSmallestBuffer, kSmallestBuffer, kLargestBuffer);
-    Haul haul = std::exchange(haul_, {});
+    RawBatch haul = std::exchange(batch_, {});
     for (const Loan& loan : loans_) {
       if (loan.is_current && loan.since >= std::min(written_off, newest_returned_))
         haul.held_since = std::min(haul.held_since, loan.since);
@@ -92,14 +94,16 @@ class Inbox {
   };
 
   const Loan* loan_of(const std::uint8_t* buffer) const noexcept {
-    return first_where(loans_, [buffer](const Loan& loan) { return loan.buffer == buffer; });
+    const auto loan =
+        std::find_if(loans_.begin(), loans_.end(), [buffer](const Loan& each) { return each.buffer == buffer; });
+    return loan != loans_.end() ? &*loan : nullptr;
   }
 
   void keep(const Vector<Operation>& operations) {
-    if (haul_.operations.size() + operations.size() > max_operations_) {
-      haul_.dropped += operations.size();
+    if (batch_.operations.size() + operations.size() > max_operations_) {
+      batch_.dropped += operations.size();
     } else {
-      append(haul_.operations, operations);
+      append(batch_.operations, operations);
     }
   }
 
@@ -113,7 +117,7 @@ class Inbox {
   std::size_t returned_bytes_ = 0;
   Ticks newest_returned_ = 0;
   Vector<Loan> loans_;
-  Haul haul_;
+  RawBatch batch_;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -10,7 +10,6 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 class CuptiPlatform final : public Platform {
  public:
@@ -49,8 +48,8 @@ class CuptiPlatform final : public Platform {
   std::uint64_t now() override { return cupti_.now(); }
   void flush() override { cupti_.flush(); }
 
-  Haul take(Ticks written_off) override {
-    Haul haul = inbox_.take(written_off);
+  RawBatch take(Ticks written_off) override {
+    RawBatch haul = inbox_.take(written_off);
     for (Operation& operation : haul.operations) {
       if (operation.is_call) name_call(operation);
     }
@@ -163,8 +162,8 @@ class CuptiPlatform final : public Platform {
   Driver driver_;
   Cupti cupti_;
   Inbox inbox_{cupti_, catalogue_};
-  NumberMap names_;  // Both by callback.
-  NumberMap roles_;
+  Map<std::uint64_t, std::uint64_t> names_;  // Both by callback.
+  Map<std::uint64_t, std::uint64_t> roles_;
   Findings warnings_;
   bool is_11_8_ = false;
   bool was_loaded_by_program_ = false;
@@ -173,6 +172,5 @@ class CuptiPlatform final : public Platform {
   std::atomic<bool> is_exiting_{false};
 };
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu

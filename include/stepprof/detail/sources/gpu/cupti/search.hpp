@@ -10,7 +10,6 @@
 
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
-STEPPROF_DETAIL_BEGIN_QUICK_COMPILE
 
 inline constexpr int kOldestCudaMajor = 11;
 inline constexpr int kNewestKnownCudaMajor = 13;
@@ -151,8 +150,9 @@ inline CuptiSearch find_cupti(const String& chosen, int driver_major) {
   const Vector<String> names = cupti_sonames(driver_major);
   String error;
   if (!chosen.empty()) {
-    const String* in_folder = first_where(names, [&](const String& name) { return os::exists(chosen + '/' + name); });
-    const String path = in_folder == nullptr ? chosen : chosen + '/' + *in_folder;
+    const auto in_folder =
+        std::find_if(names.begin(), names.end(), [&](const String& name) { return os::exists(chosen + '/' + name); });
+    const String path = in_folder == names.end() ? chosen : chosen + '/' + *in_folder;
     if (const os::Library library = os::Library::load(path, error)) return found_cupti(library);
     return {{},
             "",
@@ -174,6 +174,5 @@ inline CuptiSearch find_cupti(const String& chosen, int driver_major) {
   return {{}, "", cupti_not_found_text(folders, driver_major, load_errors)};
 }
 
-STEPPROF_DETAIL_END_QUICK_COMPILE
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::gpu
