@@ -12,6 +12,7 @@
 
 #include <stddef.h> /* NOLINT(modernize-deprecated-headers): this is C. */
 #include <stdint.h> /* NOLINT(modernize-deprecated-headers): this is C. */
+#include <stepprof/version.h>
 
 /* What a scope's time counts as in a step's breakdown. */
 enum { STEPPROF_KIND_COMPUTE, STEPPROF_KIND_INPUT, STEPPROF_KIND_WAIT, STEPPROF_KIND_ASIDE };

@@ -1,6 +1,8 @@
 // The namespaces, attributes and small types that every other header builds on.
 #pragma once
 
+#include <stepprof/version.h>
+
 #include <cstddef>
 #include <cstdint>
 

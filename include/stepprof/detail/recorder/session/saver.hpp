@@ -149,8 +149,8 @@ class Saver {
     JsonObject run = summary_object(job);
     run.integer("rank", settings_.rank).text("clock", "host").flag("finished", live == nullptr);
     if (live != nullptr) run.raw("live", live->json());
-    const String rank = settings_.rank > 0 ? ".rank" + decimal(settings_.rank) : "";
-    return os::replace_small_file(folder_.path(job.name + rank + ".summary.json"), summaries_json({run}));
+    return os::replace_small_file(folder_.path(log_names::summary_file(job.name, settings_.rank)),
+                                  summaries_json({run}));
   }
 
   String fail(const String& failure) {

@@ -28,7 +28,7 @@ class CurveFile {
 
  private:
   int begin_file(double unix_seconds) {
-    const String run = folder_.path("curves/" + folder_.job());
+    const String run = folder_.path(log_names::kCurvesFolder) + '/' + folder_.job();
     if (const int error = os::make_folders(run)) return error;
     // TensorBoard reads a run's files in the order of their names.
     path_ = run + "/events.out.tfevents." + decimal(static_cast<std::int64_t>(unix_seconds)) + '.' + host_ + '.' +

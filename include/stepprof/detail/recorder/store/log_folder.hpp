@@ -1,9 +1,4 @@
-// The log folder, and this job's name in it.
-//
-//   plugins/profile/<run>/<host>.xplane.pb   what the viewer reads
-//   <job>.summary.json                       every step's statistics
-//   curves/<job>/events.out.tfevents.*       TensorBoard's scalars
-//   .stepprof/<job>/                         how the ranks of a job find each other: see roster.hpp
+// The log folder, and this job's name in it. names.hpp lists what the folder holds.
 #pragma once
 
 #include <stepprof/detail/recorder/config/settings.hpp>
@@ -22,7 +17,7 @@ class LogFolder {
   }
 
   LogFolder(const Settings& settings, Notices& notices)
-      : settings_(settings), roster_(settings, path(".stepprof"), notices) {}
+      : settings_(settings), roster_(settings, path(log_names::kRostersFolder), notices) {}
 
   // Makes whatever is missing, so a folder deleted in mid-run comes back. Returns an errno value.
   int ensure() {

@@ -20,6 +20,7 @@
 #include <stepprof/detail/os/thread.hpp>
 #include <stepprof/detail/recorder/collect/notices.hpp>
 #include <stepprof/detail/recorder/config/identity.hpp>
+#include <stepprof/detail/recorder/store/names.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -81,7 +82,7 @@ class Roster {
   }
 
  private:
-  static constexpr const char* kMarker = "job";
+  static constexpr const char* kMarker = log_names::kJobMarker;
   static constexpr const char* kClosed = "closed";
   static constexpr const char* kPulse = "pulse.txt";
   static constexpr const char* kEnded = "ended";
@@ -187,7 +188,7 @@ class Roster {
     const Nanos now_ns = time_of(job, new_file).value_or(0);
     if (const auto ended_ns = time_of(job, kEnded)) return now_ns - *ended_ns <= kAfterEnd;
     const String marker = os::read_small_file(file_of(job, kMarker)).value_or("");
-    if (os::is_known_gone(trimmed(std::string_view(marker).substr(marker.rfind('\t') + 1)))) return false;
+    if (os::is_known_gone(log_names::founder_in(marker))) return false;
     return now_ns - std::max(time_of(job, kPulse), time_of(job, kMarker)).value_or(0) <= kAfterPulse;
   }
 

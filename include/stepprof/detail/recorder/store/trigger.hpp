@@ -54,7 +54,7 @@ class Trigger {
     Ticks at = 0;
   };
 
-  String request_path() const { return folder_.path("capture"); }
+  String request_path() const { return folder_.path(log_names::kTriggerFile); }
   String order_path() const { return folder_.job_file("order" + decimal(orders_followed_) + ".txt"); }
 
   // The pace between the last two polls that saw progress, so a pause does not make the job look slow for long.
