@@ -49,9 +49,53 @@ def test_every_setting_is_described():
     assert variables <= set(re.findall(r"^\| `(STEPPROF_[A-Z_]+)` \|", (ROOT / "docs/api.md").read_text(), re.M))
 
 
-def test_every_code_of_a_finding_is_described():
-    sources = "".join(path.read_text() for path in (ROOT / "include").rglob("*.hpp"))
-    codes = set(re.findall(r'(?:\{|add\(|report\()\s*"([a-z]+(?:-[a-z0-9]+)+)",', sources))
-    pages = (ROOT / "docs/findings.md").read_text() + (ROOT / "docs/cuda.md").read_text()
-    assert len(codes) > 40
-    assert {code for code in codes if f"`{code}`" not in pages and not code.startswith("viewer-")} == set()
+CODE_TABLE = ROOT / "include/stepprof/detail/analysis/findings.hpp"
+CODE = r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*"
+
+
+def code_rows() -> list[tuple[str, str]]:
+    """The constant and the code of each row in the table of findings."""
+    rows = re.findall(rf'^constexpr Code (k\w+) = "({CODE})"; +// \S', CODE_TABLE.read_text(), re.M)
+    assert len(rows) == CODE_TABLE.read_text().count("constexpr Code") > 80
+    return rows
+
+
+def product_sources() -> dict[str, str]:
+    paths = [path for folder in ("include", "tools") for path in (ROOT / folder).rglob("*.[ch]pp")]
+    return {str(path.relative_to(ROOT)): path.read_text() for path in paths if path != CODE_TABLE}
+
+
+def documented_codes() -> set[str]:
+    """The first column of each table that is headed "Code" or "Codes", and the codes of the doctor's machine checks."""
+    pages = "\n".join(page.read_text() for page in PAGES)
+    tables = "".join(re.findall(r"^\| Codes? \|.*\n((?:\|.*\n)+)", pages, re.I | re.M))
+    first_columns = "".join(re.findall(r"^\|([^|]*)\|", tables, re.M))
+    return set(re.findall(rf"`({CODE})`", first_columns)) | set(re.findall(r"`(no-driver|no-viewer)`", pages))
+
+
+def test_the_manual_lists_exactly_the_codes_of_the_table():
+    codes = [code for _, code in code_rows()]
+    assert sorted(codes) == sorted(documented_codes())
+
+
+def test_each_constant_is_named_after_its_code():
+    assert [name for name, code in code_rows() if name.lower() != "k" + code.replace("-", "")] == []
+
+
+def test_every_code_of_the_table_is_used():
+    used = set(re.findall(r"\bcodes::(k\w+)", "".join(product_sources().values())))
+    assert [name for name, _ in code_rows() if name not in used] == []
+
+
+def test_no_code_is_written_as_a_literal_outside_the_table():
+    # A code of one word, such as "note", is also an ordinary label, so it counts only where a finding is made.
+    known = "|".join(code for _, code in code_rows() if "-" in code)
+    makes_finding = r"(?:found_?|findings|warnings_?)\.push_back\(|report\(|only\(|(?:Finding|Diagnosis)(?: \w+)?"
+    patterns = [
+        rf'"({known})"',
+        rf'(?:{makes_finding})\s*\{{\s*"({CODE})",',
+        r'(?:return \{|(?<![.\w])add\(\{?)\s*"([a-z]+(?:-[a-z0-9]+)+)",',
+        rf'(?:\bcode [=!]?= |finding_with\([^,]+, )"({CODE})"',
+    ]
+    sources = product_sources().items()
+    assert {(path, code) for path, text in sources for each in patterns for code in re.findall(each, text)} == set()

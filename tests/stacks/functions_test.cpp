@@ -1,11 +1,13 @@
 #include <gmock/gmock.h>
 
-#include <stepprof/detail/analysis/stacks/call_tree.hpp>
 #include <stepprof/detail/analysis/stacks/stack_text.hpp>
+
+#include "summary/call_tree.hpp"
 
 namespace stepprof::detail {
 namespace {
 
+using namespace command;
 using testing::HasSubstr;
 
 constexpr Nanos kMs = kMillisecond;

@@ -24,7 +24,7 @@ class GpuGraphs : public MadeUpLoop {
     EXPECT_EQ(summary().steps, 20);
     EXPECT_NEAR(ms(to_double(summary().median_ns)), step_ms, 0.01);
     EXPECT_NEAR(ms(to_double(summary().slowest_ns)), step_ms + 2, 0.02);
-    EXPECT_EQ(verdict(summary()), "compute-bound");
+    EXPECT_EQ(verdict_name(summary()), "compute-bound");
     EXPECT_THAT(codes(), IsEmpty());
   }
 
@@ -72,7 +72,7 @@ TEST_F(GpuVerdicts, AHealthyLoopGetsNoFinding) {
     launch(18);
     synchronize();
   });
-  EXPECT_EQ(verdict(summary()), "compute-bound");
+  EXPECT_EQ(verdict_name(summary()), "compute-bound");
   EXPECT_THAT(codes(), IsEmpty());
 }
 
@@ -83,7 +83,7 @@ TEST_F(GpuVerdicts, MissingKernelsAreCountedAndAreNoLateHost) {
     compute(8);
     synchronize();
   });
-  EXPECT_EQ(verdict(summary()), "unknown");
+  EXPECT_EQ(verdict_name(summary()), "unknown");
   EXPECT_THAT(codes(), ElementsAre("gpu-kernels-missing"));
   EXPECT_THAT(finding("gpu-kernels-missing").message, HasSubstr("10 kernel launch calls"));
 }
@@ -94,7 +94,7 @@ TEST_F(GpuVerdicts, WorkBehindAMissingKernelIsNoStalledQueue) {
     launch(2);
     synchronize();
   });
-  EXPECT_EQ(verdict(summary()), "unknown");
+  EXPECT_EQ(verdict_name(summary()), "unknown");
   EXPECT_THAT(codes(), ElementsAre("gpu-kernels-missing"));
 }
 
@@ -104,7 +104,7 @@ TEST_F(GpuVerdicts, AWaitForWorkThatLeftNoRecordIsNoLateHost) {
     free_at_ += nanos(8);
     synchronize();
   });
-  EXPECT_EQ(verdict(summary()), "unknown");
+  EXPECT_EQ(verdict_name(summary()), "unknown");
   EXPECT_THAT(codes(), ElementsAre("gpu-wait-unexplained"));
 }
 
@@ -123,7 +123,7 @@ TEST_F(GpuVerdicts, WorkThatWaitsInTheQueueIsShownApart) {
     synchronize();
   });
   EXPECT_NEAR(spent(Activity::kQueued), 6, 0.001);
-  EXPECT_EQ(verdict(summary()), "queue-bound");
+  EXPECT_EQ(verdict_name(summary()), "queue-bound");
   EXPECT_THAT(codes(), ElementsAre("gpu-queued"));
   EXPECT_THAT(summary_text(summary()), HasSubstr("with work queued 6.00 ms"));
 }
@@ -143,7 +143,7 @@ TEST_F(GpuVerdicts, ABlockingCopyToTheHostIsOutput) {
     blocking_copy(WorkType::kCopyToHost, 1, 8);
   });
   EXPECT_NEAR(spent(Activity::kOutput), 8, 0.001);
-  EXPECT_EQ(verdict(summary()), "output-bound");
+  EXPECT_EQ(verdict_name(summary()), "output-bound");
   EXPECT_THAT(codes(), ElementsAre("gpu-blocking-copies"));
   EXPECT_NEAR(saves("gpu-blocking-copies"), 8, 0.001);
 }
@@ -155,7 +155,7 @@ TEST_F(GpuVerdicts, ABlockingCopyToTheGpuIsInput) {
     synchronize();
   });
   EXPECT_NEAR(spent(Activity::kInput), 8, 0.001);
-  EXPECT_EQ(verdict(summary()), "input-bound");
+  EXPECT_EQ(verdict_name(summary()), "input-bound");
 }
 
 TEST_F(GpuVerdicts, ACollectiveThatIsNotNccls) {
@@ -163,7 +163,7 @@ TEST_F(GpuVerdicts, ACollectiveThatIsNotNccls) {
     launch(4);
     launch(6, "void (anonymous namespace)::multimem_all_reduce_kernel<c10::BFloat16, 16>(c10::BFloat16*)");
   });
-  EXPECT_EQ(verdict(summary()), "communication-bound");
+  EXPECT_EQ(verdict_name(summary()), "communication-bound");
   EXPECT_NEAR(saves("gpu-exposed-communication"), 6, 0.001);
   EXPECT_NEAR(ms(summary().gpu->communication_ns), 6, 0.001);
 }
@@ -256,7 +256,7 @@ TEST_F(GpuAdviceFor, TinyKernelsSaveTheirGapsButNotALongPause) {
       launch(0.01);
     }
   });
-  EXPECT_EQ(verdict(summary()), "launch-bound");
+  EXPECT_EQ(verdict_name(summary()), "launch-bound");
   EXPECT_THAT(codes(), ElementsAre("gpu-tiny-kernels"));
   EXPECT_NEAR(saves("gpu-tiny-kernels"), 5, 0.01);
 }
@@ -286,7 +286,7 @@ TEST_F(GpuAdviceFor, AQueueBesideMuchCommunicationIsPutDownToIt) {
     launch(2, kHalfGemm, 8);
     synchronize();
   });
-  EXPECT_EQ(verdict(summary()), "communication-bound");
+  EXPECT_EQ(verdict_name(summary()), "communication-bound");
   EXPECT_THAT(codes(), ElementsAre("gpu-exposed-communication", "gpu-queued"));
 }
 

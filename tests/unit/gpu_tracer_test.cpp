@@ -110,7 +110,7 @@ TEST_F(GpuTracer, SaysOnceWhyItCannotAttach) {
   probe();
   tracer_.drain(sink_, {});
   EXPECT_EQ(platform_.log, "A");
-  ASSERT_THAT(codes(), testing::ElementsAre(kGpuNotTraced));
+  ASSERT_THAT(codes(), testing::ElementsAre(codes::kGpuNotTraced));
   EXPECT_THAT(sink_.findings[0].message, testing::HasSubstr("no luck."));
   EXPECT_TRUE(tracer_.has_used_gpu());
 }
@@ -120,7 +120,7 @@ TEST_F(GpuTracer, LetsGoIfItGetsNoThread) {
   probe();
   tracer_.drain(sink_, {});
   EXPECT_EQ(platform_.log, "ASR");
-  EXPECT_THAT(codes(), testing::ElementsAre(kGpuNotTraced));
+  EXPECT_THAT(codes(), testing::ElementsAre(codes::kGpuNotTraced));
   EXPECT_EQ(tracer_.complete_until(began_ + 5), began_ + 5);
 }
 

@@ -122,18 +122,18 @@ TEST_F(CaptureSummary, AdvisesWhenUnmarkedTimePassesATenth) {
   steps(8, 4, 6);
   now_ += 10 * kMillisecond;
   steps(1, 4, 6);
-  EXPECT_EQ(finding_with(summary().findings, kUnmarkedTime), nullptr);
+  EXPECT_EQ(finding_with(summary().findings, codes::kUnmarkedTime), nullptr);
   now_ += 17 * kMillisecond;
   steps(1, 4, 6);
   expect_line("21.3% of the wall time (27.0 ms) lies between steps");
   const Findings on_top = banners(trace_, summary());
-  ASSERT_NE(finding_with(on_top, kUnmarkedTime), nullptr);
-  EXPECT_EQ(finding_with(on_top, kUnmarkedTime)->saves_ns, 3 * kMillisecond);
+  ASSERT_NE(finding_with(on_top, codes::kUnmarkedTime), nullptr);
+  EXPECT_EQ(finding_with(on_top, codes::kUnmarkedTime)->saves_ns, 3 * kMillisecond);
 }
 
 TEST_F(CaptureSummary, TheMarkersOwnTimeBetweenStepsIsNoAdvice) {
   for (Nanos n = 0; n < 10; ++n) trace_.steps.push_back({n, n, 500 * n, 500 * n, 500 * n + 200});
-  EXPECT_EQ(finding_with(summary().findings, kUnmarkedTime), nullptr);
+  EXPECT_EQ(finding_with(summary().findings, codes::kUnmarkedTime), nullptr);
 }
 
 TEST_F(CaptureSummary, ThreadsThatEachServeOneStepAreNoTeam) {
@@ -158,14 +158,14 @@ TEST_F(CaptureSummary, ThreadsThatEachServeOneStepAreNoTeam) {
 
 TEST_F(CaptureSummary, CallsALoopWaitBound) {
   steps(5, 2, 3, 5);
-  EXPECT_EQ(verdict(summary()), "wait-bound");
+  EXPECT_EQ(verdict_name(summary()), "wait-bound");
   expect_banner("wait 5.00 ms (50.0%)");
 }
 
 TEST_F(CaptureSummary, InputOnAnotherThreadIsNotAMeasurement) {
   steps(5, 0, 10);
   trace_.threads[1].events.emplace_back(0, now_, 0);
-  EXPECT_EQ(verdict(summary()), "unknown");
+  EXPECT_EQ(verdict_name(summary()), "unknown");
   expect_line("input not measured, host compute 10.0 ms (100.0%)");
   expect_banner("not measured");
 }

@@ -50,14 +50,14 @@ using testing::Pair;
 
 TEST_F(Verdicts, AHealthyLoopIsComputeBoundAndGetsNoAdvice) {
   off_cpu(2, 2);
-  EXPECT_EQ(verdict(summary_), "compute-bound");
+  EXPECT_EQ(verdict_name(summary_), "compute-bound");
   EXPECT_THAT(advised(), testing::IsEmpty());
 }
 
 TEST_F(Verdicts, ABlockedThreadIsNamedWithItsCallAndIsTheFirstBanner) {
   off_cpu(28, 0);
   blocks(Blocker::kRead, 20);
-  EXPECT_EQ(verdict(summary_), "blocked");
+  EXPECT_EQ(verdict_name(summary_), "blocked");
   summary_.findings = advice(summary_);
   EXPECT_EQ(
       summary_.findings.at(0).message,
@@ -98,38 +98,38 @@ TEST_F(Verdicts, AdviceIsRankedBySize) {
 TEST_F(Verdicts, WaitingForBusyWorkersIsComputeButSleepingBesideThemIsNot) {
   off_cpu(36, 0, 3, 4);
   blocks(Blocker::kThreads, 36);
-  EXPECT_EQ(verdict(summary_), "compute-bound");
+  EXPECT_EQ(verdict_name(summary_), "compute-bound");
   EXPECT_THAT(advised(), testing::IsEmpty());
   summary_.sampled.blocking[0].blocker = Blocker::kSleep;
-  EXPECT_EQ(verdict(summary_), "blocked");
+  EXPECT_EQ(verdict_name(summary_), "blocked");
 }
 
 TEST_F(Verdicts, WorkersThatOnlySpinAreNoWork) {
   off_cpu(36, 0, 1, 2);
   blocks(Blocker::kThreads, 36);
   spins(1, Spin::kOpenMp, 40);
-  EXPECT_EQ(verdict(summary_), "blocked");
+  EXPECT_EQ(verdict_name(summary_), "blocked");
 }
 
 TEST_F(Verdicts, AShortageOfCoresHasItsCause) {
   off_cpu(0, 20, 3.5, 8);
-  EXPECT_EQ(verdict(summary_), "too many threads");
+  EXPECT_EQ(verdict_name(summary_), "too many threads");
   off_cpu(0, 20, 1.5, 4);
-  EXPECT_EQ(verdict(summary_), "busy neighbour");
+  EXPECT_EQ(verdict_name(summary_), "busy neighbour");
   summary_.load.throttled_ns = 2 * kSecond;
-  EXPECT_EQ(verdict(summary_), "CPU-limited");
+  EXPECT_EQ(verdict_name(summary_), "CPU-limited");
   EXPECT_THAT(advised(), testing::ElementsAre(Pair("cpu-limit", 20)));
 }
 
 TEST_F(Verdicts, OnlyStacksTellASpinFromWork) {
   summary_.stacks.runtimes.mpi = true;
-  EXPECT_EQ(verdict(summary_), "compute-bound");
+  EXPECT_EQ(verdict_name(summary_), "compute-bound");
   spins(0, Spin::kMpi, 30);
-  EXPECT_EQ(verdict(summary_), "wait-bound");
+  EXPECT_EQ(verdict_name(summary_), "wait-bound");
   EXPECT_THAT(advised(), testing::ElementsAre(Pair("spins-in-mpi", 30)));
   summary_.sampled = {};
   summary_.stacks.means = StackMeans::kNone;
-  EXPECT_EQ(verdict(summary_), "running, possibly spinning");
+  EXPECT_EQ(verdict_name(summary_), "running, possibly spinning");
 }
 
 TEST_F(Verdicts, AnImbalanceCostsOnlyWhatTheStepWaits) {

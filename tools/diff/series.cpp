@@ -137,8 +137,8 @@ class SeriesBuilder {
         if (step == trace_.steps.end() || step->lacks_scopes) continue;
         for (std::size_t block = 0; block < blocks_; ++block) {
           const std::size_t first = first_of(block);
-          const Stretch with_gaps{first > 0 ? on_host(first - 1).end_ns : on_host(0).begin_ns,
-                                  on_host(first_of(block + 1) - 1).end_ns};
+          const Interval with_gaps{first > 0 ? on_host(first - 1).end_ns : on_host(0).begin_ns,
+                                   on_host(first_of(block + 1) - 1).end_ns};
           const Nanos time = with_gaps.overlap(event.begin_ns, event.end_ns);
           if (time > 0) add({Group::kAside, site.name}, block, time);
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <stepprof/detail/analysis/findings.hpp>
 #include <vector>
 
 #include "read/locate.hpp"

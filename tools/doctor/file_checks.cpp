@@ -19,12 +19,12 @@ Diagnosis missing_markers(const Contents& contents, const std::string& repair) {
   const std::string candidate = repeats_text(step_candidates(contents), 1);
   const std::string evidence = candidate.empty() ? " No event repeats, either." : " " + candidate + " can stand in.";
   if (contents.is_own) {
-    return {"no-step-marker", "", "No step finished, so XProf shows the whole capture as one step." + evidence,
+    return {codes::kNoStepMarker, "", "No step finished, so XProf shows the whole capture as one step." + evidence,
             "Put STEPPROF_STEP(n) inside the loop over batches, as its first statement" +
                 (candidate.empty() ? "." : "; for this profile, run: " + repair)};
   }
   return {
-      "no-step-marker", "", kNoStepsShown + (": no event is marked as a step." + evidence),
+      codes::kNoStepMarker, "", kNoStepsShown + (": no event is marked as a step." + evidence),
       "Next time, " + std::string(how_to_mark_steps(contents.trace.producer)) + ". For this profile, run: " + repair};
 }
 
@@ -32,7 +32,7 @@ std::optional<Diagnosis> check_steps(const XSpace& space, const Contents& conten
   if (!contents.is_from_framework() && contents.trace.step_is_made_up) return missing_markers(contents, repair);
   const std::size_t markers =
       std::max({contents.grouped.size(), contents.roots.size(), contents.numbered.size(), contents.on_device.size()});
-  const auto despite_markers = [&](const char* code, const std::string& why) {
+  const auto despite_markers = [&](Code code, const std::string& why) {
     return Diagnosis{code, "",
                      kNoStepsShown + (", although the file has " + counted(markers, "step marker") + ": " + why),
                      "Run: " + repair};
@@ -47,23 +47,23 @@ std::optional<Diagnosis> check_steps(const XSpace& space, const Contents& conten
       }
       return missing_markers(contents, repair);
     case ViewerSees::kUnusedMarkers:
-      return despite_markers("no-step-marker", is_grouped(space, contents)
-                                                   ? "other events have a group_id, and the markers have none."
-                                                   : "none has the stat _r, by which XProf knows a marker.");
+      return despite_markers(codes::kNoStepMarker, is_grouped(space, contents)
+                                                       ? "other events have a group_id, and the markers have none."
+                                                       : "none has the stat _r, by which XProf knows a marker.");
     case ViewerSees::kHollowMarkers:
-      return despite_markers("no-step-marker",
+      return despite_markers(codes::kNoStepMarker,
                              "it drops a step that holds no compute, and input and names that start with \"train\" or "
                              "\"test\" do not count as that.");
     case ViewerSees::kUnlinkedKernels:
-      return despite_markers("no-step-marker", "with a GPU it counts only kernels, and none is tied to a marker.");
+      return despite_markers(codes::kNoStepMarker, "with a GPU it counts only kernels, and none is tied to a marker.");
     case ViewerSees::kGraphLoop:
-      return despite_markers("no-step-marker",
+      return despite_markers(codes::kNoStepMarker,
                              "it passes over markers if TensorFlow's graph has a loop, as a recurrent layer has.");
     case ViewerSees::kTpuWithoutSteps:
       throw BadFile({}, kTpuWithoutSteps, record_again(contents), BadFile::Reason::kNoSteps);
     case ViewerSees::kTpuWithoutWork:
       return Diagnosis{
-          "no-step-marker", "",
+          codes::kNoStepMarker, "",
           kNoStepsShown +
               std::string(": once there is a TPU plane it ignores the host's steps, and no TPU recorded any work."),
           "Profile steps that run on the TPU. To see the host's, run: " + repair};
@@ -71,8 +71,8 @@ std::optional<Diagnosis> check_steps(const XSpace& space, const Contents& conten
       break;
   }
   const std::string& plane = std::find_if(space.planes().begin(), space.planes().end(), is_gpu_plane)->name();
-  return despite_markers("empty-gpu-plane", "once there is a GPU plane it ignores the host's steps, and neither " +
-                                                in_quotes(plane) + " nor any other holds a kernel.");
+  return despite_markers(codes::kEmptyGpuPlane, "once there is a GPU plane it ignores the host's steps, and neither " +
+                                                    in_quotes(plane) + " nor any other holds a kernel.");
 }
 
 // The SDK's report ends with its own remedy. The frameworks' have only their words to go by.
@@ -96,7 +96,7 @@ std::string fix_for_cupti(std::string_view report, bool is_own) {
 
 std::optional<Diagnosis> check_cupti(const XSpace& space, const Contents& contents) {
   std::vector<std::string> reports;
-  if (const auto* own = finding_with(contents.trace.findings, kGpuNotTraced)) reports.push_back(own->message);
+  if (const auto* own = finding_with(contents.trace.findings, codes::kGpuNotTraced)) reports.push_back(own->message);
   for (const auto* texts : {&space.warnings(), &space.errors()}) {
     for (const std::string& text : *texts) {
       if (!contents.is_own && contains(lower_case(text), "cupti")) reports.push_back(text);
@@ -104,7 +104,7 @@ std::optional<Diagnosis> check_cupti(const XSpace& space, const Contents& conten
   }
   if (reports.empty() || has_kernels(contents.trace.gpu)) return std::nullopt;
   return Diagnosis{
-      "cupti-not-loaded", "",
+      codes::kCuptiNotLoaded, "",
       "Nothing that the GPU did was recorded. The profiler reports: " + in_quotes(reports.front(), 800) + '.',
       fix_for_cupti(reports.front(), contents.is_own)};
 }
@@ -114,7 +114,7 @@ std::optional<Diagnosis> check_kernels(const Contents& contents) {
   const std::uint64_t launches = contents.is_own ? trace.gpu.counts.launches : contents.launches;
   // An early save comes before the kernels' records do.
   if (launches == 0 || has_kernels(trace.gpu) || trace.gpu.counts.kernels > 0 || trace.in_progress) return std::nullopt;
-  return Diagnosis{"launches-without-kernels", "",
+  return Diagnosis{codes::kLaunchesWithoutKernels, "",
                    "The host made " + counted(launches, "kernel launch call") +
                        ", but no GPU has a kernel, so XProf shows no GPU time. The tracer saw the calls and got no "
                        "timings from the device.",
@@ -129,7 +129,7 @@ using MaybeDiagnoses = std::vector<std::optional<Diagnosis>>;
 void check_kineto(const ProfileFile& file, const std::string& repair, MaybeDiagnoses& found) {
   const Contents contents = read_kineto(file);
   const std::string cut = contents.was_cut_short ? " It was cut short; stepprof reads what it still holds." : "";
-  found = {Diagnosis{"pytorch-trace", "", "It is PyTorch's trace, from which XProf makes no overview." + cut,
+  found = {Diagnosis{codes::kPytorchTrace, "", "It is PyTorch's trace, from which XProf makes no overview." + cut,
                      "stepprof summary, diff and report read it as it is. For XProf, run: " + repair},
            check_kernels(contents)};
 }
@@ -139,12 +139,12 @@ void check_xplane(const ProfileFile& file, const std::string& repair, MaybeDiagn
   const XSpace& space = parsed.space();
   const Contents contents = read_contents(space, file.path);
   if (!file.unpacked && Input(file).is_gzip()) {
-    found.emplace_back(Diagnosis{"unreadable-file", "",
+    found.emplace_back(Diagnosis{codes::kUnreadableFile, "",
                                  "It is compressed with gzip, which stepprof reads and XProf does not.",
                                  "Run: " + repair});
   }
   if (!parsed.mended_text().empty()) {
-    found.emplace_back(Diagnosis{"unreadable-file", "",
+    found.emplace_back(Diagnosis{codes::kUnreadableFile, "",
                                  "It has text that is not UTF-8: " + parsed.mended_text() + '.' + kBlanksRun,
                                  "Run: " + repair});
   }
@@ -161,9 +161,9 @@ void check_file(const ProfileFile& file, Examination& examination) {
     (file.kineto ? check_kineto : check_xplane)(file, examination.repair, found);
   } catch (const BadFile& bad) {
     examination.lost.insert(file.path);
-    Diagnosis fault{"unreadable-file", "", bad.cause, bad.remedy};
-    if (bad.reason == BadFile::Reason::kNewerFormat) fault.code = "newer-format";
-    if (bad.reason == BadFile::Reason::kNoSteps) fault.code = file.kineto ? "pytorch-trace" : "no-step-marker";
+    Diagnosis fault{codes::kUnreadableFile, "", bad.cause, bad.remedy};
+    if (bad.reason == BadFile::Reason::kNewerFormat) fault.code = codes::kNewerFormat;
+    if (bad.reason == BadFile::Reason::kNoSteps) fault.code = file.kineto ? codes::kPytorchTrace : codes::kNoStepMarker;
     if (bad.reason == BadFile::Reason::kDamaged && file.placement == Placement::kInRun) fault.message += kBlanksRun;
     found.emplace_back(fault);
   }

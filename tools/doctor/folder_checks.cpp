@@ -45,7 +45,7 @@ Diagnosis no_profile_data(const fs::path& root, const Located& found) {
         "Profile steps that the job reaches: see STEPPROF_STEPS, or profile_batch in Keras, and stop the profiler "
         "before the job exits.";
   }
-  return {"no-profile-data", root,
+  return {codes::kNoProfileData, root,
           "XProf will say \"No profile data was found\": there is no .xplane.pb file here or below." + evidence, fix};
 }
 
@@ -61,17 +61,17 @@ std::optional<fs::path> log_folder_above(const fs::path& root, const Run& run) {
 void check_placement(const ProfileFile& file, const std::string& repair, Diagnoses& findings) {
   const std::string cause = "XProf will say \"No profile data was found\": ";
   if (file.placement == Placement::kLoose) {
-    findings.push_back({"wrong-folder", file.path,
+    findings.push_back({codes::kWrongFolder, file.path,
                         cause + "it looks only at " + kLayout + ", and this file lies outside such a folder.",
                         "Run: " + repair});
   } else if (file.placement == Placement::kBackslashes) {
-    findings.push_back({"wrong-folder", file.path,
+    findings.push_back({codes::kWrongFolder, file.path,
                         cause +
                             "a Windows path has become part of a name, as its backslashes show, so the folders of " +
                             kLayout + " do not exist.",
                         "Run: " + repair});
   } else if (file.placement == Placement::kMisnamed) {
-    findings.push_back({"wrong-folder", file.path, "XProf passes over this file: its name must end in .xplane.pb.",
+    findings.push_back({codes::kWrongFolder, file.path, "XProf passes over this file: its name must end in .xplane.pb.",
                         "Rename it, or run: " + repair});
   }
 }
@@ -93,7 +93,7 @@ void check_host_name(const ProfileFile& file, Diagnoses& findings) {
     return;
   }
   const fs::path better = file.path.parent_path() / (file_name_from(host, "host") + std::string(xplane::kFileSuffix));
-  findings.push_back({"bad-host-name", file.path, "The host name " + in_quotes(host) + ' ' + problem,
+  findings.push_back({codes::kBadHostName, file.path, "The host name " + in_quotes(host) + ' ' + problem,
                       "Run: mv -n " + shell_word(file.path) + ' ' + shell_word(better)});
 }
 
@@ -119,7 +119,7 @@ void check_reach(const Run& run, Examination& examination) {
     if (std::none_of(findings.begin(), findings.end(), is_same)) findings.push_back(std::move(finding));
   };
   if (const auto link = link_out_of(examination.root, run.folder)) {
-    add({"linked-folder", *link,
+    add({codes::kLinkedFolder, *link,
          "It is a link to " + resolved(*link).string() +
              ". XProf follows no link out of its --logdir, so it lists no run behind it.",
          "Give XProf a folder that holds the link's target, or " + fix});
@@ -128,14 +128,14 @@ void check_reach(const Run& run, Examination& examination) {
   for (const fs::path& part : fs::absolute(run.folder).lexically_normal()) {
     folder /= part;
     if (!has_brackets(part)) continue;
-    return add({"bad-folder-name", folder,
+    return add({codes::kBadFolderName, folder,
                 "XProf reads the brackets in this name as a pattern, so it finds no profile below it.",
                 "Rename it without [ and ], or " + fix});
   }
   for (const fs::path& part : fs::path(run.name)) {
     const std::string name = part;
     if (name.size() < 2 || !is_letter(name[0]) || name[1] != ':') continue;
-    add({"bad-folder-name", run.folder,
+    add({codes::kBadFolderName, run.folder,
          "XProf takes " + in_quotes(name) + " for a Windows drive, and does not list this run.",
          "Rename it without the colon, or " + fix});
   }
@@ -146,7 +146,7 @@ void check_split(const Run& run, Examination& examination) {
   for (const ProfileFile& file : run.files) folders.insert(file.path.parent_path());
   if (folders.size() < 2) return;
   examination.findings.push_back(
-      {"split-run", run.folder,
+      {codes::kSplitRun, run.folder,
        "The " + counted(run.files.size(), "host") + " of one capture lie in " + counted(folders.size(), "folder") +
            ", such as " + run.files.back().path.parent_path().string() +
            ", because each host names its folder by its own clock. XProf shows each folder as a run of its own.",
@@ -172,7 +172,7 @@ void check_cache(const Run& run, Diagnoses& findings) {
   std::sort(stale.begin(), stale.end());
   std::string command = "Run: rm -f " + shell_word(run.folder / xplane::kCacheMarker);
   for (const fs::path& path : stale) command += ' ' + shell_word(path);
-  findings.push_back({"stale-cache", run.folder,
+  findings.push_back({codes::kStaleCache, run.folder,
                       "XProf answers from its cache " + stale[0].filename().string() + ", which is older than " +
                           newest.path.filename().string() + ", so it shows an earlier profile.",
                       command});
@@ -183,25 +183,26 @@ void check_cache(const Run& run, Diagnoses& findings) {
 void check_folders(const Located& found, Examination& examination) {
   const fs::path& root = examination.root;
   Diagnoses& findings = examination.findings;
-  for (const BadFile& bad : found.refused) findings.push_back({"unreadable-file", bad.path, bad.cause, bad.remedy});
+  for (const BadFile& bad : found.refused)
+    findings.push_back({codes::kUnreadableFile, bad.path, bad.cause, bad.remedy});
   const auto can_repair = [&examination](const ProfileFile& file) { return examination.lost.count(file.path) == 0; };
   const auto can_repair_run = [&](const Run& run) {
     return std::any_of(run.files.begin(), run.files.end(), can_repair);
   };
   for (const fs::path& archive : found.archives) {
     if (std::none_of(found.runs.begin(), found.runs.end(), can_repair_run)) break;
-    findings.push_back({"unreadable-file", archive,
+    findings.push_back({codes::kUnreadableFile, archive,
                         "It is an archive of profiles, which stepprof reads and XProf does not.",
                         "Unpack it, or run: " + examination.repair});
   }
   for (const fs::path& folder : found.unlisted) {
-    findings.push_back({"unreadable-file", folder, "This folder cannot be listed, so no profile in it is found.",
+    findings.push_back({codes::kUnreadableFile, folder, "This folder cannot be listed, so no profile in it is found.",
                         "Run: chmod +rx " + shell_word(folder)});
   }
   if (found.runs.empty() && found.refused.empty()) findings.push_back(no_profile_data(root, found));
   if (found.runs.empty() || !found.archives.empty()) return;
   if (const auto above = log_folder_above(root, found.runs.back())) {
-    findings.push_back({"wrong-folder", root,
+    findings.push_back({codes::kWrongFolder, root,
                         "As --logdir this is too deep, and XProf will say \"No profile data was found\": it looks "
                         "for plugins/profile below the folder that it is given.",
                         "Run: xprof --logdir " + shell_word(*above)});
@@ -213,7 +214,7 @@ void check_folders(const Located& found, Examination& examination) {
       if (can_repair(file) && !Input(file).is_gzip()) check_placement(file, examination.repair, findings);
       check_host_name(file, findings);
       if (const ProfileFile* original = copies.original_of(file)) {
-        findings.push_back({"duplicate-host", file.path,
+        findings.push_back({codes::kDuplicateHost, file.path,
                             "It has the same bytes as " + original->path.filename().string() +
                                 ", so XProf counts that host's devices and ops twice.",
                             "Run: rm " + shell_word(file.path)});

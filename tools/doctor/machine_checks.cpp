@@ -13,7 +13,7 @@ namespace stepprof::detail::command {
 namespace {
 
 // The SDK's failures are a cause and then, in the last sentences, a remedy.
-Diagnosis from_failure(const char* code, const fs::path& path, std::string failure, const char* fallback_fix) {
+Diagnosis from_failure(Code code, const fs::path& path, std::string failure, const char* fallback_fix) {
   failure[0] = starts_with(failure, "libcupti") ? failure[0] : static_cast<char>(std::toupper(failure[0]));
   const std::size_t end = failure.find(". ");
   if (end == std::string::npos) return {code, path, failure, fallback_fix};
@@ -41,7 +41,7 @@ bool check_driver(gpu::Driver& driver, LabelledLines& lines, Diagnoses& findings
       return false;
     }
     lines.add("driver", "cannot be loaded");
-    findings.push_back({"no-driver", kLibrary,
+    findings.push_back({codes::kNoDriver, kLibrary,
                         "The CUDA driver cannot be used: " + (library ? "it lacks functions" : error) + '.',
                         gpu::kInstallDriver});
     return false;
@@ -50,7 +50,7 @@ bool check_driver(gpu::Driver& driver, LabelledLines& lines, Diagnoses& findings
   if (status == 0) status = driver.status();
   if (status != 0) {
     lines.add("driver", "does not work");
-    findings.push_back(from_failure("no-driver", library.path_by("cuInit"), gpu::driver_failure_text(status), ""));
+    findings.push_back(from_failure(codes::kNoDriver, library.path_by("cuInit"), gpu::driver_failure_text(status), ""));
     return false;
   }
   const std::vector<DeviceProperties> devices = driver.devices();
@@ -90,7 +90,8 @@ void check_cupti_library(const gpu::Driver* driver, LabelledLines& lines, Diagno
   const std::string failure = search.library ? try_tracing(search) : search.failure;
   lines.add("CUPTI", failure.empty() ? printable(search.path) + ", which can trace" : "cannot trace");
   if (failure.empty()) return;
-  findings.push_back(from_failure("cupti-not-loaded", search.path, failure, "Set STEPPROF_CUPTI to another libcupti."));
+  findings.push_back(
+      from_failure(codes::kCuptiNotLoaded, search.path, failure, "Set STEPPROF_CUPTI to another libcupti."));
 }
 
 void check_wsl(LabelledLines& lines) {
@@ -135,7 +136,7 @@ void check_viewer(LabelledLines& lines, Diagnoses& findings) {
     return lines.add("viewer", printable(program->string() + (package.empty() ? "" : " (" + package + ')')));
   }
   lines.add("viewer", "none");
-  findings.push_back({"no-viewer", program.value_or(""),
+  findings.push_back({codes::kNoViewer, program.value_or(""),
                       program ? "TensorBoard has no profile plugin beside it, and xprof is not on PATH."
                               : "Neither xprof nor tensorboard is on PATH.",
                       "Run: pip install xprof. Or do without it: stepprof report PATH -o report.html"});

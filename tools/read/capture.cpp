@@ -56,7 +56,7 @@ Capture load_capture(const ProfileFile& file) {
   }
   for (const Finding& finding : capture.summary.findings) {
     // One with a size is advice, which the summary gives. Programs may still look for unmarked time among the notes.
-    if (!finding.saves_ns || finding.code == kUnmarkedTime) first_notes.push_back(finding.message);
+    if (!finding.saves_ns || finding.code == codes::kUnmarkedTime) first_notes.push_back(finding.message);
   }
   capture.notes.insert(capture.notes.begin(), first_notes.begin(), first_notes.end());
   return capture;

@@ -36,7 +36,7 @@ void read_own_facts(const XPlane& plane, const fs::path& path, Contents& content
 
 void find_extent(Contents& contents) {
   Trace& trace = contents.trace;
-  Stretch extent{kForever, -kForever};
+  Interval extent{kForever, -kForever};
   const auto include = [&extent](const auto& spans) {
     for (const auto& span : spans) {
       extent = {std::min(extent.begin_ns, span.begin_ns), std::max(extent.end_ns, span.end_ns)};
@@ -52,7 +52,7 @@ void find_extent(Contents& contents) {
 
 // Format 1 counts dropped scopes, but does not say which steps lost them. They were the earliest or the latest.
 void mark_steps_that_lack_scopes(Contents& contents) {
-  std::vector<Stretch> kept;
+  std::vector<Interval> kept;
   for (const Thread& thread : contents.trace.threads) {
     kept.push_back({thread.events.empty() ? kForever : thread.events.front().begin_ns, -kForever});
     for (const Event& event : thread.events) kept.back().end_ns = std::max(kept.back().end_ns, event.end_ns);
@@ -114,7 +114,7 @@ void finish_reading(Contents& contents) {
   if (!contents.is_own) leave_out_strays(trace);
   find_extent(contents);
   if (contents.untimed > 0) {
-    trace.findings.push_back({"events-untimed",
+    trace.findings.push_back({codes::kEventsUntimed,
                               "Left out for an impossible time: " + counted(contents.untimed, "event") + '.',
                               {},
                               {{"events", to_double(contents.untimed)}}});
@@ -134,8 +134,7 @@ Contents read_contents(const XSpace& space, const fs::path& path) {
   }
   for (const Finding& finding : contents.is_own ? stored_findings(space) : Findings()) {
     // The command compares the ranks anew.
-    if (!starts_with(finding.code, kViewerCodes) && finding.code != kStraggler)
-      contents.trace.findings.push_back(finding);
+    if (!corrects_viewer(finding.code) && finding.code != codes::kStraggler) contents.trace.findings.push_back(finding);
   }
   sort_calls(contents.trace.gpu.calls, launches);
   for (const XPlane& plane : space.planes()) {
@@ -154,7 +153,7 @@ bool is_marker_name(std::string_view name) {
 
 bool is_input_name(std::string_view name) { return starts_with(name, xplane::kHostInputTile); }
 
-Marker marker_at(Stretch span, std::uint32_t thread, std::size_t position) {
+Marker marker_at(Interval span, std::uint32_t thread, std::size_t position) {
   Marker marker;
   marker.group = marker.step.label = static_cast<std::int64_t>(position);
   // Only step 0 of a job is set apart as warming up, and other producers do not say which that is.
@@ -179,7 +178,7 @@ MarkerReader::MarkerReader(const XPlane& plane)
   xplane::for_each_step_fact(any, [&](std::string_view name, auto) { step_facts_.emplace_back(plane, name); });
 }
 
-Marker MarkerReader::read(const XEvent& event, Stretch span, std::size_t position) const {
+Marker MarkerReader::read(const XEvent& event, Interval span, std::size_t position) const {
   const Stats& stats = event.stats();
   Marker marker = marker_at(span, 0, position);
   marker.group = group_id.integer(stats).value_or(marker.group);

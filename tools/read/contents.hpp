@@ -17,7 +17,7 @@ struct Marker {
 };
 
 // `position` is its number and its group.
-Marker marker_at(Stretch span, std::uint32_t thread, std::size_t position);
+Marker marker_at(Interval span, std::uint32_t thread, std::size_t position);
 
 // What another producer's event is, as far as that bears on the steps.
 enum class Role : std::uint8_t {
@@ -39,7 +39,7 @@ struct Contents {
   Nanos started_ns = kForever;  // When the profiler was switched on, if the file says.
   std::vector<Role> roles;      // Parallel to the sites that the file has.
   // When each of XLA's programs ran, unless on a GPU. See read/dispatch.hpp.
-  std::map<std::string, std::vector<Stretch>> executions;
+  std::map<std::string, std::vector<Interval>> executions;
   std::vector<std::int64_t> line_of_thread;
 
   // Markers by who acts on them. Times are as in the file, so they may overlap.
@@ -80,7 +80,7 @@ class MarkerReader {
   explicit MarkerReader(const XPlane& plane);
 
   // `position` stands in for whatever the marker does not say.
-  Marker read(const XEvent& event, Stretch span, std::size_t position) const;
+  Marker read(const XEvent& event, Interval span, std::size_t position) const;
 
   const StatKey group_id;
   const StatKey step_name;

@@ -41,7 +41,7 @@ class StreamReader {
   }
 
  private:
-  GpuWork work_of(const XEvent& event, Stretch span, std::uint32_t stream) {
+  GpuWork work_of(const XEvent& event, Interval span, std::uint32_t stream) {
     const auto [known, is_new] = kinds_.try_emplace(event.metadata_id());
     if (is_new) known->second = kind_of(event);
     GpuWork work = known->second;

@@ -10,33 +10,33 @@ namespace {
 
 // Format 1 has only the sentences. This is the one place that goes by their words, which can no longer change.
 std::string code_in_format_1(std::string_view sentence) {
-  static constexpr std::pair<std::string_view, const char*> kCodes[] = {
-      {"the GPU is not traced, so", kGpuNotTraced},
-      {"The ranks differ: rank ", kStraggler},
-      {"Waiting for input is not measured, whatever", "viewer-input-not-measured"},
-      {"\"All others\" is ", "viewer-all-others"},
-      {", which skews any average that includes it.", "viewer-first-step"},
-      {"This profile was saved while its capture", "viewer-in-progress"},
-      {"No step finished, so", "no-step"},
-      {"This capture holds a single step.", "single-step"},
-      {"The median step took under 1 us", "empty-steps"},
-      {") lies between steps and is in no", "unmarked-time"},
-      {" gave no timed kernel, so", "launches-without-kernels"},
-      {" came with no usable time", "gpu-work-untimed"},
-      {"The GPU's clock disagreed", "gpu-clock-shifted"},
-      {" found no room, so the GPU's", "gpu-records-dropped"},
-      {"The GPU ran copies but no kernel", "gpu-ran-no-kernel"},
-      {"No step was traced whole", "gpu-no-whole-step"},
-      {"The GPU figures leave out the first", "gpu-first-steps-left-out"},
-      {"The GPU figures leave out the last", "gpu-last-steps-left-out"},
-      {"Step times and their breakdown are still exact", "events-dropped"},
-      {" for lack of room. Raise", "steps-dropped"},
-      {"x the running median of ", "slow-step"},
-      {"no step has ended for ", "stalled"}};
+  static constexpr std::pair<std::string_view, Code> kCodes[] = {
+      {"the GPU is not traced, so", codes::kGpuNotTraced},
+      {"The ranks differ: rank ", codes::kStraggler},
+      {"Waiting for input is not measured, whatever", codes::kViewerInputNotMeasured},
+      {"\"All others\" is ", codes::kViewerAllOthers},
+      {", which skews any average that includes it.", codes::kViewerFirstStep},
+      {"This profile was saved while its capture", codes::kViewerInProgress},
+      {"No step finished, so", codes::kNoStep},
+      {"This capture holds a single step.", codes::kSingleStep},
+      {"The median step took under 1 us", codes::kEmptySteps},
+      {") lies between steps and is in no", codes::kUnmarkedTime},
+      {" gave no timed kernel, so", codes::kLaunchesWithoutKernels},
+      {" came with no usable time", codes::kGpuWorkUntimed},
+      {"The GPU's clock disagreed", codes::kGpuClockShifted},
+      {" found no room, so the GPU's", codes::kGpuRecordsDropped},
+      {"The GPU ran copies but no kernel", codes::kGpuRanNoKernel},
+      {"No step was traced whole", codes::kGpuNoWholeStep},
+      {"The GPU figures leave out the first", codes::kGpuFirstStepsLeftOut},
+      {"The GPU figures leave out the last", codes::kGpuLastStepsLeftOut},
+      {"Step times and their breakdown are still exact", codes::kEventsDropped},
+      {" for lack of room. Raise", codes::kStepsDropped},
+      {"x the running median of ", codes::kSlowStep},
+      {"no step has ended for ", codes::kStalled}};
   for (const auto& [words, code] : kCodes) {
     if (contains(sentence, words)) return code;
   }
-  return "note";
+  return codes::kNote;
 }
 
 std::string_view name_of_stat(const XPlane& plane, const XStat& stat) {

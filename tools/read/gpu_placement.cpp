@@ -9,7 +9,7 @@ namespace {
 
 // Only the producer knew which steps were traced whole, so its Steps line decides.
 std::vector<GpuStep> marked_gpu_steps(const std::vector<Marker>& on_host, const std::vector<Marker>& on_device) {
-  std::unordered_map<std::int64_t, Stretch> spans;
+  std::unordered_map<std::int64_t, Interval> spans;
   for (const Marker& marker : on_device) {
     spans[marker.group] = {marker.step.begin_ns, marker.step.end_ns};
   }

@@ -69,7 +69,7 @@ class HostPlaneReader {
     contents_.line_of_thread.push_back(line.id());
     std::vector<Event>& events = trace_.threads.back().events;
     events.reserve(static_cast<std::size_t>(line.events_size()));
-    for_each_event(line, [&](const XEvent& event, Stretch span) {
+    for_each_event(line, [&](const XEvent& event, Interval span) {
       const bool is_marker = !contents_.is_own && read_marker(event, span);
       if (correlation_.in(event.stats()) != nullptr) add_call(event, span);
       if (!contents_.is_own) extend_execution(event, span);
@@ -95,15 +95,15 @@ class HostPlaneReader {
   }
 
   // Each op of an XLA program names the program, and the number of this execution of it.
-  void extend_execution(const XEvent& event, Stretch span) {
+  void extend_execution(const XEvent& event, Interval span) {
     const std::string_view module = module_.text(event.stats());
     const auto number = module.empty() ? std::nullopt : execution_.integer(event.stats());
     if (!number) return;
-    Stretch& whole = executions_.try_emplace({module, *number}, span).first->second;
+    Interval& whole = executions_.try_emplace({module, *number}, span).first->second;
     whole = {std::min(whole.begin_ns, span.begin_ns), std::max(whole.end_ns, span.end_ns)};
   }
 
-  bool read_marker(const XEvent& event, Stretch span) {
+  bool read_marker(const XEvent& event, Interval span) {
     const Stats& stats = event.stats();
     const std::string& name = metadata_of(plane_, event).name();
     std::vector<Marker>* list = nullptr;
@@ -162,10 +162,10 @@ class HostPlaneReader {
   }
 
   void read_calls(const XLine& line) {
-    for_each_event(line, [this](const XEvent& event, Stretch span) { add_call(event, span); });
+    for_each_event(line, [this](const XEvent& event, Interval span) { add_call(event, span); });
   }
 
-  void add_call(const XEvent& event, Stretch span) {
+  void add_call(const XEvent& event, Interval span) {
     const XEventMetadata& metadata = metadata_of(plane_, event);
     const auto [name, is_new] = call_names_.try_emplace(event.metadata_id(), trace_.gpu.names.size());
     if (is_new) trace_.gpu.names.push_back(metadata.name());
@@ -192,7 +192,7 @@ class HostPlaneReader {
     std::unordered_map<std::int64_t, std::uint32_t> threads;
     for (std::uint32_t i = 0; i < contents_.line_of_thread.size(); ++i) threads.emplace(contents_.line_of_thread[i], i);
     const StatKey thread_line(plane_, xplane::kThreadLineStat);
-    for_each_event(line, [&](const XEvent& event, Stretch span) {
+    for_each_event(line, [&](const XEvent& event, Interval span) {
       if (markers_.group_id.in(event.stats()) == nullptr) return;
       contents_.grouped.push_back(markers_.read(event, span, contents_.grouped.size()));
       const auto thread = threads.find(thread_line.integer(event.stats()).value_or(0));
@@ -202,7 +202,7 @@ class HostPlaneReader {
 
   void read_tiles(const XLine& line) {
     std::vector<Tile>& tiles = contents_.tiles.emplace();
-    for_each_event(line, [&](const XEvent& event, Stretch span) {
+    for_each_event(line, [&](const XEvent& event, Interval span) {
       const std::string& name = shown_name(metadata_of(plane_, event));
       for (const Activity activity : {Activity::kInput, Activity::kWait, Activity::kAside}) {
         const bool follows = tiles.empty() || span.begin_ns >= tiles.back().end_ns;
@@ -217,7 +217,7 @@ class HostPlaneReader {
     constexpr std::string_view kSuffix = " per step";
     const StatKey count_key(plane_, xplane::kCountStat);
     std::map<std::int64_t, Curve> counts;
-    for_each_event(line, [&](const XEvent& event, Stretch span) {
+    for_each_event(line, [&](const XEvent& event, Interval span) {
       const XStat* value = count_key.in(event.stats());
       const std::string& name = metadata_of(plane_, event).name();
       if (value == nullptr || !ends_with(name, kSuffix)) return;
@@ -242,7 +242,7 @@ class HostPlaneReader {
   const StatKey module_{plane_, "hlo_module"};
   const StatKey execution_{plane_, "run_id"};
   const StatKey function_call_{plane_, "tf_function_call"};
-  std::map<std::pair<std::string_view, std::int64_t>, Stretch> executions_;
+  std::map<std::pair<std::string_view, std::int64_t>, Interval> executions_;
   // By metadata id. One name may be a marker in some events only, so markers have sites of their own.
   std::unordered_map<std::int64_t, std::uint32_t> sites_[2];
   std::unordered_map<std::int64_t, std::uint32_t> call_names_;

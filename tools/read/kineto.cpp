@@ -101,7 +101,7 @@ class KinetoReader {
     if (event.phase == "M" && event.name == "thread_name") thread_names_[thread_key(event)] = event.given_name;
     const Category category = category_of(event);
     if (category == Category::kOther) return;
-    const std::optional<Stretch> span = span_of(event.numbers, category);
+    const std::optional<Interval> span = span_of(event.numbers, category);
     if (!span) {
       ++contents_.untimed;
     } else if (category == Category::kCall) {
@@ -114,14 +114,14 @@ class KinetoReader {
   }
 
   // Counts from the first event that has a time.
-  std::optional<Stretch> span_of(const KinetoEvent::Numbers& numbers, Category category) {
+  std::optional<Interval> span_of(const KinetoEvent::Numbers& numbers, Category category) {
     if (!numbers.begin_ns || numbers.duration_ns.value_or(-1) < 0) return std::nullopt;
     // A record that CUPTI could not time starts at zero.
     if (is_from_cupti(category) && *numbers.begin_ns == 0) return std::nullopt;
     if (!origin_ns_) origin_ns_ = numbers.begin_ns;
     const Nanos begin_ns = *numbers.begin_ns - *origin_ns_;
     if (std::abs(begin_ns) > kFarthestTime || *numbers.duration_ns > kFarthestTime) return std::nullopt;
-    return Stretch{begin_ns, begin_ns + *numbers.duration_ns};
+    return Interval{begin_ns, begin_ns + *numbers.duration_ns};
   }
 
   static std::string thread_key(const KinetoEvent& event) { return event.process + '/' + event.thread; }
@@ -147,7 +147,7 @@ class KinetoReader {
     }
   }
 
-  void add_scope(const KinetoEvent& event, Category category, Stretch span) {
+  void add_scope(const KinetoEvent& event, Category category, Interval span) {
     constexpr std::string_view kStepPrefix = "ProfilerStep#";
     const std::uint32_t thread = thread_of(event);
     ++trace_.kept;
@@ -174,7 +174,7 @@ class KinetoReader {
     return static_cast<std::uint32_t>(trace_.gpu.names.size() - 1);
   }
 
-  void add_call(const KinetoEvent& event, Stretch span) {
+  void add_call(const KinetoEvent& event, Interval span) {
     const auto [kind, is_new] = call_kinds_.try_emplace(event.name);
     if (is_new) {
       kind->second.name = add_gpu_name(event.name);
@@ -189,7 +189,7 @@ class KinetoReader {
     trace_.gpu.calls.push_back(call);
   }
 
-  void add_work(const KinetoEvent& event, Category category, Stretch span) {
+  void add_work(const KinetoEvent& event, Category category, Interval span) {
     const auto [kind, is_new] = work_kinds_.try_emplace(event.name);
     if (is_new) {
       const std::uint32_t name = add_gpu_name(event.name);
@@ -259,7 +259,7 @@ class KinetoReader {
     contents_.launches = 0;  // A launch with no kernel is then no sign that the GPU went untraced.
     trace_.gpu.complete_until_ns = last_launch_ns();
     trace_.findings.push_back(
-        {"trace-cut-short",
+        {codes::kTraceCutShort,
          "The trace was cut short, so these figures are of what it still holds. Later steps, other threads and the "
          "GPU's work may be missing."});
   }

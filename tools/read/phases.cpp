@@ -15,7 +15,7 @@ class ScopeAdder {
  public:
   explicit ScopeAdder(Trace& trace) : trace_(trace) {}
 
-  void add(const std::string& name, Kind kind, std::uint32_t thread, Stretch span) {
+  void add(const std::string& name, Kind kind, std::uint32_t thread, Interval span) {
     const auto [site, is_new] = sites_.try_emplace(name, trace_.sites.size());
     if (is_new) {
       trace_.sites.emplace_back().name = name;
@@ -24,9 +24,10 @@ class ScopeAdder {
     added_[thread].emplace_back(span.begin_ns, span.end_ns, site->second);
   }
 
-  void add_within_steps(const std::string& name, Kind kind, const Stretches& set) {
+  void add_within_steps(const std::string& name, Kind kind, const Intervals& set) {
     for (const Step& step : trace_.steps) {
-      for_each_within(set, {step.begin_ns, step.end_ns}, [&](Stretch part) { add(name, kind, step.thread, part); });
+      for_each_within(set, {step.begin_ns, step.end_ns},
+                      [&](Interval /*whole*/, Interval part) { add(name, kind, step.thread, part); });
     }
   }
 
@@ -45,7 +46,7 @@ class ScopeAdder {
   std::map<std::uint32_t, std::vector<Event>> added_;
 };
 
-Stretches time_in_role(const Contents& contents, Role role) {
+Intervals time_in_role(const Contents& contents, Role role) {
   return time_in_events(contents.trace, [&](auto, std::uint32_t site) { return contents.role_of(site) == role; });
 }
 
@@ -80,11 +81,11 @@ void mark_asides_within_steps(Contents& contents) {
 void add_scopes(Contents& contents, const std::vector<Marker>& markers) {
   Trace& trace = contents.trace;
   const std::uint32_t loop = trace.steps.front().thread;
-  const Stretches own_input = time_in_events(
+  const Intervals own_input = time_in_events(
       trace, [&](auto thread, auto site) { return thread == loop && trace.sites[site].kind == Kind::kInput; });
-  const Stretches pooled_input = without(waits_for_input(contents, loop), own_input);
+  const Intervals pooled_input = without(waits_for_input(contents, loop), own_input);
   // A collective that runs beside ops holds nothing up. On a GPU, the kernels say all this.
-  Stretches collectives = has_kernels(trace.gpu) ? Stretches() : time_in_role(contents, Role::kCollective);
+  Intervals collectives = has_kernels(trace.gpu) ? Intervals() : time_in_role(contents, Role::kCollective);
   if (!collectives.empty()) collectives = without(collectives, time_in_role(contents, Role::kOp));
 
   ScopeAdder scopes(trace);
@@ -101,15 +102,13 @@ void add_scopes(Contents& contents, const std::vector<Marker>& markers) {
 // The tiles are in order, and do not overlap.
 void add_totals(const std::vector<Tile>& tiles, Step& step) {
   ByActivity<Nanos> spent;
-  for (auto tile = first_ending_after(tiles, step.begin_ns); tile != tiles.end() && tile->begin_ns < step.end_ns;
-       ++tile) {
-    spent[tile->activity] += Stretch{step.begin_ns, step.end_ns}.overlap(tile->begin_ns, tile->end_ns);
-  }
+  for_each_within(tiles, {step.begin_ns, step.end_ns},
+                  [&spent](const Tile& tile, Interval part) { spent[tile.activity] += part.duration_ns(); });
   set_totals(step, spent);
 }
 
-Stretches time_in_programs(const Contents& contents) {
-  Stretches all;
+Intervals time_in_programs(const Contents& contents) {
+  Intervals all;
   for (const auto& [program, executions] : contents.executions)
     all.insert(all.end(), executions.begin(), executions.end());
   return united(std::move(all));
@@ -117,10 +116,10 @@ Stretches time_in_programs(const Contents& contents) {
 
 // A host that runs ahead loads its next batch while earlier programs run, and that costs nothing.
 void discount_overlapped_input(Contents& contents) {
-  const Stretches running = time_in_programs(contents);
+  const Intervals running = time_in_programs(contents);
   if (running.empty() || has_kernels(contents.trace.gpu)) return;
   Trace& trace = contents.trace;
-  const Stretches stalls = without(waits_for_input(contents, trace.steps.front().thread), running);
+  const Intervals stalls = without(waits_for_input(contents, trace.steps.front().thread), running);
   for (Step& step : trace.steps)
     step.input_ns = std::min(step.input_ns, time_within(stalls, {step.begin_ns, step.end_ns}));
 }
@@ -130,12 +129,12 @@ void add_unrecorded_time(Contents& contents) {
   constexpr Nanos kLongParts = 5;
   Trace& trace = contents.trace;
   if (has_kernels(trace.gpu)) return;
-  const Stretches recorded = time_in_events(trace, [&](std::uint32_t thread, std::uint32_t site) {
+  const Intervals recorded = time_in_events(trace, [&](std::uint32_t thread, std::uint32_t site) {
     return !trace.sites[site].is_step && contents.role_of(site) != Role::kFrame && !is_loader(trace.threads[thread]);
   });
-  const Stretches running = time_in_programs(contents);
+  const Intervals running = time_in_programs(contents);
   for (Step& step : trace.steps) {
-    for (const Stretch silence : without(without({{step.begin_ns, step.end_ns}}, recorded), running)) {
+    for (const Interval silence : without(without({{step.begin_ns, step.end_ns}}, recorded), running)) {
       const Nanos length_ns = silence.end_ns - silence.begin_ns;
       if (length_ns > (step.end_ns - step.begin_ns) / kLongParts) step.unrecorded_ns += length_ns;
     }
@@ -144,7 +143,7 @@ void add_unrecorded_time(Contents& contents) {
 
 }  // namespace
 
-Stretches waits_for_input(const Contents& contents, std::uint32_t loop_thread) {
+Intervals waits_for_input(const Contents& contents, std::uint32_t loop_thread) {
   const Trace& trace = contents.trace;
   return time_in_events(trace, [&](std::uint32_t thread, std::uint32_t site) {
     if (trace.sites[site].kind != Kind::kInput) return false;

@@ -100,7 +100,7 @@ class FileClock {
   Nanos origin_ns() const noexcept { return origin_ns_; }
 
   // Nothing for an event with no time, a negative length, or a time that picoseconds cannot express.
-  std::optional<Stretch> span(const XLine& line, const XEvent& event) const noexcept {
+  std::optional<Interval> span(const XLine& line, const XEvent& event) const noexcept {
     Nanos base = 0;
     std::int64_t end_ps = 0;
     if (event.has_num_occurrences() || event.duration_ps() < 0 ||
@@ -108,7 +108,7 @@ class FileClock {
         base > kFarthestTime || __builtin_add_overflow(event.offset_ps(), event.duration_ps(), &end_ps)) {
       return std::nullopt;
     }
-    const Stretch span{base + nearest_nanos(event.offset_ps()), base + nearest_nanos(end_ps)};
+    const Interval span{base + nearest_nanos(event.offset_ps()), base + nearest_nanos(end_ps)};
     return span.begin_ns < -kFarthestTime || span.end_ns > kFarthestTime ? std::nullopt : std::optional(span);
   }
 

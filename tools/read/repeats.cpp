@@ -14,18 +14,7 @@ namespace stepprof::detail::command {
 namespace {
 
 // A pool may run each step on another thread, and replicas run one step side by side.
-void join_overlapping(std::vector<NamedCall>& calls) {
-  std::stable_sort(calls.begin(), calls.end(), [](const auto& a, const auto& b) { return a.begin_ns < b.begin_ns; });
-  std::size_t kept = 0;
-  for (const NamedCall& call : calls) {
-    if (kept > 0 && (call.begin_ns < calls[kept - 1].end_ns || call.begin_ns == calls[kept - 1].begin_ns)) {
-      calls[kept - 1].end_ns = std::max(calls[kept - 1].end_ns, call.end_ns);
-    } else {
-      calls[kept++] = call;
-    }
-  }
-  calls.resize(kept);
-}
+void join_calls(std::vector<NamedCall>& calls) { join_overlapping(calls, Touching::kKeepApart); }
 
 template <class Counts>
 std::vector<NamedCall> calls_of_sites(const Trace& trace, Counts counts) {
@@ -60,7 +49,7 @@ std::map<std::string_view, std::vector<NamedCall>> calls_by_name(const Contents&
   }
   for (auto& entry : by_name) {
     show_progress("looking for steps");
-    join_overlapping(entry.second);
+    join_calls(entry.second);
   }
   return by_name;
 }
@@ -96,14 +85,14 @@ Claim claim_of_framework_call(std::string_view name, std::size_t calls) {
 
 std::vector<NamedCall> calls_named(const Trace& trace, std::string_view name) {
   std::vector<NamedCall> calls = calls_of_sites(trace, [&](auto site) { return trace.sites[site].name == name; });
-  join_overlapping(calls);
+  join_calls(calls);
   return calls;
 }
 
 std::vector<NamedCall> framework_calls(const Contents& contents) {
   std::vector<NamedCall> calls =
       calls_of_sites(contents.trace, [&](auto site) { return contents.role_of(site) == Role::kFrameworkCall; });
-  join_overlapping(calls);
+  join_calls(calls);
   return calls;
 }
 

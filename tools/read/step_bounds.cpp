@@ -33,7 +33,7 @@ class StepBounds {
   // Whatever is no training in the gap before a step. The last gap is the one after the last step.
   struct Aside {
     std::string_view name;
-    Stretch span{kForever, -kForever};
+    Interval span{kForever, -kForever};
 
     bool exists() const { return span.end_ns != -kForever; }
   };
@@ -41,14 +41,14 @@ class StepBounds {
   Step& step(std::size_t index) { return markers_[index].step; }
 
   // Nothing if the span overlaps a marker.
-  std::optional<std::size_t> gap_holding(Stretch span) const {
+  std::optional<std::size_t> gap_holding(Interval span) const {
     const auto next = std::partition_point(
         markers_.begin(), markers_.end(), [span](const Marker& marker) { return marker.step.end_ns <= span.begin_ns; });
     if (next != markers_.end() && next->step.begin_ns < span.end_ns) return std::nullopt;
     return static_cast<std::size_t>(next - markers_.begin());
   }
 
-  void add_aside(std::string_view name, Stretch span) {
+  void add_aside(std::string_view name, Interval span) {
     const auto gap = gap_holding(span);
     if (!gap) return;
     Aside& aside = asides_[*gap];
@@ -80,24 +80,24 @@ class StepBounds {
 
   void find_asides() {
     for (const Marker& marker : evaluations_) add_aside(kValidation, {marker.step.begin_ns, marker.step.end_ns});
-    std::map<std::uint32_t, std::vector<Stretch>> in_gaps;
+    std::map<std::uint32_t, std::vector<Interval>> in_gaps;
     for (const Event& event : trace_.threads[step(0).thread].events) {
-      const Stretch span{event.begin_ns, event.end_ns};
+      const Interval span{event.begin_ns, event.end_ns};
       if (contents_.role_of(event.site) != Role::kFrame && gap_holding(span)) in_gaps[event.site].push_back(span);
     }
     for (const auto& [site, spans] : in_gaps) {
       const std::string_view name = aside_name(site, spans);
       if (name.empty()) continue;
-      for (const Stretch span : spans) add_aside(name, span);
+      for (const Interval span : spans) add_aside(name, span);
     }
   }
 
   // Empty if these events, which lie between markers, may be a part of training.
-  std::string_view aside_name(std::uint32_t site, const std::vector<Stretch>& spans) const {
+  std::string_view aside_name(std::uint32_t site, const std::vector<Interval>& spans) const {
     const std::string& name = trace_.sites[site].name;
     if (is_keras_batch(name)) return kValidation;
     std::set<std::size_t> gaps;
-    for (const Stretch span : spans) gaps.insert(gap_holding(span).value_or(0));
+    for (const Interval span : spans) gaps.insert(gap_holding(span).value_or(0));
     if (2 * gaps.size() > markers_.size() + 1) return {};
     if (means_evaluation(name)) return kValidation;
     if (means_checkpoint(name)) return "checkpoint";
@@ -109,7 +109,7 @@ class StepBounds {
   // A step is not over until its programs have run. Returns whether the profile shows any.
   bool extend_to_dispatched_work() {
     const std::vector<Dispatch> dispatches = match_dispatches(contents_);
-    const auto done_by = [&dispatches](Stretch span) {
+    const auto done_by = [&dispatches](Interval span) {
       auto at = std::partition_point(dispatches.begin(), dispatches.end(),
                                      [span](Dispatch dispatch) { return dispatch.called_ns < span.begin_ns; });
       Nanos done_ns = span.end_ns;
@@ -122,9 +122,10 @@ class StepBounds {
       step(i).end_ns = std::min(done_ns, trace_.end_ns);
       if (done_ns != kForever || i == 0) continue;
       trace_.findings.push_back(
-          {"steps-unfinished", "Left out: the last " + counted(markers_.size() - i, "step") +
-                                   ", whose work was still queued when the profile ended. Call block_until_ready() on "
-                                   "the last result before stopping the profiler."});
+          {codes::kStepsUnfinished,
+           "Left out: the last " + counted(markers_.size() - i, "step") +
+               ", whose work was still queued when the profile ended. Call block_until_ready() on "
+               "the last result before stopping the profiler."});
       markers_.resize(i);
     }
     return !dispatches.empty();
@@ -135,7 +136,7 @@ class StepBounds {
     for (std::size_t i = 1; i < markers_.size(); ++i) {
       if (asides_[i].exists()) continue;
       const auto input = std::partition_point(inputs_.begin(), inputs_.end(),
-                                              [&](Stretch span) { return span.begin_ns < step(i - 1).end_ns; });
+                                              [&](Interval span) { return span.begin_ns < step(i - 1).end_ns; });
       step(i - 1).end_ns = std::min(step(i).begin_ns, input == inputs_.end() ? kForever : input->begin_ns);
       periods.push_back(step(i - 1).end_ns - step(i - 1).begin_ns);
     }
@@ -192,7 +193,7 @@ class StepBounds {
   std::vector<Marker> markers_;
   std::vector<Marker> evaluations_;
   std::vector<Aside> asides_;
-  const Stretches inputs_ = waits_for_input(contents_, markers_.front().step.thread);
+  const Intervals inputs_ = waits_for_input(contents_, markers_.front().step.thread);
 };
 
 }  // namespace

@@ -120,7 +120,7 @@ void leave_out_strays(Trace& trace) {
     device.work.resize(kept);
   }
   if (strays == 0) return;
-  trace.findings.push_back({"stray-gpu-work",
+  trace.findings.push_back({codes::kStrayGpuWork,
                             "Left out for a time that cannot be true: " + counted(strays, "stray GPU operation") +
                                 " (" + named + (strays > kMaxNamed ? "; and more)." : ")."),
                             {},

@@ -2,8 +2,8 @@
 
 #include <stepprof/detail/analysis/model/quantiles.hpp>
 
+#include "read/event_time.hpp"
 #include "read/repeats.hpp"
-#include "read/stretches.hpp"
 #include "read/vocabulary.hpp"
 #include "support/strings.hpp"
 
@@ -36,7 +36,7 @@ Calls without_validation(const Trace& trace, const Calls& calls) {
   std::vector<bool> is_gradient;
   for (const ScopeSite& site : trace.sites)
     is_gradient.push_back(contains_any(site.name, {"gradient_tape/", "gradients/"}));
-  const Stretches gradients = time_in_events(trace, [&](auto, std::uint32_t site) { return is_gradient[site]; });
+  const Intervals gradients = time_in_events(trace, [&](auto, std::uint32_t site) { return is_gradient[site]; });
   std::map<std::string_view, Graph> graphs;
   std::vector<const Graph*> graph_of_call;
   bool shows_gradients = false;

@@ -37,7 +37,7 @@ bool fills_a_group(const XPlane& plane, const std::vector<Marker>& markers) {
 // The viewer's own grouping gives a marker what nests in it on its thread, and what is handed from there to other
 // threads. Hand-overs are not followed here: a thread that receives any is given the benefit of the doubt.
 bool roots_reach_work(const XPlane& plane, const Contents& contents, bool on_gpu) {
-  std::unordered_map<std::int64_t, std::vector<Stretch>> roots;
+  std::unordered_map<std::int64_t, std::vector<Interval>> roots;
   const auto add = [&](const std::vector<Marker>& markers) {
     for (const Marker& root : markers) {
       roots[contents.line_of_thread[root.step.thread]].push_back({root.step.begin_ns, root.step.end_ns});
@@ -49,8 +49,8 @@ bool roots_reach_work(const XPlane& plane, const Contents& contents, bool on_gpu
   const StatKey is_root(plane, xplane::kIsRoot);
   const StatKey correlation(plane, xplane::kCorrelationId);
   for (const XLine& line : plane.lines()) {
-    std::vector<Stretch>& spans = roots[line.id()];
-    std::sort(spans.begin(), spans.end(), [](Stretch a, Stretch b) { return a.end_ns < b.end_ns; });
+    std::vector<Interval>& spans = roots[line.id()];
+    std::sort(spans.begin(), spans.end(), [](Interval a, Interval b) { return a.end_ns < b.end_ns; });
     const bool receives = std::any_of(line.events().begin(), line.events().end(), [&consumer](const XEvent& event) {
       return consumer.in(event.stats()) != nullptr;
     });

@@ -6,8 +6,8 @@
 namespace stepprof::detail::command {
 namespace {
 
-Stretch stretch_of(const Timeline& timeline, std::size_t first, std::size_t end) {
-  Stretch stretch{kForever, -kForever};
+Interval stretch_of(const Timeline& timeline, std::size_t first, std::size_t end) {
+  Interval stretch{kForever, -kForever};
   for (const StepFigures& step : timeline.steps) {
     if (step.step < first || step.step >= end) continue;
     stretch = {std::min(stretch.begin_ns, step.begin_ns), step.end_ns};
@@ -15,7 +15,7 @@ Stretch stretch_of(const Timeline& timeline, std::size_t first, std::size_t end)
   return stretch;
 }
 
-bool touches(Stretch window, Stretch span) {
+bool touches(Interval window, Interval span) {
   return window.holds(span.begin_ns) || (span.begin_ns < window.begin_ns && span.end_ns > window.begin_ns);
 }
 
@@ -31,9 +31,9 @@ void keep_events(XLine& line, Keep keep) {
 }  // namespace
 
 void cut_to_steps(XSpace& space, const Capture& capture, const FileClock& clock, std::size_t first, std::size_t end) {
-  const Stretch on_host = stretch_of(capture.analysis.host, first, end);
-  const Stretch on_gpu = stretch_of(capture.analysis.gpu, first, end);
-  const Stretch both{std::min(on_host.begin_ns, on_gpu.begin_ns), std::max(on_host.end_ns, on_gpu.end_ns)};
+  const Interval on_host = stretch_of(capture.analysis.host, first, end);
+  const Interval on_gpu = stretch_of(capture.analysis.gpu, first, end);
+  const Interval both{std::min(on_host.begin_ns, on_gpu.begin_ns), std::max(on_host.end_ns, on_gpu.end_ns)};
   const std::unordered_set<std::int64_t> groups(capture.groups.begin() + static_cast<std::ptrdiff_t>(first),
                                                 capture.groups.begin() + static_cast<std::ptrdiff_t>(end));
   for (XPlane& plane : *space.mutable_planes()) {
@@ -43,7 +43,7 @@ void cut_to_steps(XSpace& space, const Capture& capture, const FileClock& clock,
       // The host runs ahead of the GPU, so the lines that describe steps each keep to their own clock.
       const bool is_per_step = line.name() == xplane::kStepsLine || line.name() == xplane::kBreakdownLine ||
                                line.name() == xplane::kCountersLine;
-      const Stretch window = !is_per_step ? both : (is_gpu_plane(plane) ? on_gpu : on_host);
+      const Interval window = !is_per_step ? both : (is_gpu_plane(plane) ? on_gpu : on_host);
       keep_events(line, [&](const XEvent& event) {
         const auto group = group_id.integer(event.stats());
         if (group && groups.count(*group) != 0) return true;

@@ -51,7 +51,7 @@ class FileRepair {
     for (const Finding& finding : capture.trace.findings) log_.add("note", finding.message);
     Findings found = banners_.of_host(capture);
     if (!capture.step_event.empty()) {
-      found.push_back({"inferred-steps", "The steps are inferred, " + step_event_text(capture) + '.'});
+      found.push_back({codes::kInferredSteps, "The steps are inferred, " + step_event_text(capture) + '.'});
     }
     show_progress("writing " + path_.filename().string());
     std::string bytes = encoded(capture, found);

@@ -17,7 +17,7 @@ struct LaneDraft {
 
 class LaneBuilder {
  public:
-  LaneBuilder(const Capture& capture, const Stretches& windows, std::size_t max_rows)
+  LaneBuilder(const Capture& capture, const Intervals& windows, std::size_t max_rows)
       : capture_(capture), windows_(windows), max_rows_(max_rows) {
     const Trace& trace = capture.trace;
     step_thread_ = trace.steps[capture.analysis.overview().steps.front().step].thread;
@@ -123,7 +123,7 @@ class LaneBuilder {
   }
 
   const Capture& capture_;
-  const Stretches& windows_;
+  const Intervals& windows_;
   std::size_t max_rows_;
   std::size_t step_thread_ = 0;
   std::size_t too_deep_ = 0;
@@ -131,11 +131,11 @@ class LaneBuilder {
 };
 
 // Short is relative to the window, so that one very long step does not blur the others.
-void merge_short_blocks(std::vector<Block>& row, const Stretches& windows, Nanos parts) {
+void merge_short_blocks(std::vector<Block>& row, const Intervals& windows, Nanos parts) {
   std::size_t last = 0;
   for (std::size_t i = 1; i < row.size(); ++i) {
     const Block block = row[i];
-    const Stretch window = *first_ending_after(windows, block.begin_ns);
+    const Interval window = *first_ending_after(windows, block.begin_ns);
     const Nanos short_ns = (window.end_ns - window.begin_ns) / parts + 1;
     const auto is_short = [short_ns](const Block& some) { return some.end_ns - some.begin_ns < short_ns; };
     Block& before = row[last];
@@ -161,7 +161,7 @@ std::size_t count_blocks(const Lanes& lanes) {
 
 }  // namespace
 
-Lanes lanes_of(const Capture& capture, const Stretches& windows, const LaneLimits& limits) {
+Lanes lanes_of(const Capture& capture, const Intervals& windows, const LaneLimits& limits) {
   constexpr Nanos kFinestParts = 1 << 16;
   Lanes lanes = LaneBuilder(capture, windows, limits.rows).busiest(limits.lanes);
   for (Nanos parts = kFinestParts; parts > 0 && count_blocks(lanes) > limits.blocks; parts /= 2) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "read/capture.hpp"
-#include "read/stretches.hpp"
 
 namespace stepprof::detail::command {
 
@@ -31,6 +30,6 @@ struct Lanes {
 };
 
 // The events that touch a window, uncut.
-Lanes lanes_of(const Capture& capture, const Stretches& windows, const LaneLimits& limits);
+Lanes lanes_of(const Capture& capture, const Intervals& windows, const LaneLimits& limits);
 
 }  // namespace stepprof::detail::command

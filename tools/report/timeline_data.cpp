@@ -83,8 +83,8 @@ Positions matching_steps(const Capture& capture, const Capture& lead, const Posi
 }
 
 // A GPU runs a step later than the host launches it, and a window covers both.
-Stretches windows_of(const Capture& capture, const Positions& positions) {
-  Stretches windows;
+Intervals windows_of(const Capture& capture, const Positions& positions) {
+  Intervals windows;
   for (const std::size_t position : positions) {
     const StepFigures& shown = capture.analysis.overview().steps[position];
     const Step& on_host = step_at(capture, position);
@@ -133,7 +133,7 @@ nlohmann::json row_data(const std::vector<Block>& row, Nanos origin_ns, Looks& l
 }
 
 // Times count from the rank's first step. With no `windows`, it holds every event.
-nlohmann::json rank_data(const Capture& capture, const Positions& positions, const std::optional<Stretches>& windows,
+nlohmann::json rank_data(const Capture& capture, const Positions& positions, const std::optional<Intervals>& windows,
                          const LaneLimits& limits, Looks& looks) {
   const std::vector<StepFigures>& figures = capture.analysis.overview().steps;
   const Nanos origin_ns = figures.front().begin_ns;
@@ -144,10 +144,10 @@ nlohmann::json rank_data(const Capture& capture, const Positions& positions, con
                      figures[position].duration_ns(), step.lacks_scopes});
   }
   nlohmann::json held = nlohmann::json::array();
-  for (const Stretch window : windows.value_or(Stretches())) {
+  for (const Interval window : windows.value_or(Intervals())) {
     held.push_back({window.begin_ns - origin_ns, window.end_ns - origin_ns});
   }
-  const Lanes found = lanes_of(capture, windows.value_or(Stretches(1)), limits);
+  const Lanes found = lanes_of(capture, windows.value_or(Intervals(1)), limits);
   nlohmann::json data = {{"windows", held}, {"leftOut", found.events_left_out}, {"lanes", nlohmann::json::array()}};
   data["steps"] = std::move(steps);
   for (const Lane& lane : found.lanes) {

@@ -71,7 +71,7 @@ nlohmann::json verdict_data(const RunFigures& run) {
     const auto repeats_it = [&message](const std::string& note) { return ends_with(note, message); };
     notes.erase(std::remove_if(notes.begin(), notes.end(), repeats_it), notes.end());
   }
-  return {{"word", verdict(summary)},
+  return {{"word", verdict_name(summary)},
           {"text", verdict_text(summary)},
           {"figures", figures_data(summary)},
           {"thread", thread_data(summary)},

@@ -1,9 +1,8 @@
 // A mean step as a tree of scopes, with the sampled functions under them.
 #pragma once
 
-#include <stepprof/detail/analysis/stacks/call_tree.hpp>
-
 #include "read/capture.hpp"
+#include "summary/call_tree.hpp"
 
 namespace stepprof::detail::command {
 

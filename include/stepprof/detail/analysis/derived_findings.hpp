@@ -20,14 +20,14 @@ inline Findings losses(const Trace& trace, const Summary& summary) {
   const String who = rank_prefix(trace);
   Findings found;
   if (summary.dropped.total() > 0) {
-    found.push_back({"events-dropped",
+    found.push_back({codes::kEventsDropped,
                      who + "Dropped " + dropped_text(summary) +
                          ". Step times and their breakdown are still exact. Raise that cap, or use fewer scopes.",
                      {},
                      {{"dropped", to_double(summary.dropped.total())}, {"kept", to_double(summary.kept)}}});
   }
   if (summary.dropped_steps > 0) {
-    found.push_back({"steps-dropped",
+    found.push_back({codes::kStepsDropped,
                      who + "Dropped " + counted(summary.dropped_steps, "step") +
                          " for lack of room. Raise STEPPROF_MAX_MB, or capture fewer steps.",
                      {},

@@ -15,8 +15,7 @@ inline Vector<String> warnings_of(const Findings& findings) {
   for (const Finding& finding : findings) {
     // The page inserts banners as HTML.
     const String text = html_escaped(printable(finding.message));
-    finding.saves_ns || starts_with(finding.code, kViewerCodes) ? add_item(shared_banner, text, " ")
-                                                                : faults.push_back(text);
+    finding.saves_ns || corrects_viewer(finding.code) ? add_item(shared_banner, text, " ") : faults.push_back(text);
   }
   Vector<String> warnings;
   if (!shared_banner.empty()) warnings.push_back(shared_banner);

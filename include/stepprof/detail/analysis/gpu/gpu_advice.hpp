@@ -40,19 +40,19 @@ class GpuAdvice {
   }
 
   // Every loop loses a little to each cause, which is not worth a word.
-  void add(const char* code, double saves_ns, const String& message, Vector<Finding::Figure> figures) {
+  void add(Code code, double saves_ns, const String& message, Vector<Finding::Figure> figures) {
     if (summary_.share_of_training(saves_ns) >= kNotableShare)
       found_.push_back({code, message + saving_text(saves_ns), saves_ns, std::move(figures)});
   }
 
   void add_stalls(const GpuStalls& stalls) {
     const double starved = each_step(stalls.starvation(analysis_.host));
-    add("gpu-waits-for-input", starved,
+    add(codes::kGpuWaitsForInput, starved,
         "The GPU is idle for " + duration_text(starved) +
             " a step while the loop gets its data. Load batches ahead, on other threads or processes.",
         {{"idle_ms", starved / kMillisecond}});
     for (const GpuStalls::Drain& drain : stalls.drains()) {
-      add("gpu-sync-drains-queue", each_step(drain.cause.time_ns),
+      add(codes::kGpuSyncDrainsQueue, each_step(drain.cause.time_ns),
           printable(trace_.gpu.names[drain.function]) +
               (drain.scope.empty() ? " outside any scope" : " in " + in_quotes(drain.scope)) +
               " drains the GPU's queue " +
@@ -61,19 +61,19 @@ class GpuAdvice {
           {{"calls_per_step", each_step(drain.cause.count)}});
     }
     const GpuStalls::Cause copies = stalls.blocking_copies();
-    add("gpu-blocking-copies", each_step(copies.time_ns),
+    add(codes::kGpuBlockingCopies, each_step(copies.time_ns),
         "A step makes " + times_text(copies.count, "transfer") +
             " with pageable memory or a blocking call, and no compute hides that. Pin the host's memory, and copy "
             "asynchronously on a stream of its own.",
         {{"copies_per_step", each_step(copies.count)}});
     const GpuStalls::Cause allocations = stalls.allocations();
-    add("gpu-allocation-in-step", each_step(allocations.time_ns),
+    add(codes::kGpuAllocationInStep, each_step(allocations.time_ns),
         "A step makes " + times_text(allocations.count, "call") +
             " to allocate or free GPU or pinned memory. Allocate before the loop, or from a pool with cudaMallocAsync.",
         {{"calls_per_step", each_step(allocations.count)}});
     constexpr double kMany = 10;
     const GpuStalls::Cause tiny = stalls.tiny_kernels();
-    add("gpu-tiny-kernels", each_step(tiny.count) >= kMany ? each_step(tiny.time_ns) : 0,
+    add(codes::kGpuTinyKernels, each_step(tiny.count) >= kMany ? each_step(tiny.time_ns) : 0,
         "A step launches " + times_text(tiny.count, "kernel") + " of under " + duration_text(GpuStalls::kTinyKernel) +
             " one by one, and the GPU idles between them. Replay them as a CUDA graph, fuse them, or use larger "
             "batches.",
@@ -84,7 +84,7 @@ class GpuAdvice {
   void add_queue() {
     const double queued = summary_.spent_ns[Activity::kQueued];
     if (summary_.share_of_training(queued) < kBindingShare) return;
-    Finding finding{"gpu-queued",
+    Finding finding{codes::kGpuQueued,
                     "The GPU is idle for " + duration_text(queued) + " a step although work has been launched. ",
                     {},
                     {{"queued_ms", queued / kMillisecond}}};
@@ -100,7 +100,7 @@ class GpuAdvice {
 
   void add_communication() {
     const double exposed = summary_.spent_ns[Activity::kCollective];
-    add("gpu-exposed-communication", exposed,
+    add(codes::kGpuExposedCommunication, exposed,
         "Collectives take " + duration_text(gpu_.communication_ns) + " a step, and no compute hides " +
             duration_text(exposed) +
             " of that. Overlap them with compute or send less; their time includes waiting for the slowest rank.",
@@ -115,7 +115,7 @@ class GpuAdvice {
     // Mixed precision leaves the optimiser in FP32, which is as it should be.
     if (summary_.share_of_training(fp32_matrices + mix.matrix_ns[index_of(Precision::kTf32)]) < kNotableShare) return;
     const double faster = fp32_matrices * 15 / 16 + (wide - fp32_matrices) / 2;
-    add("gpu-fp32-kernels", std::min({faster, summary_.spent_ns[Activity::kDeviceCompute], host_slack()}),
+    add(codes::kGpuFp32Kernels, std::min({faster, summary_.spent_ns[Activity::kDeviceCompute], host_slack()}),
         "Kernels in FP32 or TF32 take " + duration_text(wide) +
             " a step. Use BF16 or FP16 for matrix products and convolutions, if the model trains with them.",
         {{"fp32_ms", wide / kMillisecond}});

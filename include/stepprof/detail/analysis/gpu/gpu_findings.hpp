@@ -13,7 +13,7 @@ inline Findings gpu_faults(const Trace& trace) {
   Findings found;
   if (counts.launches > 0 && !has_kernels(trace.gpu) && !trace.in_progress) {
     found.push_back(
-        {"launches-without-kernels",
+        {codes::kLaunchesWithoutKernels,
          counted(counts.launches, "kernel launch call") +
              " gave no timed kernel, so the figures are the host's. The usual causes are a libcupti older than "
              "the GPU (point STEPPROF_CUPTI at a newer one), a GPU with no free memory, and WSL2 without access "
@@ -26,7 +26,7 @@ inline Findings gpu_faults(const Trace& trace) {
       has_kernels(trace.gpu) ? launches_without_work(trace.gpu, trace.steps.front().begin_ns, trace.steps.back().end_ns)
                              : 0;
   if (missing > counts.untimed + counts.dropped) {
-    found.push_back({"gpu-kernels-missing",
+    found.push_back({codes::kGpuKernelsMissing,
                      counted(missing, "kernel launch call") +
                          " gave no kernel, so the GPU looks more idle than it was. CUPTI can miss those of a graph "
                          "that was made before the capture: capture from the first step, or use a newer libcupti.",
@@ -34,7 +34,7 @@ inline Findings gpu_faults(const Trace& trace) {
                      {{"launches", to_double(missing)}}});
   }
   if (counts.untimed > 0) {
-    found.push_back({"gpu-work-untimed",
+    found.push_back({codes::kGpuWorkUntimed,
                      counted(counts.untimed, "GPU operation") +
                          " came with no usable time and cannot be shown, so the GPU looks more idle than it was. Leave "
                          "some GPU memory free for CUPTI.",
@@ -42,14 +42,14 @@ inline Findings gpu_faults(const Trace& trace) {
                      {{"operations", to_double(counts.untimed)}}});
   }
   if (counts.shifted > 0) {
-    found.push_back({"gpu-clock-shifted",
+    found.push_back({codes::kGpuClockShifted,
                      "The GPU's clock disagreed with the host's. To follow their launches, " +
                          counted(counts.shifted, "GPU operation") + " had to be moved; durations are unchanged.",
                      {},
                      {{"operations", to_double(counts.shifted)}}});
   }
   if (counts.dropped > 0) {
-    found.push_back({"gpu-records-dropped",
+    found.push_back({codes::kGpuRecordsDropped,
                      counted(counts.dropped, "GPU record") +
                          " found no room, so the GPU's figures may lack steps or work. Capture fewer steps, raise "
                          "STEPPROF_MAX_EVENTS and STEPPROF_MAX_MB, or leave more GPU memory free for CUPTI.",
@@ -63,14 +63,14 @@ inline Findings steps_left_off_gpu(const Trace& trace, const Analysis& analysis)
   if (!trace.gpu.devices.empty() && !analysis.on_gpu()) {
     const bool has_lost_records = trace.gpu.counts.dropped > 0;
     if (!has_lost_records && !has_kernels(trace.gpu))
-      return only({"gpu-ran-no-kernel", "The GPU ran copies but no kernel, so the figures are the host's."});
-    return only({"gpu-no-whole-step", String("No step was traced whole on the GPU, so the figures are the host's.") +
-                                          (has_lost_records ? "" : " Capture more steps.")});
+      return only({codes::kGpuRanNoKernel, "The GPU ran copies but no kernel, so the figures are the host's."});
+    return only({codes::kGpuNoWholeStep, String("No step was traced whole on the GPU, so the figures are the host's.") +
+                                             (has_lost_records ? "" : " Capture more steps.")});
   }
   Findings found;
   if (!analysis.on_gpu()) return found;
   if (const std::size_t before = analysis.gpu.steps.front().step) {
-    found.push_back({"gpu-first-steps-left-out",
+    found.push_back({codes::kGpuFirstStepsLeftOut,
                      "The GPU figures leave out the first " + counted(before, "step") +
                          ": GPU tracing had not begun, or the GPU was still busy with earlier work. The trace viewer "
                          "shows every step.",
@@ -78,7 +78,7 @@ inline Findings steps_left_off_gpu(const Trace& trace, const Analysis& analysis)
                      {{"steps", to_double(before)}}});
   }
   if (const std::size_t after = trace.steps.size() - 1 - analysis.gpu.steps.back().step) {
-    found.push_back({"gpu-last-steps-left-out",
+    found.push_back({codes::kGpuLastStepsLeftOut,
                      "The GPU figures leave out the last " + counted(after, "step") +
                          ", whose GPU records were not all in. The trace viewer shows every step.",
                      {},
@@ -92,7 +92,7 @@ inline Findings gpu_viewer_corrections(const GpuSummary& gpu) {
   const double unknown = gpu.precisions.all_ns[index_of(Precision::kUnknown)];
   const double unknown_share = ratio(unknown, PrecisionMix::sum(gpu.precisions.all_ns));
   if (unknown_share >= kBindingShare) {
-    found.push_back({"viewer-precision-unknown",
+    found.push_back({codes::kViewerPrecisionUnknown,
                      "The precision of " + percent_text(unknown_share) +
                          " of the kernels' time is unknown, as their names do not tell. This page counts it as not 16 "
                          "bit, so its advice on that may be wrong.",
@@ -105,7 +105,7 @@ inline Findings gpu_viewer_corrections(const GpuSummary& gpu) {
 inline Findings unexplained_waits(const Summary& summary, const GpuSummary& gpu) {
   Findings found;
   if (gpu.has_all_kernels && summary.share_of_training(gpu.unexplained_ns) >= kBindingShare) {
-    found.push_back({"gpu-wait-unexplained",
+    found.push_back({codes::kGpuWaitUnexplained,
                      "The host waits for the GPU for " + duration_text(gpu.unexplained_ns) +
                          " a step while no traced work runs. Either kernels left no record, as some in a graph do, or "
                          "the thread had no core to wake up on.",

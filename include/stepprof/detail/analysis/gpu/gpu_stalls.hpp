@@ -8,24 +8,6 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// How much of the time between `from` and `to` lies in tiles for which wanted(tile) holds.
-template <class Wanted>
-Nanos time_in_tiles(const Vector<Tile>& tiles, Nanos from, Nanos to, Wanted wanted) {
-  Nanos total = 0;
-  for (auto tile = first_ending_after(tiles, from); tile != tiles.end() && tile->begin_ns < to; ++tile) {
-    if (wanted(*tile)) total += std::min(tile->end_ns, to) - std::max(tile->begin_ns, from);
-  }
-  return total;
-}
-
-// The spans must not overlap.
-template <class Wanted>
-Nanos time_in_tiles(const Vector<Tile>& tiles, const Vector<Tile>& spans, Wanted wanted) {
-  Nanos total = 0;
-  for (const Tile& span : spans) total += time_in_tiles(tiles, span.begin_ns, span.end_ns, wanted);
-  return total;
-}
-
 class GpuStalls {
  public:
   struct Cause {
@@ -59,7 +41,7 @@ class GpuStalls {
     Nanos spent_until = -kForever;
     const auto spend_until = [&](Nanos time) {
       const Nanos hidden =
-          lead_ns > 0 ? std::min(lead_ns, time_in_tiles(tiles_, spent_until, time, is_hosts_delay)) : 0;
+          lead_ns > 0 ? std::min(lead_ns, time_within(tiles_, {spent_until, time}, is_hosts_delay)) : 0;
       if (hidden > 0) drains[culprit].cause.time_ns += hidden;
       lead_ns -= hidden;
       spent_until = time;
@@ -68,7 +50,7 @@ class GpuStalls {
       const ApiCall& call = trace_.gpu.calls[i];
       const bool waits = facts_[i].role == CallRole::kWait || (facts_[i].blocks_for_copy && facts_[i].copies_to_host);
       if (!waits || !is_training(i) || call.end_ns < spent_until || !is_drained_at(call.end_ns)) continue;
-      const Nanos waited = time_in_tiles(tiles_, call.begin_ns, call.end_ns, [](const Tile& tile) {
+      const Nanos waited = time_within(tiles_, {call.begin_ns, call.end_ns}, [](const Tile& tile) {
         return !tile.gpu_is_idle && tile.activity != Activity::kOutput;
       });
       // A second wait straight after the first has cost nothing.
@@ -84,17 +66,17 @@ class GpuStalls {
 
   // The idle time while the steps' thread is in an input scope.
   Nanos starvation(const Timeline& host) const {
-    Vector<Tile> input;
+    Intervals input;
     for (const Tile& tile : host.tiles) {
-      if (tile.activity == Activity::kInput) input.push_back(tile);
+      if (tile.activity == Activity::kInput) input.push_back({tile.begin_ns, tile.end_ns});
     }
-    return time_in_tiles(tiles_, input,
+    return time_in_tiles(std::move(input),
                          [](const Tile& tile) { return tile.gpu_is_idle && tile.activity == Activity::kInput; });
   }
 
   // The time in which such copies, or the calls that block for them, are all that goes on.
   Cause blocking_copies() const {
-    Vector<Tile> spans;
+    Intervals spans;
     std::uint64_t count = 0;
     for_each_work([&](const GpuWork& work) {
       if (!facts_[work.call].blocks_for_copy) return;
@@ -103,7 +85,7 @@ class GpuStalls {
       spans.push_back({call.begin_ns, call.end_ns});
       spans.push_back({work.begin_ns, work.end_ns});
     });
-    return {count, time_in_tiles(tiles_, merged(std::move(spans)), [](const Tile& tile) {
+    return {count, time_in_tiles(std::move(spans), [](const Tile& tile) {
               return tile.activity == Activity::kInput || tile.activity == Activity::kOutput;
             })};
   }
@@ -116,8 +98,7 @@ class GpuStalls {
       ++cause.count;
       cause.time_ns += trace_.gpu.calls[i].end_ns - trace_.gpu.calls[i].begin_ns;
     }
-    if (cause.count > 0)
-      cause.time_ns = std::min(cause.time_ns, time_in_tiles(tiles_, -kForever, kForever, is_hosts_delay));
+    if (cause.count > 0) cause.time_ns = std::min(cause.time_ns, time_within(tiles_, Interval(), is_hosts_delay));
     return cause;
   }
 
@@ -127,7 +108,7 @@ class GpuStalls {
   Cause tiny_kernels() const {
     constexpr Nanos kLongestGap = kMillisecond;
     Cause cause;
-    Vector<Tile> gaps;
+    Intervals gaps;
     for_each_work([&](const GpuWork& work) {
       if (facts_[work.call].role == CallRole::kGraphLaunch || work.type == WorkType::kCollective ||
           work.end_ns - work.begin_ns >= kTinyKernel) {
@@ -139,7 +120,7 @@ class GpuStalls {
       if (tile != tiles_.end() && !tile->gpu_is_idle && tile->begin_ns > work.end_ns)
         gaps.push_back({work.end_ns, tile->begin_ns});
     });
-    cause.time_ns = time_in_tiles(tiles_, merged(std::move(gaps)), [](const Tile& tile) {
+    cause.time_ns = time_in_tiles(std::move(gaps), [](const Tile& tile) {
       return tile.activity == Activity::kLaunch || tile.activity == Activity::kHostCompute ||
              tile.activity == Activity::kQueued;
     });
@@ -147,6 +128,13 @@ class GpuStalls {
   }
 
  private:
+  // Returns how much of the time that `spans` cover lies in tiles for which is_wanted(tile) is true.
+  Nanos time_in_tiles(Intervals spans, bool (*is_wanted)(const Tile&)) const {
+    Nanos total = 0;
+    for (const Interval span : united(std::move(spans))) total += time_within(tiles_, span, is_wanted);
+    return total;
+  }
+
   static bool is_hosts_delay(const Tile& tile) noexcept {
     return tile.gpu_is_idle && tile.activity != Activity::kQueued && tile.activity != Activity::kAside &&
            tile.activity != Activity::kOutput && !tile.in_gpu_wait;

@@ -35,15 +35,11 @@ struct GpuSummary {
   }
 };
 
-// How long, in all of `steps` from `first` on, any of the spans lasts.
-inline Nanos time_in_steps(Vector<Tile> spans, const Vector<StepFigures>& steps, std::size_t first) {
+// Returns how much of the steps from `first` on is covered by any of `spans`.
+inline Nanos time_in_steps(Intervals spans, const Vector<StepFigures>& steps, std::size_t first) {
   Nanos total = 0;
-  for (const Tile& span : merged(std::move(spans))) {
-    for (auto step = first_ending_after(steps, std::max(span.begin_ns, steps[first].begin_ns));
-         step != steps.end() && step->begin_ns < span.end_ns; ++step) {
-      total += Stretch{step->begin_ns, step->end_ns}.overlap(span.begin_ns, span.end_ns);
-    }
-  }
+  for (const Interval span : united(std::move(spans)))
+    total += time_within(steps, {std::max(span.begin_ns, steps[first].begin_ns), span.end_ns});
   return total;
 }
 
@@ -62,17 +58,17 @@ inline void add_idle_time(const Timeline& timeline, std::size_t first, GpuSummar
 // `first` is the first of the timeline's steps to be measured.
 inline GpuSummary summarize_gpu(const Trace& trace, const Timeline& timeline, std::size_t first) {
   const std::size_t steps = timeline.steps.size() - first;
-  const auto mean = [&](Vector<Tile>& spans) {
+  const auto mean = [&](Intervals& spans) {
     return ratio(time_in_steps(std::move(spans), timeline.steps, first), steps);
   };
-  const Stretch measured{timeline.steps[first].begin_ns, timeline.steps.back().end_ns};
+  const Interval measured{timeline.steps[first].begin_ns, timeline.steps.back().end_ns};
   GpuSummary gpu;
   add_idle_time(timeline, first, gpu);
   KernelKinds kinds(trace.gpu);
-  Vector<Tile> collectives;
-  Vector<Tile> copies;
+  Intervals collectives;
+  Intervals copies;
   for (const Device& device : trace.gpu.devices) {
-    Vector<Tile> all;
+    Intervals all;
     for (const GpuWork& work : device.work) {
       all.push_back({work.begin_ns, work.end_ns});
       if (work.type == WorkType::kKernel) {

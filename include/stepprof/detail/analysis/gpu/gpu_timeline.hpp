@@ -6,7 +6,6 @@
 #include <array>
 #include <stepprof/detail/analysis/gpu/gpu_calls.hpp>
 #include <stepprof/detail/analysis/gpu/gpu_steps.hpp>
-#include <stepprof/detail/base/sort.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -30,8 +29,6 @@ inline Activity activity_of(const GpuWork& work, const CallOrigin& origin) noexc
   return work.type == WorkType::kCopyToHost ? Activity::kOutput : Activity::kDeviceCompute;
 }
 
-inline bool begins_before(const Tile& a, const Tile& b) noexcept { return a.begin_ns < b.begin_ns; }
-
 // The stretches in which any GPU is busy, in order and without overlap.
 inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches) {
   Vector<Tile> spans;
@@ -39,7 +36,7 @@ inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches)
     for (const GpuWork& work : device.work)
       spans.push_back({work.begin_ns, work.end_ns, activity_of(work, launches.origin_of(work)), work.is_16_bit});
   }
-  sort_stably(spans, begins_before);
+  sort_by_begin(spans);
 
   Vector<Tile> stretches;
   Vector<Nanos> busy_until(kBusyTiles.size(), -kForever);
@@ -63,31 +60,16 @@ inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches)
   return stretches;
 }
 
-// Puts spans in order, and joins those that overlap.
-inline Vector<Tile> merged(Vector<Tile> spans) {
-  sort_stably(spans, begins_before);
-  std::size_t kept = 0;
-  for (const Tile& span : spans) {
-    if (kept > 0 && span.begin_ns <= spans[kept - 1].end_ns) {
-      spans[kept - 1].end_ns = std::max(spans[kept - 1].end_ns, span.end_ns);
-    } else {
-      spans[kept++] = span;
-    }
-  }
-  spans.resize(kept);
-  return spans;
-}
-
 // The stretches in which some work had been launched and had not begun, for longer than a launch takes to arrive.
-inline Vector<Tile> queued_stretches(const GpuTrace& gpu) {
-  Vector<Tile> spans;
+inline Intervals queued_stretches(const GpuTrace& gpu) {
+  Intervals spans;
   for (const Device& device : gpu.devices) {
     for (const GpuWork& work : device.work) {
       const Nanos launched = work.call != kNoIndex ? gpu.calls[work.call].end_ns : work.begin_ns;
       if (work.begin_ns - launched > kLongestLatency) spans.push_back({launched, work.begin_ns});
     }
   }
-  return merged(std::move(spans));
+  return united(std::move(spans));
 }
 
 class GpuTiler {
@@ -110,11 +92,10 @@ class GpuTiler {
 
   void add_step(const GpuStep& step, Timeline& timeline) const {
     timeline.begin_step(step.step, step.begin_ns);
-    for (auto busy = first_ending_after(busy_, step.begin_ns); busy != busy_.end(); ++busy) {
-      if (busy->begin_ns >= step.end_ns) break;
-      add_idle(step, busy->begin_ns, timeline);
-      timeline.extend(std::min(busy->end_ns, step.end_ns), *busy);
-    }
+    for_each_within(busy_, {step.begin_ns, step.end_ns}, [&](const Tile& busy, Interval part) {
+      add_idle(step, part.begin_ns, timeline);
+      timeline.extend(part.end_ns, busy);
+    });
     add_idle(step, step.end_ns, timeline);
   }
 
@@ -125,7 +106,8 @@ class GpuTiler {
   }
 
   // The span that covers `now`, or null. Brings `until` forward to when the answer changes.
-  static const Tile* span_at(const Vector<Tile>& spans, Nanos now, Nanos& until) {
+  template <class Span>
+  static const Span* span_at(const Vector<Span>& spans, Nanos now, Nanos& until) {
     const auto span = first_ending_after(spans, now);
     if (span == spans.end()) return nullptr;
     const bool covers = span->begin_ns <= now;
@@ -155,7 +137,7 @@ class GpuTiler {
   const Trace& trace_;
   const Timeline& host_;
   Vector<Tile> busy_;
-  Vector<Tile> queued_;
+  Intervals queued_;
   Vector<Vector<Tile>> calls_;  // Each thread's launches and waits.
 };
 

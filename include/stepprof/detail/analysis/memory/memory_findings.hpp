@@ -13,7 +13,7 @@ inline Findings memory_findings(const Vector<PoolFigures>& pools, const String& 
     const bool is_resident = pool.name == kResidentPool;
     const String name = who + (is_resident ? "Resident memory" : "Pool " + in_quotes(pool.name));
     if (const std::int64_t growth = pool.growth_bytes_per_step; growth > 0) {
-      found.push_back({"memory-growth",
+      found.push_back({codes::kMemoryGrowth,
                        name + " grows steadily, by " + bytes_text(growth) + " a step. Look for what each step keeps" +
                            (is_resident ? "; STEPPROF_ALLOC in the allocator would name the scope."
                                         : ": XProf's Memory Profile lists the live allocations by scope."),
@@ -21,7 +21,7 @@ inline Findings memory_findings(const Vector<PoolFigures>& pools, const String& 
                        {{"bytes_per_step", to_double(growth)}}});
     }
     if (pool.untracked > 0) {
-      found.push_back({"memory-inexact",
+      found.push_back({codes::kMemoryInexact,
                        name + " leaves out " + counted(pool.untracked, "allocation") +
                            ", so its peak is a lower bound: too many were live at once, or their size was impossible. "
                            "Raise STEPPROF_MAX_MB, or report only large allocations.",
@@ -29,7 +29,7 @@ inline Findings memory_findings(const Vector<PoolFigures>& pools, const String& 
                        {{"allocations", to_double(pool.untracked)}}});
     }
     if (pool.unknown_frees > 0) {
-      found.push_back({"unknown-free",
+      found.push_back({codes::kUnknownFree,
                        name + " had " + counted(pool.unknown_frees, "unknown or repeated free") +
                            (pool.first_unknown_free.empty() ? "" : ", the first at " + pool.first_unknown_free) +
                            ". They are ignored. Give each STEPPROF_FREE the pool and pointer of one STEPPROF_ALLOC.",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <optional>
-#include <stepprof/detail/base/containers.hpp>
+#include <stepprof/detail/analysis/findings.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -13,17 +13,12 @@ struct Finding {
     double value;
   };
 
-  String code;     // Stable, and listed in docs/findings.md.
+  String code;     // One of analysis/findings.hpp, unless it was read from a file.
   String message;  // A sentence or two of plain text: what is so, and what to do.
   // The most that acting on it would save in one step. Nothing for a fault of the recording, which costs no time.
   std::optional<double> saves_ns = {};
   Vector<Figure> figures = {};
 };
-
-// The codes that something acts on.
-inline constexpr const char* kGpuNotTraced = "gpu-not-traced";
-inline constexpr const char* kStraggler = "straggler";
-inline constexpr std::string_view kViewerCodes = "viewer-";  // Starts those that only correct XProf's page.
 
 using Findings = Vector<Finding>;
 

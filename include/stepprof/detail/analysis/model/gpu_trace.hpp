@@ -3,13 +3,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <stepprof/detail/analysis/model/intervals.hpp>
 #include <stepprof/detail/base/containers.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr std::uint32_t kNoIndex = std::numeric_limits<std::uint32_t>::max();
-inline constexpr Nanos kForever = std::numeric_limits<Nanos>::max();
 
 // On an idle GPU, work starts within this time of its launch, and a thread wakes within it of the work's end.
 inline constexpr Nanos kLongestLatency = 200 * kMicrosecond;

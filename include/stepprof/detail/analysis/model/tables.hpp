@@ -20,16 +20,6 @@ struct TimeRow {
       false;  // It ran under an aside. Its name then starts with the aside's and a slash, and its kind is kAside.
 };
 
-struct Stretch {
-  Nanos begin_ns = -kForever;
-  Nanos end_ns = kForever;
-
-  Nanos overlap(Nanos from, Nanos to) const noexcept {
-    return from < end_ns && to > begin_ns ? std::min(to, end_ns) - std::max(from, begin_ns) : 0;
-  }
-  bool holds(Nanos time) const noexcept { return time >= begin_ns && time < end_ns; }
-};
-
 // Merges rows of one name, and drops empty ones. Training's come first, then the asides', then other threads', and
 // within each the most self time.
 inline Vector<TimeRow> ranked(Vector<TimeRow> rows) {
@@ -56,7 +46,7 @@ inline Vector<TimeRow> ranked(Vector<TimeRow> rows) {
   return table;
 }
 
-inline Vector<TimeRow> kernel_table(const Trace& trace, Stretch stretch = {}) {
+inline Vector<TimeRow> kernel_table(const Trace& trace, Interval stretch = {}) {
   Vector<TimeRow> rows(trace.gpu.names.size());
   for (const Device& device : trace.gpu.devices) {
     for (const GpuWork& work : device.work) {

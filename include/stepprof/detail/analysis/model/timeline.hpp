@@ -1,9 +1,8 @@
 // Steps tiled by what their time went to. Every per-step figure, in any page or summary, is read from a Timeline.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <stepprof/detail/base/containers.hpp>
+#include <stepprof/detail/analysis/model/intervals.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -112,12 +111,6 @@ struct Timeline {
            a.in_gpu_wait == b.in_gpu_wait;
   }
 };
-
-// The first of `spans`, which are in order and do not overlap, that ends after `time`.
-template <class Spans>
-auto first_ending_after(const Spans& spans, Nanos time) {
-  return std::partition_point(spans.begin(), spans.end(), [time](const auto& span) { return span.end_ns <= time; });
-}
 
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

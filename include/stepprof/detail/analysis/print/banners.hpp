@@ -6,29 +6,27 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-inline constexpr const char* kViewerVerdict = "viewer-verdict";
-
 // Where the viewer's own averages and verdict would mislead.
 inline Findings viewer_corrections(const Trace& trace, const Summary& summary) {
   const String who = rank_prefix(trace);
   Findings found;
   // XProf goes by its bars, in which unmarked blocking is compute, and asides dilute input.
-  const Verdict judged = judge(summary);
-  const bool is_diluted = judged.word == kInputBound && perfect_loader_saving(summary) < kBindingShare;
+  const Judgement judged = judge(summary);
+  const bool is_diluted = judged.verdict == Verdict::kInputBound && perfect_loader_saving(summary) < kBindingShare;
   if (!summary.gpu && summary.thread_time &&
-      (is_diluted || (judged.word != kInputBound && judged.word != kComputeBound))) {
-    found.push_back({kViewerVerdict, who + "Whatever this page concludes, the verdict is: " + judged.word + '.' +
-                                         then_sentence(is_diluted ? "without asides, input takes " +
-                                                                        percent_text(summary.share_of_training(
-                                                                            summary.spent_ns[Activity::kInput])) +
-                                                                        " of training"
-                                                                  : judged.evidence) +
-                                         " A mean step's thread time: " + thread_time_text(*summary.thread_time) +
-                                         '.'});
+      (is_diluted || (judged.verdict != Verdict::kInputBound && judged.verdict != Verdict::kComputeBound))) {
+    found.push_back({codes::kViewerVerdict,
+                     who + "Whatever this page concludes, the verdict is: " + verdict_name(judged.verdict) + '.' +
+                         then_sentence(is_diluted ? "without asides, input takes " +
+                                                        percent_text(summary.share_of_training(
+                                                            summary.spent_ns[Activity::kInput])) +
+                                                        " of training"
+                                                  : judged.evidence) +
+                         " A mean step's thread time: " + thread_time_text(*summary.thread_time) + '.'});
   }
   if (!summary.input_is_measured) {
     found.push_back(
-        {"viewer-input-not-measured",
+        {codes::kViewerInputNotMeasured,
          "Waiting for input is not measured, whatever this page concludes, because the steps' thread has no input "
          "scope." +
              then_sentence(how_to_mark_input(summary.producer))});
@@ -41,21 +39,21 @@ inline Findings viewer_corrections(const Trace& trace, const Summary& summary) {
   double other_ns = 0;
   for (const double time : others.values) other_ns += time;
   if (ratio(other_ns, summary.mean_ns) > kNotableShare) {
-    found.push_back({"viewer-all-others", who + "\"All others\" is " + split_text(others, summary.mean_ns) +
-                                              ". Without asides the median step takes " +
-                                              duration_text(summary.median_ns) + ". Verdict: " + verdict(summary) +
-                                              '.'});
+    found.push_back({codes::kViewerAllOthers, who + "\"All others\" is " + split_text(others, summary.mean_ns) +
+                                                  ". Without asides the median step takes " +
+                                                  duration_text(summary.median_ns) +
+                                                  ". Verdict: " + verdict_name(summary) + '.'});
   }
   if (summary.first_step_ns && ratio(*summary.first_step_ns - summary.median_ns, summary.steps) >
                                    kNotableShare * static_cast<double>(summary.median_ns)) {
-    found.push_back({"viewer-first-step", who + "The first step took " + duration_text(*summary.first_step_ns) +
-                                              ", which skews any average that includes it. The median step takes " +
-                                              duration_text(summary.median_ns) + '.'});
+    found.push_back({codes::kViewerFirstStep, who + "The first step took " + duration_text(*summary.first_step_ns) +
+                                                  ", which skews any average that includes it. The median step takes " +
+                                                  duration_text(summary.median_ns) + '.'});
   }
   if (summary.gpu) append(found, gpu_viewer_corrections(*summary.gpu));
   append(found, flops_banners(summary, summary.flops));
   if (trace.in_progress) {
-    found.push_back({"viewer-in-progress",
+    found.push_back({codes::kViewerInProgress,
                      "This profile was saved while its capture was still open: the job is running, or was killed."});
   }
   return found;
@@ -66,8 +64,8 @@ inline Findings banners(const Trace& trace, const Summary& summary, bool speaks_
   const Findings marking = marking_findings(trace, summary);
   const Findings corrections = speaks_for_run ? viewer_corrections(trace, summary) : Findings();
   // The verdict, where it has to be given, comes before all else.
-  const Finding* first = finding_with(corrections, kViewerVerdict);
-  if (first == nullptr) first = finding_with(corrections, "viewer-all-others");
+  const Finding* first = finding_with(corrections, codes::kViewerVerdict);
+  if (first == nullptr) first = finding_with(corrections, codes::kViewerAllOthers);
   Findings all;
   if (first != nullptr) all.push_back(*first);
   std::size_t sized = 0;

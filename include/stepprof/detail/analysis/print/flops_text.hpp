@@ -77,7 +77,7 @@ inline void add_flops_lines(const Summary& summary, const FlopsSummary& flops, L
 inline Findings flops_banners(const Summary& summary, const FlopsSummary& flops) {
   const String text = utilisation_text(summary, flops.peak);
   if (text.empty()) return {};
-  return only({"viewer-flops",
+  return only({codes::kViewerFlops,
                "The loop runs at " + text + ". XProf's own FLOP figures and roofline cover XLA programs only."});
 }
 

@@ -85,7 +85,7 @@ class StepEstimator {
         spins_(samples_.stacks.size(), kNoIndex),
         step_{{}, {}, Vector<ThreadUse>(trace.threads.size())} {}
 
-  SampledStep estimate(Stretch stretch) && {
+  SampledStep estimate(Interval stretch) && {
     for (const Step& step : trace_.steps) step_.threads[step.thread].has_steps = true;
     const auto add = [&](const Sample& sample, double share_ns, bool is_steps_thread) {
       // One sample may stand for many rounds in which its thread did not move.
@@ -183,7 +183,7 @@ class StepEstimator {
 };
 
 // A mean step of those that lie in `stretch`.
-inline SampledStep sampled_step(const Trace& trace, Stretch stretch = {}) {
+inline SampledStep sampled_step(const Trace& trace, Interval stretch = {}) {
   return StepEstimator(trace).estimate(stretch);
 }
 

@@ -9,7 +9,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 // The steps that lie wholly in a stretch. The job's first pays for warming up, so it counts only if it is the only one.
 class MeasuredSteps {
  public:
-  MeasuredSteps(const Vector<Step>& steps, Stretch stretch) noexcept
+  MeasuredSteps(const Vector<Step>& steps, Interval stretch) noexcept
       : begin_(steps.data()), end_(begin_ + steps.size()) {
     if (steps.size() > 1 && begin_->index == 0) ++begin_;
     while (begin_ != end_ && begin_->begin_ns < stretch.begin_ns) ++begin_;
@@ -27,10 +27,7 @@ class MeasuredSteps {
   }
 
   Nanos time_between(Nanos from = -kForever, Nanos to = kForever) const noexcept {
-    Nanos total = 0;
-    for (const Step* step = first_ending_after(*this, from); step != end_ && step->begin_ns < to; ++step)
-      total += std::max<Nanos>(std::min(step->end_ns, to) - std::max(step->begin_ns, from), 0);
-    return total;
+    return from < to ? time_within(*this, {from, to}) : 0;
   }
 
  private:
@@ -94,7 +91,7 @@ class SampleShares {
 
 // Calls visit(sample, share_ns, is_steps_thread) for each sample that adds to a mean step of those in `stretch`.
 template <class Visit>
-void for_each_sample_in_steps(const Trace& trace, Visit visit, Stretch stretch = {}) {
+void for_each_sample_in_steps(const Trace& trace, Visit visit, Interval stretch = {}) {
   const MeasuredSteps steps(trace.steps, stretch);
   const SampleShares shares(trace.samples, steps);
   for (const Sample& sample : trace.samples.list) {

@@ -6,8 +6,6 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-inline constexpr const char* kUnmarkedTime = "unmarked-time";
-
 class Adviser {
  public:
   explicit Adviser(const Summary& summary) : summary_(summary) {}
@@ -42,7 +40,7 @@ class Adviser {
   }
 
   // "Of 41.0 ms a step, 28.0 ms are <what>; <remedy> would save at most 28.0 ms."
-  void add(const char* code, double time_ns, const String& what, const String& remedy, double saves_ns) {
+  void add(Code code, double time_ns, const String& what, const String& remedy, double saves_ns) {
     if (saves_ns < kWorthAdvice * summary_.period_ns() || saves_ns <= 0) return;
     found_.push_back({code,
                       "Of " + whole_text() + ", " + duration_text(time_ns) + " are " + what + "; " + remedy +
@@ -51,7 +49,7 @@ class Adviser {
                       {{"step_ms", summary_.period_ns() / kMillisecond}, {"time_ms", time_ns / kMillisecond}}});
   }
 
-  void add(const char* code, double time_ns, const String& what, const String& remedy) {
+  void add(Code code, double time_ns, const String& what, const String& remedy) {
     add(code, time_ns, what, remedy, time_ns);
   }
 
@@ -78,12 +76,12 @@ class Adviser {
 
   void add_input() {
     const double time = summary_.spent_ns[Activity::kInput];
-    add("slow-input", time, "input" + place_of(Kind::kInput, time), "prefetching, or a faster loader,");
+    add(codes::kSlowInput, time, "input" + place_of(Kind::kInput, time), "prefetching, or a faster loader,");
   }
 
   void add_waits() {
     const double time = summary_.spent_ns[Activity::kWait];
-    add("long-wait", time, "waits" + place_of(Kind::kWait, time),
+    add(codes::kLongWait, time, "waits" + place_of(Kind::kWait, time),
         "overlapping them with work, or speeding up what they wait for,");
   }
 
@@ -93,7 +91,7 @@ class Adviser {
     const bool is_named_between = between > in_steps && !summary_.asides_between.empty();
     const String place = is_named_between ? ", chiefly " + in_quotes(summary_.asides_between.front().name)
                                           : place_of(Kind::kAside, in_steps);
-    add("costly-aside", in_steps + between, "asides" + place, "running them less often, or in the background,");
+    add(codes::kCostlyAside, in_steps + between, "asides" + place, "running them less often, or in the background,");
   }
 
   void add_unmarked_time() {
@@ -101,7 +99,7 @@ class Adviser {
     const double gap_ns = summary_.per_gap(summary_.unmarked_between_ns);
     // A shorter gap is the step marker's own time, and no work of the program's.
     if (share <= kNotableShare || gap_ns < kMicrosecond) return;
-    found_.push_back({kUnmarkedTime,
+    found_.push_back({codes::kUnmarkedTime,
                       percent_text(share) + " of the wall time (" + duration_text(summary_.unmarked_between_ns) +
                           ") lies between steps and is in no step's figures." +
                           then_sentence(how_to_mark_gaps(summary_.producer)),
@@ -119,18 +117,18 @@ class Adviser {
     switch (causes.shortage) {
       case CoreShortage::kTooManyThreads:
         return add(
-            "too-many-threads", time,
+            codes::kTooManyThreads, time,
             what + ", as the program has " + counted(load.threads, "thread") + " for " + counted(load.cores, "core"),
             "fewer busy threads, as by OMP_NUM_THREADS,", saves);
       case CoreShortage::kNeighbour:
-        return add("busy-neighbour", time, what + " that other processes keep busy", "cores of its own", saves);
+        return add(codes::kBusyNeighbour, time, what + " that other processes keep busy", "cores of its own", saves);
       case CoreShortage::kLimit:
         return add(
-            "cpu-limit", time,
+            codes::kCpuLimit, time,
             what + ", as its cgroup's CPU limit is " + three_digits(ratio(load.limit_millicores, 1000)) + " cores",
             "a higher limit", saves);
       default:
-        return add("waits-for-core", time, what, "fewer threads, or cores of its own,", saves);
+        return add(codes::kWaitsForCore, time, what, "fewer threads, or cores of its own,", saves);
     }
   }
 
@@ -140,7 +138,7 @@ class Adviser {
     if (imbalance.threads < 2 || causes.runnable_ns > causes.imbalance_ns) return;
     const double others =
         (imbalance.mean_ns * to_double(imbalance.threads) - imbalance.slowest_ns) / to_double(imbalance.threads - 1);
-    add("imbalance", imbalance.slowest_ns,
+    add(codes::kImbalance, imbalance.slowest_ns,
         "one thread's " + (imbalance.is_sampled ? code_name(imbalance.name) : in_quotes(imbalance.name)) +
             ", which the step waits for, against " + duration_text(others) + " on " +
             (imbalance.threads == 2 ? "the other" : "the other " + decimal(imbalance.threads - 1)),
@@ -161,19 +159,19 @@ class Adviser {
 
   void add_blocking(const Causes& causes) {
     struct Remedy {
-      const char* code;
+      Code code;
       const char* text;
     };
     // By Blocker.
-    static constexpr Remedy kRemedies[] = {{"blocked", "removing or overlapping that wait"},
-                                           {"blocked-reading", "prefetching"},
-                                           {"blocked-writing", "writing less often, or in the background,"},
-                                           {"blocked-sleeping", "removing the sleep"},
-                                           {"blocked-on-lock", "holding that lock for less time on other threads"},
-                                           {"blocked-on-threads", kThreadRemedy},
-                                           {"blocked-polling", "overlapping that wait with work"},
-                                           {"blocked-in-mpi", kMpiRemedy},
-                                           {"blocked-in-cuda", "synchronising less often"}};
+    static constexpr Remedy kRemedies[] = {{codes::kBlocked, "removing or overlapping that wait"},
+                                           {codes::kBlockedReading, "prefetching"},
+                                           {codes::kBlockedWriting, "writing less often, or in the background,"},
+                                           {codes::kBlockedSleeping, "removing the sleep"},
+                                           {codes::kBlockedOnLock, "holding that lock for less time on other threads"},
+                                           {codes::kBlockedOnThreads, kThreadRemedy},
+                                           {codes::kBlockedPolling, "overlapping that wait with work"},
+                                           {codes::kBlockedInMpi, kMpiRemedy},
+                                           {codes::kBlockedInCuda, "synchronising less often"}};
     const auto in_scope = [](const String& name) { return name.empty() ? "" : ", in scope " + in_quotes(name); };
     const double all_ns = summary_.thread_time->blocked_in_work;
     const Vector<BlockingSite> none;
@@ -202,10 +200,10 @@ class Adviser {
   }
 
   void add_spins(const Causes& causes) {
-    add("spins-in-mpi", causes.spinning_in(Spin::kMpi), "spent spinning in MPI", kMpiRemedy);
-    add("spins", causes.spinning_in(Spin::kOther), "spent spinning on a lock or a flag", kThreadRemedy);
-    if (finding_with(found_, "imbalance") == nullptr && causes.runnable_ns < kWorthAdvice * summary_.period_ns())
-      add("spins-in-openmp", causes.spinning_in(Spin::kOpenMp), "spent spinning at OpenMP's barriers",
+    add(codes::kSpinsInMpi, causes.spinning_in(Spin::kMpi), "spent spinning in MPI", kMpiRemedy);
+    add(codes::kSpins, causes.spinning_in(Spin::kOther), "spent spinning on a lock or a flag", kThreadRemedy);
+    if (finding_with(found_, codes::kImbalance) == nullptr && causes.runnable_ns < kWorthAdvice * summary_.period_ns())
+      add(codes::kSpinsInOpenMp, causes.spinning_in(Spin::kOpenMp), "spent spinning at OpenMP's barriers",
           "fewer and more even parallel regions");
   }
 

@@ -80,7 +80,8 @@ inline FlopsSummary summarize_flops(const Trace& trace, const Analysis& analysis
   FlopsSummary flops{gpu ? peak_of_all(trace.gpu.devices, gpu->precisions.main(), given_flops) : host_peak(given_flops),
                      {}};
   // Without the GPU's records, a scope's time would be that of its launches.
-  if (!gpu && (trace.gpu.counts.launches > 0 || finding_with(trace.findings, kGpuNotTraced) != nullptr)) return flops;
+  if (!gpu && (trace.gpu.counts.launches > 0 || finding_with(trace.findings, codes::kGpuNotTraced) != nullptr))
+    return flops;
   // After dropped events, the rates are those of the first run of steps that lost none.
   const Vector<StepFigures>& steps = analysis.overview().steps;
   const auto on_host = [&](std::size_t i) -> const Step& { return trace.steps[steps[i].step]; };
@@ -88,7 +89,7 @@ inline FlopsSummary summarize_flops(const Trace& trace, const Analysis& analysis
   std::size_t end = first;
   while (end < steps.size() && !on_host(end).lacks_scopes) ++end;
   if (end == first) return flops;
-  const Stretch measured{on_host(first).begin_ns, on_host(end - 1).end_ns};
+  const Interval measured{on_host(first).begin_ns, on_host(end - 1).end_ns};
   for (const ScopeWork& work : ScopeWorkTable(trace, analysis.launches).rows(measured)) {
     const Peak peak = work.on_gpu ? gpu_peak(trace.gpu.devices.front().properties, work.precisions.main(), given_flops)
                                   : host_peak(gpu ? 0 : given_flops);

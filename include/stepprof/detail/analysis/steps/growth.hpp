@@ -17,7 +17,7 @@ struct Growth {
   bool is_known = true;  // Not if its scopes were dropped, or those of all its neighbours.
 };
 
-inline Vector<Event> events_meeting(const Thread& thread, Stretch stretch) {
+inline Vector<Event> events_meeting(const Thread& thread, Interval stretch) {
   Vector<Event> events;
   for (const Event& event : thread.events) {
     if (event.begin_ns >= stretch.end_ns) break;
@@ -67,7 +67,7 @@ inline Growth what_grew(const Trace& trace, std::size_t slow) {
       events.push_back(event);
     }
     const auto in_step = [&step](Nanos from, Nanos to) {
-      return Stretch{step.begin_ns, step.end_ns}.overlap(from, to);
+      return Interval{step.begin_ns, step.end_ns}.overlap(from, to);
     };
     Vector<Nanos> times(events.size());
     Nanos* time = times.data();

@@ -23,7 +23,7 @@ inline Findings scope_without_braces(const Trace& trace, const Step& step, Kind 
   if (outer == nullptr || trace.producer != Producer::kSdk) return {};
   const String name = kActivityNames[index_of(activity_of(kind))].text;
   return only(
-      {"scope-fills-step",
+      {codes::kScopeFillsStep,
        "The " + name + " scope " + in_quotes(trace.sites[outer->site].name) + " lasts to the end of the step, so " +
            (inner != nullptr ? in_quotes(trace.sites[inner->site].name) + " lies inside it and" : "all of the step") +
            " counts as " + name + ". If it was meant to end sooner, give it braces of its own."});
@@ -42,11 +42,11 @@ inline Findings marking_findings(const Trace& trace, const Summary& summary) {
   const String remedy = then_sentence(how_to_mark_steps(summary.producer));
   Findings found;
   if (trace.step_is_made_up) {
-    found.push_back({"no-step", "No step finished, so the whole capture is shown as one step." + remedy});
+    found.push_back({codes::kNoStep, "No step finished, so the whole capture is shown as one step." + remedy});
   } else if (trace.steps.size() == 1) {
-    found.push_back({"single-step", "This capture holds a single step." + remedy});
+    found.push_back({codes::kSingleStep, "This capture holds a single step." + remedy});
   } else if (summary.median_ns < kMicrosecond) {
-    found.push_back({"empty-steps", "The median step took under 1 us, so its block is probably empty." + remedy});
+    found.push_back({codes::kEmptySteps, "The median step took under 1 us, so its block is probably empty." + remedy});
   }
   for (const Kind kind : {Kind::kInput, Kind::kWait}) {
     if (summary.steps > 1 && !summary.gpu && summary.share_of_training(summary.spent_ns[activity_of(kind)]) > 0.98)

@@ -62,7 +62,7 @@ inline String straggler_text(const Straggler& straggler) {
 }
 
 inline Finding straggler_finding(const Straggler& straggler) {
-  return {kStraggler,
+  return {codes::kStraggler,
           straggler_text(straggler),
           to_double(straggler.slowest.working_ns() - straggler.typical.working_ns()),
           {{"rank", to_double(straggler.slowest.rank)}}};

@@ -10,7 +10,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 class StepTime {
  public:
   // `with_gaps` counts the time between two such steps too.
-  StepTime(const Vector<Step>& steps, Stretch stretch, bool with_gaps = false) {
+  StepTime(const Vector<Step>& steps, Interval stretch, bool with_gaps = false) {
     Nanos total = 0;
     parts_.push_back({-kForever, -kForever, total});
     for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -34,7 +34,7 @@ class StepTime {
       if (!STEPPROF_DETAIL_UNLIKELY(from < stretch_.begin_ns || to > stretch_.end_ns)) return counts_ ? to - from : 0;
       const Part* part = steps_.part_ending_after(to);
       counts_ = part->begin_ns <= to;
-      stretch_ = counts_ ? Stretch{part->begin_ns, part->end_ns} : Stretch{part[-1].end_ns, part->begin_ns};
+      stretch_ = counts_ ? Interval{part->begin_ns, part->end_ns} : Interval{part[-1].end_ns, part->begin_ns};
       return part->until(to) - steps_.part_ending_after(from)->until(from);
     }
 
@@ -45,7 +45,7 @@ class StepTime {
 
    private:
     const StepTime& steps_;
-    Stretch stretch_{0, 0};
+    Interval stretch_{0, 0};
     bool counts_ = false;
   };
 
@@ -68,7 +68,7 @@ class StepTime {
 
 class ScopeTable {
  public:
-  ScopeTable(const Trace& trace, Stretch stretch)
+  ScopeTable(const Trace& trace, Interval stretch)
       : trace_(trace),
         in_steps_(trace.steps, stretch),
         beside_steps_(trace.steps, stretch, true),
@@ -215,7 +215,7 @@ class ScopeTable {
   Vector<TimeRow> rows_;
 };
 
-inline Vector<TimeRow> scope_table(const Trace& trace, Stretch stretch = {}) {
+inline Vector<TimeRow> scope_table(const Trace& trace, Interval stretch = {}) {
   return ScopeTable(trace, stretch).rows();
 }
 
@@ -231,7 +231,7 @@ inline Vector<TimeRow> asides_between_steps(const Trace& trace) {
       covered_until = event.end_ns;
       const auto next = first_ending_after(trace.steps, event.begin_ns);
       if (next == trace.steps.begin() || next == trace.steps.end() || next->thread != thread) continue;
-      const Nanos time = Stretch{(next - 1)->end_ns, next->begin_ns}.overlap(event.begin_ns, event.end_ns);
+      const Nanos time = Interval{(next - 1)->end_ns, next->begin_ns}.overlap(event.begin_ns, event.end_ns);
       if (time == 0) continue;
       const std::size_t place = row_of_site.number(0, event.site, rows.size());
       if (place == rows.size()) rows.push_back({trace.sites[event.site].name, Kind::kAside});

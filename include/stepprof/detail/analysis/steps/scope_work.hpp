@@ -28,7 +28,7 @@ class ScopeWorkTable {
   }
 
   // Of the scopes that lie wholly in `stretch`, the longest first.
-  Vector<ScopeWork> rows(Stretch stretch) && {
+  Vector<ScopeWork> rows(Interval stretch) && {
     if (std::none_of(fields_.begin(), fields_.end(), [](Field field) { return field != nullptr; })) return {};
     add_gpu_time();
     for (std::uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {

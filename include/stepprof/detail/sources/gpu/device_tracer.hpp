@@ -117,7 +117,7 @@ class DeviceTracer final : public Source {
   }
 
   static Finding not_traced(const String& why) {
-    return {kGpuNotTraced,
+    return {codes::kGpuNotTraced,
             "the GPU is not traced, so the figures are the host's: " + why + " STEPPROF_GPU=off silences this."};
   }
 
@@ -197,7 +197,7 @@ class DeviceTracer final : public Source {
     if (const String error = platform_.fatal_error(); !error.empty()) {
       is_over_ = true;
       return outbox_.deliver(
-          {{}, 0, 0, reader.coverage(), false, only({"gpu-tracing-ended", "GPU tracing ended early: " + error})});
+          {{}, 0, 0, reader.coverage(), false, only({codes::kGpuTracingEnded, "GPU tracing ended early: " + error})});
     }
     const Ticks asked = scheduler_.now();
     const bool must_wait = must_stop_;
@@ -240,7 +240,7 @@ class DeviceTracer final : public Source {
       text += " It was held up by " + in_quotes(readable_kernel_name(catalogue_.name(stuck->name)), 200) + " on GPU " +
               decimal(stuck->device) + '.';
     }
-    return {"gpu-unfinished", text};
+    return {codes::kGpuUnfinished, text};
   }
 
   void exiting() {

@@ -56,7 +56,7 @@ class CuptiPlatform final : public Platform {
     haul.lost = cupti_.take_dropped();
     haul.warnings = std::exchange(warnings_, {});
     if (inbox_.has_met_another_tool() && !std::exchange(has_told_of_tool_, true)) {
-      haul.warnings.push_back({"cupti-shared",
+      haul.warnings.push_back({codes::kCuptiShared,
                                "another profiler, such as PyTorch's, is using CUPTI too, so each may lack some GPU "
                                "records. Use one GPU profiler at a time."});
     }
@@ -69,7 +69,7 @@ class CuptiPlatform final : public Platform {
   }
 
   Finding hang() const override {
-    return {"cupti-hangs",
+    return {codes::kCuptiHangs,
             "CUPTI did not answer within 4 s, so the last steps are left out of the GPU figures. A newer libcupti may "
             "help: set STEPPROF_CUPTI."};
   }
@@ -132,17 +132,17 @@ class CuptiPlatform final : public Platform {
 
   void warn_of(const CuptiError& partial) {
     if (partial.code != 0) {
-      warnings_.push_back({"gpu-trace-partial", "the GPU trace may lack copies, launches or their scopes: " +
-                                                    cupti_failure_text(partial, catalogue_.source())});
+      warnings_.push_back({codes::kGpuTracePartial, "the GPU trace may lack copies, launches or their scopes: " +
+                                                        cupti_failure_text(partial, catalogue_.source())});
     }
     if (cupti_.version() >= kFirstUntestedCupti) {
       warnings_.push_back(
-          {"cupti-untested", "this libcupti is newer than any that stepprof knows (" + catalogue_.source() +
-                                 "). If the GPU figures look wrong, set STEPPROF_CUPTI to an older one."});
+          {codes::kCuptiUntested, "this libcupti is newer than any that stepprof knows (" + catalogue_.source() +
+                                      "). If the GPU figures look wrong, set STEPPROF_CUPTI to an older one."});
     }
     if (const char* obstacle = detaches_ ? obstacle_to_detach() : nullptr) {
       warnings_.push_back(
-          {"cupti-stays", "STEPPROF_GPU_DETACH is on, but CUPTI will not be detached: " + String(obstacle) + '.'});
+          {codes::kCuptiStays, "STEPPROF_GPU_DETACH is on, but CUPTI will not be detached: " + String(obstacle) + '.'});
     }
   }
 

@@ -3,8 +3,7 @@
 
 #include <stepprof/detail/analysis/stacks/functions.hpp>
 
-namespace stepprof::detail {
-inline namespace STEPPROF_DETAIL_BACKEND {
+namespace stepprof::detail::command {
 
 struct CallNode {
   enum class Type : std::uint8_t {
@@ -36,7 +35,7 @@ using CallTree = Vector<CallNode>;
 
 class CallTreeBuilder {
  public:
-  CallTreeBuilder(const Trace& trace, Stretch stretch)
+  CallTreeBuilder(const Trace& trace, Interval stretch)
       : trace_(trace),
         stretch_(stretch),
         measured_(trace.steps, stretch),
@@ -126,7 +125,7 @@ class CallTreeBuilder {
   }
 
   const Trace& trace_;
-  Stretch stretch_;
+  Interval stretch_;
   MeasuredSteps measured_;
   double steps_;
   ScopeFinder scopes_;
@@ -139,7 +138,6 @@ class CallTreeBuilder {
 };
 
 // Of the steps that lie in `stretch`. Without samples it has the scopes alone.
-inline CallTree call_tree(const Trace& trace, Stretch stretch = {}) { return CallTreeBuilder(trace, stretch).build(); }
+inline CallTree call_tree(const Trace& trace, Interval stretch = {}) { return CallTreeBuilder(trace, stretch).build(); }
 
-}  // namespace STEPPROF_DETAIL_BACKEND
-}  // namespace stepprof::detail
+}  // namespace stepprof::detail::command
