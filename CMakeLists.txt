@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(stepprof VERSION 0.1.0 LANGUAGES CXX
+include(cmake/Version.cmake)
+project(stepprof VERSION ${stepprof_release} LANGUAGES CXX
         DESCRIPTION "A true XProf overview page for C++ and CUDA training loops")
 
 include(GNUInstallDirs)

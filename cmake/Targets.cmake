@@ -28,6 +28,9 @@ stepprof_use_headers(stepprof PUBLIC)
 stepprof_add_backend(stepprof_compiled)
 add_library(stepprof::compiled ALIAS stepprof_compiled)
 set_target_properties(stepprof_compiled PROPERTIES OUTPUT_NAME stepprof EXPORT_NAME compiled)
+# A program inlines the hot path of the release that it was built with, and that can change in each minor release.
+set_target_properties(stepprof_compiled PROPERTIES VERSION ${PROJECT_VERSION}
+                                                   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(NOT PROJECT_IS_TOP_LEVEL)
   set_target_properties(stepprof_compiled PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

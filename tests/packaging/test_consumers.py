@@ -1,5 +1,6 @@
 """Separate projects build and run. Compiling the back end is slow, so each case that does so covers many things."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -17,14 +18,19 @@ BARE = "-fno-exceptions -fno-rtti"
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory) -> str:
-    """The option that points to a package that was installed and then moved."""
+def package(tmp_path_factory) -> Path:
+    """A package that was installed and then moved."""
     folder = tmp_path_factory.mktemp("package")
     call("cmake", "--install", BUILD, "--prefix", folder / "first")
     moved = (folder / "first").rename(folder / "moved here")
     for path in moved.rglob("*.cmake"):
         assert not any(str(place) in path.read_text() for place in (ROOT, BUILD, folder)), path
-    return f"-DCMAKE_PREFIX_PATH={moved}"
+    return moved
+
+
+@pytest.fixture(scope="module")
+def installed(package) -> str:
+    return f"-DCMAKE_PREFIX_PATH={package}"
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +94,8 @@ def test_fetched_and_compiled_as_a_shared_library(run, fetched):
     built = build("consumer", run.folder, fetched, "-DBUILD_SHARED_LIBS=ON", CXX_COMPILER="clang++")
     (library,) = built.rglob("libstepprof.so")
     assert "stepprof_begin_step" in call("nm", "--dynamic", "--defined-only", library)
+    major, minor = re.findall(r"_(?:MAJOR|MINOR) (\d+)", (ROOT / "include/stepprof/version.h").read_text())
+    assert f"soname: [libstepprof.so.{major}.{minor}]" in call("readelf", "--dynamic", library, LC_ALL="C")
     assert_trained(run(built / "train").profile)
 
 
@@ -139,7 +147,31 @@ def test_fetch_content_compiles_the_back_end_once_for_all_targets(run, fetched):
     assert_trained(profile_of(run, downstream / "downstream"))
 
 
-def test_one_compiler_line_with_no_build_system(run):
-    sources = [HERE / "consumer" / "train.cpp", HERE / "consumer" / "model.cpp"]
-    call("g++", "-std=c++17", "-Iinclude", *sources, "-pthread", "-o", run.folder / "train", cwd=ROOT)
-    assert_trained(run(run.folder / "train").profile)
+def test_the_manuals_compiler_line_with_no_build_system(run, xprof):
+    (line,) = re.findall(r"`(g\+\+ [^`]*train\.cpp[^`]*)`", (ROOT / "docs/getting-started.md").read_text())
+    assert "-O2" in line.split()
+    (run.folder / "stepprof").symlink_to(ROOT)
+    shutil.copy(HERE / "consumer" / "train.cpp", run.folder)
+    call(*line.split(), HERE / "consumer" / "model.cpp", *WARNINGS.split(), cwd=run.folder)
+    path = run(run.folder / "a.out").profile
+    assert_trained(path)
+    assert xprof.overview(path).step_numbers == [0, 1, 2, 3]
+
+
+def test_the_installed_command_reads_a_profile(run, package):
+    path = run("loops", "known_sleeps").profile
+    (summary,) = json.loads(call(package / "bin/stepprof", "summary", path, "--json"))["runs"]
+    steps = Profile(path).steps
+    assert summary["steps"] == len(steps)
+    assert summary["step_ms"]["slowest"] == pytest.approx(max(step.ms for step in steps[1:]))
+
+
+def test_the_macros_the_packages_the_command_and_the_changelog_name_one_version(run, package, installed):
+    program = build("version", run.folder, installed) / "version"
+    from_macros, as_text, from_cmake = call(program).split()
+    (pc_file,) = package.rglob("stepprof.pc")
+    assert re.fullmatch(r"\d+\.\d+\.\d+", from_macros)
+    assert as_text == from_cmake == from_macros
+    assert call("pkg-config", "--modversion", "stepprof", PKG_CONFIG_PATH=pc_file.parent).strip() == from_macros
+    assert call(package / "bin/stepprof", "--version").split() == ["stepprof", from_macros]
+    assert re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1] == from_macros
