@@ -13,19 +13,38 @@ endfunction()
 
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
-# Tests check behaviour, not speed, and unoptimised they build in a third of the time.
-add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
 stepprof_vet_mpi()
 
 if(WIN32)
-  set(folders windows)
+  set(unoptimised windows)
 elseif(CMAKE_CROSSCOMPILING)
-  set(folders unit overview safety jobs stacks c)
+  set(optimised overview jobs stacks c)
+  set(unoptimised unit safety)
 else()
-  set(folders unit overview safety jobs stacks gpu cli c run memory)
+  set(optimised overview jobs stacks cli c run memory)
+  set(unoptimised unit safety gpu)
 endif()
-foreach(folder ${folders})
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+
+# Unit tests, stand-ins and sanitized programs build in a third of the time without optimisation.
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
+foreach(folder ${unoptimised})
+  add_subdirectory(${folder})
 endforeach()
+
+# The programs whose figures are judged are built as the manual says, because the hot path is inlined into them.
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O2>)
+foreach(folder ${optimised})
+  add_subdirectory(${folder})
+endforeach()
+
+# CTest runs pytest with the Python that scripts/test.sh has installed. Cross builds need scripts/test-platforms.sh.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(venvs ${PROJECT_SOURCE_DIR}/build/venv)
+  if(DEFINED ENV{STEPPROF_TEST_VENVS})
+    file(REAL_PATH $ENV{STEPPROF_TEST_VENVS} venvs BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+  add_test(NAME pytest COMMAND ${venvs}/xprof-2.24/bin/python -m pytest -q -n 4 --dist worksteal
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(pytest PROPERTIES RUN_SERIAL ON TIMEOUT 3600
+                       ENVIRONMENT "STEPPROF_TEST_BUILD=${PROJECT_BINARY_DIR};STEPPROF_TEST_VENVS=${venvs}")
+endif()

@@ -9,5 +9,5 @@ if(STEPPROF_BUILD_TOOLS)
   target_include_directories(gate_simulation PRIVATE ${PROJECT_SOURCE_DIR}/tools)
   target_link_libraries(gate_simulation PRIVATE stepprof::headers)
   # Its tables must not depend on whether the processor fuses a multiplication with an addition.
-  target_compile_options(gate_simulation PRIVATE -O2 -ffp-contract=off)
+  target_compile_options(gate_simulation PRIVATE -ffp-contract=off)
 endif()

@@ -40,6 +40,7 @@ standin_library(standin_driver driver cuda 1 standin/driver.cpp)
 standin_library(standin_nvtx_tool nvtx tool 1 standin/nvtx_tool.cpp)
 
 stepprof_test_program(gpu_loops loops.cpp life_cycle.cpp)
+target_compile_options(gpu_loops PRIVATE -O2)
 add_executable(gpu_replay replay.cpp)
 target_link_libraries(gpu_replay PRIVATE stepprof::headers)
 add_library(gpu_layouts OBJECT layouts.cpp)

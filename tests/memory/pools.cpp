@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <harness/optimiser.hpp>
 #include <harness/scenario.hpp>
 #include <new>
 #include <stepprof/stepprof.hpp>
@@ -52,6 +53,8 @@ SCENARIO(train) {
     }
     STEPPROF_SCOPE("backward");
     const std::vector<char> gradients((n == 7 ? 5 : 3) * kMiB);
+    KEEP(activations.data());
+    KEEP(gradients.data());
     harness::sleep_ms(2);
   }
 }

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <ctime>
 #include <fstream>
-#include <harness/scenario.hpp>
+#include <harness/optimiser.hpp>
+#include <harness/thread_clocks.hpp>
 #include <mutex>
 #include <stacks/sandbox.hpp>
 #include <stepprof/stepprof.hpp>
@@ -14,18 +14,8 @@
 
 namespace {
 
-double cpu_ms() {
-  timespec used{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return static_cast<double>(used.tv_sec) * 1e3 + static_cast<double>(used.tv_nsec) / 1e6;
-}
-
-double run_queue_ms() {
-  double running_ns = 0;
-  double waiting_ns = 0;
-  std::ifstream("/proc/thread-self/schedstat") >> running_ns >> waiting_ns;
-  return waiting_ns / 1e6;
-}
+using harness::cpu_ms;
+using harness::run_queue_ms;
 
 // What a hypervisor has taken from all cores. A thread's own clocks count it neither as running nor as waiting.
 double stolen_ms() {
@@ -63,7 +53,7 @@ void train(const harness::Arguments& arguments, Body body) {
 }  // namespace
 
 // Outside any unnamed namespace, so that these have the names that the tests look for.
-void multiply(double ms) {
+FRAME void multiply(double ms) {
   volatile double sum = 1;
   for (const double until = cpu_ms() + ms; cpu_ms() < until;) {
     for (int i = 0; i < 10000; ++i) sum = sum * 1.0000001;
@@ -73,13 +63,13 @@ void multiply(double ms) {
 struct Loader {
   int ends[2] = {};
 
-  bool next() const {
+  FRAME bool next() const {
     char batch = 0;
     return ::read(ends[0], &batch, 1) == 1;
   }
 };
 
-void update_shared(std::mutex& weights) { const std::lock_guard<std::mutex> lock(weights); }
+FRAME void update_shared(std::mutex& weights) { const std::lock_guard<std::mutex> lock(weights); }
 
 SCENARIO(healthy) {
   train(arguments, [](int) { multiply(8); });

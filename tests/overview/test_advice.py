@@ -1,4 +1,8 @@
-"""Thread times against the thread's own clocks, and advice against what acting on it gains."""
+"""Thread times against the thread's own clocks, and advice against what acting on it gains.
+
+On a busy machine the right advice is to get more cores, so some checks here are then skipped, with the reason.
+test_advice_on_made_up_figures.py checks the same verdicts on every machine.
+"""
 
 import json
 import re
@@ -63,7 +67,7 @@ def test_acting_on_advice_gains_about_what_it_says(run, sandbox, fault, code, wo
     summary, before, outcome = train(run, fault, sandbox)
     _, after, _ = train(run, fault, sandbox, "fixed")
     if before["runnable"] > 0.3 * before["step"] and code not in sizes(summary):
-        pytest.skip("the machine is so busy that this is rightly not worth advice")
+        pytest.skip(f"the machine is so busy that {code} is rightly not worth advice")
     bound = sizes(summary)[code]
     assert words in outcome.stderr
     # A busy machine shows as waiting for a core: the steps' thread's is left out, and the others' is allowed for.
@@ -79,18 +83,20 @@ def test_so_does_acting_on_oversubscription(run, sandbox):
     [(code, bound)] = [(code, size) for code, size in sizes(summary).items() if code in SHORTAGES]
     # What other processes take of the core, the fix cannot give back.
     assert before["step"] - after["step"] + after["runnable"] == pytest.approx(bound, rel=0.2)
-    if summary["workers"]["cores_busy"] > 0.8:
-        assert code == "too-many-threads"
+    if summary["workers"]["cores_busy"] <= 0.8:
+        pytest.skip("other processes took part of the loop's core, so only the size of the advice was checked")
+    assert code == "too-many-threads"
 
 
 @with_and_without_perf
 def test_a_healthy_loop_gets_no_advice(run, sandbox):
     summary, own, outcome = train(run, "healthy", sandbox)
-    if own["running"] > 0.9 * own["step"]:
-        assert (summary["verdict"], sizes(summary)) == ("compute-bound", {})
     assert set(sizes(summary)) <= SHORTAGES
     if sandbox == "refusing":
         assert "STEPPROF_STACKS=signal would name them" in outcome.stderr
+    if own["running"] <= 0.9 * own["step"]:
+        pytest.skip("the machine is so busy that the loop waited for a core, so its verdict was not checked")
+    assert (summary["verdict"], sizes(summary)) == ("compute-bound", {})
 
 
 @pytest.mark.parametrize("stacks", ["auto", "off"])

@@ -10,7 +10,8 @@
 #include <stepprof/stepprof.hpp>
 #include <thread>
 
-#include "harness/scenario.hpp"
+#include "harness/optimiser.hpp"
+#include "harness/thread_clocks.hpp"
 #include "stacks/sandbox.hpp"
 #include "stacks/work.hpp"
 
@@ -36,23 +37,30 @@ void run_steps(int count) {
 
 std::atomic<int> signals_seen{0};
 
-void recurse(int depth) {
-  if (depth > 0) return recurse(depth - 1);
-  release::kWork.forward(5);
-  harness::sleep_ms(5);
+FRAME void recurse(int depth) {
+  if (depth > 0) {
+    recurse(depth - 1);
+  } else {
+    release::kWork.forward(5);
+    harness::sleep_ms(5);
+  }
+  KEEP(0);
 }
 
 }  // namespace
 
-// Loads each library for a few steps, so that all get the same address.
+// The arguments are a number of steps, and libraries. It loads each in turn for that long, so all get the same address.
 SCENARIO(plugins) {
-  for (const std::string& path : arguments) {
+  const int steps = std::stoi(arguments.at(0));
+  for (const std::string& path : harness::Arguments(arguments.begin() + 1, arguments.end())) {
     void* library = dlopen(path.c_str(), RTLD_NOW);
     if (library == nullptr) std::abort();
-    for (int n = 0; n < 8; ++n) {
+    const double begin = harness::blocked_ms();
+    for (int n = 0; n < steps; ++n) {
       STEPPROF_STEP(n);
       reinterpret_cast<void (*)()>(dlsym(library, "plugin_work"))();
     }
+    harness::tell({{"blocked", harness::blocked_ms() - begin}});
     dlclose(library);
   }
 }
@@ -131,16 +139,22 @@ SCENARIO(deep_recursion) {
   }
 }
 
-// Far more threads than there is room for, each with stacks of its own.
+// Far more threads than there is room for. With so many, each is sampled after up to 67 ms of its CPU time, so the
+// steps go on until all have used well over that.
 SCENARIO(many_threads) {
-  std::atomic<bool> is_over{false};
   std::vector<std::thread> threads(24);
+  std::atomic<std::size_t> working{threads.size()};
+  std::atomic<bool> is_over{false};
+  run_steps(1);
   for (std::thread& thread : threads) {
     thread = std::thread([&] {
-      while (!is_over) release::kWork.backward(1), usleep(30000);
+      for (int turn = 0; turn < 30; ++turn) release::kWork.backward(4), usleep(30000);
+      --working;
+      while (!is_over) usleep(30000);
     });
   }
-  run_steps(50);
+  while (working > 0) run_steps(1);
+  stepprof::stop();
   is_over = true;
   for (std::thread& thread : threads) thread.join();
 }

@@ -5,13 +5,14 @@
 #include <stepprof/stepprof.hpp>
 #include <thread>
 
-#include "harness/scenario.hpp"
+#include "harness/thread_clocks.hpp"
 #include "stacks/sandbox.hpp"
 #include "stacks/work.hpp"
 
-// Each step waits for a byte from another thread, and then computes in two functions.
+// Each step waits for a byte from another thread, and then computes in two functions. The further arguments are
+// the build of those functions, and the number of steps.
 SCENARIO(slow_loader) {
-  constexpr int kSteps = 40;
+  const int steps = arguments.size() > 2 ? std::stoi(arguments[2]) : 40;
   enter_sandbox(arguments.at(0));
   const Work& work = arguments.size() > 1 && arguments[1] == "debug" ? debug::kWork : release::kWork;
   int requests[2];
@@ -21,29 +22,33 @@ SCENARIO(slow_loader) {
     for (char byte = 0; read(requests[0], &byte, 1) == 1 && usleep(12000) == 0 && write(batches[1], &byte, 1) == 1;)
       continue;
   });
-  double load = 0;
   double forward = 0;
   double backward = 0;
-  for (int n = 0; n < kSteps; ++n) {
+  const double blocked = harness::blocked_ms();
+  for (int n = 0; n < steps; ++n) {
     STEPPROF_STEP(n);
-    const double begin = harness::now_ms();
     if (write(requests[1], "", 1) != 1) std::abort();
     work.load(batches[0]);
-    load += harness::now_ms() - begin;
     forward += work.forward(15);
     backward += work.backward(5);
   }
+  const double load = harness::blocked_ms() - blocked;
   close(requests[1]);
   producer.join();
-  harness::tell({{"load", load / kSteps}, {"forward", forward / kSteps}, {"backward", backward / kSteps}});
+  harness::tell({{"load", load / steps}, {"forward", forward / steps}, {"backward", backward / steps}});
 }
 
-// A step as long as the usual period, which a fixed period would always sample in the same half.
+// A step as long as the period in a capture's first half second. A fixed period would always sample the same half.
 SCENARIO(in_time_with_the_sampler) {
-  for (int n = 0; n < 200; ++n) {
+  constexpr int kSteps = 100;
+  double total = 0;
+  for (int n = 0; n < kSteps; ++n) {
     STEPPROF_STEP(n);
-    release::kWork.backward(5 - release::kWork.forward(2.5));
+    const double forward = release::kWork.forward(2.5);
+    release::kWork.backward(5 - forward);
+    total += forward;
   }
+  harness::tell({{"forward", total / kSteps}});
 }
 
 // The worker marks nothing, and has all the work.

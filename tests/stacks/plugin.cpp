@@ -1,6 +1,14 @@
 // A library that is loaded and unloaded, stripped and damaged. It is built twice, with two names for HIDDEN.
 #include <unistd.h>
 
-static void HIDDEN() { usleep(20000); }
+#include "harness/optimiser.hpp"
 
-extern "C" void plugin_work() { HIDDEN(); }
+FRAME static void HIDDEN() {
+  usleep(20000);
+  KEEP(0);
+}
+
+extern "C" void plugin_work() {
+  HIDDEN();
+  KEEP(0);
+}

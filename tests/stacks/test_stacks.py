@@ -4,6 +4,7 @@ import json
 import platform
 import re
 import shutil
+import statistics
 import subprocess
 
 import pytest
@@ -27,20 +28,20 @@ def ran_under(sampled: Sampled, function: str) -> float:
 
 @pytest.mark.parametrize(("sandbox", "build"), [("none", "release"), ("unprivileged", "debug"), ("killing", "release")])
 def test_running_and_blocked_functions_match_the_loops_clock(run, sandbox, build):
-    sampled, own = sample(run, "slow_loader", sandbox, build)
+    sampled, own = sample(run, "slow_loader", sandbox, build, 200, STEPPROF_STEPS="all")
     assert sampled.means == "signal" or sandbox != "killing"
-    assert ran_under(sampled, f"{build}::forward") == pytest.approx(own["forward"], rel=0.25)
-    assert ran_under(sampled, f"{build}::backward") == pytest.approx(own["backward"], rel=0.6)
-    # The loop's clock also counts waits for a core.
-    assert 8 < sampled.blocked_under("main", f"{build}::Loader::next", call="read") < 1.3 * own["load"]
+    assert ran_under(sampled, f"{build}::forward") == pytest.approx(own["forward"], rel=0.12)
+    assert ran_under(sampled, f"{build}::backward") == pytest.approx(own["backward"], rel=0.25)
+    blocked = sampled.blocked_under("main", f"{build}::Loader::next", call="read")
+    assert blocked == pytest.approx(own["load"], rel=0.2)
     assert not any("stepprof-" in thread for thread in sampled.threads)
 
 
 @pytest.mark.parametrize("sandbox", ["refusing", "killing"])
 def test_under_a_filter_blocked_stacks_remain(run, sandbox):
-    sampled, own = sample(run, "slow_loader", sandbox, STEPPROF_STACKS="auto")
+    sampled, own = sample(run, "slow_loader", sandbox, "release", 100, STEPPROF_STACKS="auto")
     assert (sampled.means, sampled.obstacle) == ("none", "filtered")
-    assert sampled.blocked_under("main", "release::Loader::next", call="read") > 8
+    assert sampled.blocked_under("main", "release::Loader::next", call="read") == pytest.approx(own["load"], rel=0.25)
     assert sampled.running == {None: pytest.approx(own["forward"] + own["backward"], rel=0.15)}
 
 
@@ -55,8 +56,13 @@ def test_off_samples_nothing(run):
 
 
 def test_samples_do_not_keep_time_with_the_step(run):
-    sampled, _ = sample(run, "in_time_with_the_sampler")
-    assert ran_under(sampled, "release::forward") == pytest.approx(ran_under(sampled, "release::backward"), rel=0.5)
+    errors = []
+    for _ in range(6):
+        shutil.rmtree(run.logdir, ignore_errors=True)
+        sampled, own = sample(run, "in_time_with_the_sampler")
+        errors.append(abs(ran_under(sampled, "release::forward") / own["forward"] - 1))
+    # By chance, 100 samples are 8% off on average. Samples that kept time would be nearly 100% off.
+    assert statistics.mean(errors) < 0.2
 
 
 def test_time_in_the_kernel_is_not_given_to_other_functions(run):
@@ -112,9 +118,11 @@ def test_functions_are_in_xprofs_op_stats_and_trace_but_not_its_overview(run, vi
 
 
 def test_a_library_in_the_place_of_an_unloaded_one_has_its_own_names(run):
-    sampled, _ = sample(run, "plugins", FIRST, SECOND)
-    first, second = (sampled.blocked_under("main", f"{name}_hidden", call="nanosleep") for name in ("first", "second"))
-    assert first == pytest.approx(10, rel=0.5) and second == pytest.approx(10, rel=0.5)
+    outcome = run("stack_loops", "plugins", 40, FIRST, SECOND, STEPPROF_STACKS="signal")
+    sampled = Sampled(outcome.profile)
+    for name, own in zip(("first", "second"), outcome.facts, strict=True):
+        total = 80 * sampled.blocked_under("main", f"{name}_hidden", call="nanosleep")
+        assert total == pytest.approx(own["blocked"], rel=0.15)
 
 
 @pytest.mark.parametrize("debug_file", [None, "lib x.so.debug", "linked.symbols", "of another build"])
@@ -127,7 +135,7 @@ def test_a_stripped_library(run, tmp_path, debug_file):
         subprocess.run(["objcopy", "--only-keep-debug", FIRST, tmp_path / debug_file], check=True)
     if debug_file == "linked.symbols":
         subprocess.run(["objcopy", f"--add-gnu-debuglink={tmp_path / debug_file}", library], check=True)
-    sampled, _ = sample(run, "plugins", library)
+    sampled, _ = sample(run, "plugins", 8, library)
     called = {each.stack[each.stack.index("plugin_work") + 1] for each in sampled.samples if "usleep" in each.stack}
     assert len(called) == 1
     assert called.pop().startswith("lib x.so+0x" if debug_file in (None, "of another build") else "first_hidden")
@@ -162,10 +170,9 @@ def test_a_deep_stack_keeps_its_inner_frames(run):
 
 
 def test_threads_past_the_memory_cap_are_counted_as_lost(run):
-    sampled, _ = sample(run, "many_threads", STEPPROF_MAX_MB=16)
+    sampled, _ = sample(run, "many_threads", STEPPROF_MAX_MB=16, STEPPROF_STEPS="all")
     assert sampled.lost > 0 and sampled.running[None] > 0
-    # Of 25 threads, 4 have room for stacks, and may end before their first sample. The clocks show all the others.
-    assert len(sampled.threads) >= 21
+    assert len(sampled.threads) == 25
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it has x86 instructions")

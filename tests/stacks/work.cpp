@@ -6,9 +6,7 @@
 #include <cstdlib>
 #include <ctime>
 
-// Neither inlined, nor merged with a function of the same code, nor ending in a jump.
-#define FRAME __attribute__((noinline))
-#define KEEP(value) __asm__ __volatile__("" : : "g"(value), "i"(__LINE__) : "memory")
+#include "harness/optimiser.hpp"
 
 namespace WORK {
 
