@@ -18,7 +18,7 @@ set(page_text ${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp)
 configure_file(report/page_text.cpp.in ${page_text} @ONLY)
 
 # Each list is compiled as one unit, because the headers cost more than the code. The first has the loops over events.
-file(GLOB reading CONFIGURE_DEPENDS support/*.cpp read/*.cpp)
+file(GLOB reading CONFIGURE_DEPENDS support/*.cpp read/*.cpp read/*/*.cpp)
 list(APPEND reading ${CMAKE_CURRENT_SOURCE_DIR}/repair/cut.cpp ${CMAKE_CURRENT_SOURCE_DIR}/report/lanes.cpp)
 file(GLOB telling CONFIGURE_DEPENDS */*.cpp)
 file(GLOB running CONFIGURE_DEPENDS run/*.cpp)

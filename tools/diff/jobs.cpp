@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <stepprof/detail/analysis/print/summary_json.hpp>
 
-#include "read/file_names.hpp"
-#include "read/input.hpp"
+#include "read/find/file_names.hpp"
+#include "read/find/input.hpp"
 #include "support/output.hpp"
 #include "support/strings.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <stepprof/detail/analysis/print/summary_text.hpp>
 
-#include "read/run_figures.hpp"
+#include "read/runs/run_figures.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {

@@ -5,7 +5,7 @@
 
 #include "diff/change.hpp"
 #include "diff/jobs.hpp"
-#include "read/capture.hpp"
+#include "read/runs/capture.hpp"
 
 namespace stepprof::detail::command {
 

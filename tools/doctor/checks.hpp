@@ -5,7 +5,7 @@
 #include <stepprof/detail/analysis/findings.hpp>
 #include <vector>
 
-#include "read/locate.hpp"
+#include "read/find/locate.hpp"
 
 namespace stepprof::detail::command {
 

@@ -3,11 +3,11 @@
 #include <stepprof/detail/base/figures.hpp>
 
 #include "doctor/checks.hpp"
-#include "read/input.hpp"
-#include "read/kineto.hpp"
-#include "read/repeats.hpp"
-#include "read/steps.hpp"
-#include "read/viewer.hpp"
+#include "read/find/input.hpp"
+#include "read/infer/repeats.hpp"
+#include "read/infer/steps.hpp"
+#include "read/kineto/kineto.hpp"
+#include "read/xplane/viewer.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {

@@ -3,10 +3,10 @@
 #include <stepprof/detail/xplane/names.hpp>
 
 #include "doctor/checks.hpp"
-#include "read/copies.hpp"
-#include "read/file_names.hpp"
-#include "read/input.hpp"
-#include "read/viewer.hpp"
+#include "read/find/copies.hpp"
+#include "read/find/file_names.hpp"
+#include "read/find/input.hpp"
+#include "read/xplane/viewer.hpp"
 #include "support/output.hpp"
 #include "support/strings.hpp"
 

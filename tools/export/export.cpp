@@ -1,7 +1,7 @@
 #include "export/export.hpp"
 
 #include "export/formats.hpp"
-#include "read/run_figures.hpp"
+#include "read/runs/run_figures.hpp"
 #include "report/output_check.hpp"
 #include "support/output.hpp"
 

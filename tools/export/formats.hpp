@@ -1,7 +1,7 @@
 // The formats that stepprof export writes.
 #pragma once
 
-#include "read/capture.hpp"
+#include "read/runs/capture.hpp"
 
 namespace stepprof::detail::command {
 

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <stepprof/detail/base/parsing.hpp>
 
-#include "read/findings.hpp"
 #include "read/strays.hpp"
 #include "read/vocabulary.hpp"
+#include "read/xplane/findings.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {

@@ -5,7 +5,7 @@
 #include <stepprof/detail/analysis/model/timeline.hpp>
 #include <unordered_map>
 
-#include "read/plane_view.hpp"
+#include "read/xplane/plane_view.hpp"
 
 namespace stepprof::detail::command {
 
@@ -38,7 +38,7 @@ struct Contents {
   std::string step_event;       // From an earlier repair.
   Nanos started_ns = kForever;  // When the profiler was switched on, if the file says.
   std::vector<Role> roles;      // Parallel to the sites that the file has.
-  // When each of XLA's programs ran, unless on a GPU. See read/dispatch.hpp.
+  // When each of XLA's programs ran, unless on a GPU. See read/infer/dispatch.hpp.
   std::map<std::string, std::vector<Interval>> executions;
   std::vector<std::int64_t> line_of_thread;
 

@@ -5,8 +5,8 @@
 #include <stepprof/detail/os/files.hpp>
 #include <stepprof/detail/xplane/names.hpp>
 
-#include "read/file_names.hpp"
-#include "read/viewer.hpp"
+#include "read/find/file_names.hpp"
+#include "read/xplane/viewer.hpp"
 #include "support/output.hpp"
 
 namespace stepprof::detail::command {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "read/locate.hpp"
+#include "read/find/locate.hpp"
 
 namespace stepprof::detail::command {
 

@@ -4,11 +4,11 @@
 #include <stepprof/detail/base/parsing.hpp>
 #include <stepprof/detail/xplane/schema.hpp>
 
-#include "read/findings.hpp"
-#include "read/kineto.hpp"
-#include "read/repeats.hpp"
-#include "read/steps.hpp"
-#include "read/viewer.hpp"
+#include "read/infer/repeats.hpp"
+#include "read/infer/steps.hpp"
+#include "read/kineto/kineto.hpp"
+#include "read/xplane/findings.hpp"
+#include "read/xplane/viewer.hpp"
 #include "repair/edits.hpp"
 
 namespace stepprof::detail::command {

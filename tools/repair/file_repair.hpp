@@ -3,7 +3,7 @@
 
 #include <stepprof/detail/analysis/steps/ranks.hpp>
 
-#include "read/capture.hpp"
+#include "read/runs/capture.hpp"
 #include "repair/repair.hpp"
 
 namespace stepprof::detail::command {

@@ -1,5 +1,5 @@
 // Keeps the devices that did no work out of the viewer's overview.
-#include "read/viewer.hpp"
+#include "read/xplane/viewer.hpp"
 #include "repair/edits.hpp"
 
 namespace stepprof::detail::command {

@@ -1,6 +1,6 @@
 #include "repair/repair.hpp"
 
-#include "read/copies.hpp"
+#include "read/find/copies.hpp"
 #include "repair/destination.hpp"
 #include "repair/file_repair.hpp"
 

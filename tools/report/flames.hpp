@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "read/capture.hpp"
+#include "read/runs/capture.hpp"
 
 namespace stepprof::detail::command {
 

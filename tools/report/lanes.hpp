@@ -1,7 +1,7 @@
 // One host's events as rows of blocks: a lane for each thread and each GPU stream.
 #pragma once
 
-#include "read/capture.hpp"
+#include "read/runs/capture.hpp"
 
 namespace stepprof::detail::command {
 

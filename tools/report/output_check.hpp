@@ -1,7 +1,7 @@
 // Keeps a subcommand that writes one file from writing it over what it has read.
 #pragma once
 
-#include "read/locate.hpp"
+#include "read/find/locate.hpp"
 
 namespace stepprof::detail::command {
 

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "read/run_figures.hpp"
+#include "read/runs/run_figures.hpp"
 
 namespace stepprof::detail::command {
 

@@ -1,7 +1,7 @@
 // The step, scope and kernel tables as CSV. Their columns are public: they may be added to, never renamed.
 #pragma once
 
-#include "read/capture.hpp"
+#include "read/runs/capture.hpp"
 
 namespace stepprof::detail::command {
 

@@ -3,7 +3,7 @@
 #include <stepprof/detail/analysis/print/summary_json.hpp>
 #include <stepprof/detail/analysis/print/summary_text.hpp>
 
-#include "read/run_figures.hpp"
+#include "read/runs/run_figures.hpp"
 #include "summary/csv.hpp"
 #include "summary/tree.hpp"
 #include "support/strings.hpp"

@@ -1,7 +1,7 @@
 // A mean step as a tree of scopes, with the sampled functions under them.
 #pragma once
 
-#include "read/capture.hpp"
+#include "read/runs/capture.hpp"
 #include "summary/call_tree.hpp"
 
 namespace stepprof::detail::command {

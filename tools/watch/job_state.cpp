@@ -6,7 +6,7 @@
 #include <stepprof/detail/os/liveness.hpp>
 #include <stepprof/detail/recorder/records/save_policy.hpp>
 
-#include "read/file_names.hpp"
+#include "read/find/file_names.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {

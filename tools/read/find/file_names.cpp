@@ -1,0 +1,71 @@
+#include "read/find/file_names.hpp"
+
+#include <charconv>
+#include <stepprof/detail/base/parsing.hpp>
+#include <stepprof/detail/xplane/names.hpp>
+
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+
+// Also "host.xplane (1).pb" and "host.xplane.pb.gz", as browsers and people leave them.
+bool is_profile_name(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return contains(lower, xplane::kFileSuffix) || (contains(lower, "xplane") && ends_with(lower, ".pb"));
+}
+
+bool is_json_name(std::string_view name) { return ends_with_any(lower_case(name), {".json", ".json.gz"}); }
+bool is_kineto_name(std::string_view name) { return is_json_name(name) && contains(lower_case(name), ".pt.trace"); }
+bool is_summary_name(std::string_view name) { return ends_with(name, ".summary.json"); }
+
+bool is_related_name(std::string_view name) {
+  return contains(name, "tfevents") || contains(name, ".trace.json") || ends_with(name, ".riegeli") ||
+         ends_with(name, ".partial") || is_summary_name(name);
+}
+
+bool is_cache_name(std::string_view name) {
+  return !contains(name, ".xplane") &&
+         ((contains(name, ".op_stats") && ends_with(name, ".pb")) || ends_with(name, ".SSTABLE"));
+}
+
+bool is_run_folder(const fs::path& folder) {
+  return folder.parent_path().filename() == "profile" && folder.parent_path().parent_path().filename() == "plugins";
+}
+
+std::optional<std::int64_t> take_numbered(std::string_view& name, std::string_view mark) {
+  const std::size_t start = name.find_last_not_of("0123456789") + 1;
+  const std::optional<std::int64_t> number = parse_whole_number(name.substr(start));
+  if (!number || !ends_with(name.substr(0, start), mark)) return std::nullopt;
+  name = name.substr(0, start - mark.size());
+  return number;
+}
+
+Summarised summarised_in(const fs::path& file) {
+  const std::string stem = file.stem().stem();
+  std::string_view job = stem;
+  const auto rank = static_cast<int>(take_numbered(job, ".rank").value_or(0));
+  return {std::string(job), rank};
+}
+
+std::string host_in(const std::string& file_name) {
+  const std::string lower = lower_case(file_name);
+  for (const char* ending : {".xplane", ".pt.trace", ".json"}) {
+    if (contains(lower, ending)) return file_name.substr(0, lower.rfind(ending));
+  }
+  return fs::path(file_name).stem().string();
+}
+
+// For traces that do not state their rank, but are named "rank-3" or "worker3".
+std::optional<int> rank_in_name(std::string_view host) {
+  const std::string lower = lower_case(host);
+  for (const std::string_view word : {"rank", "worker"}) {
+    if (!contains(lower, word)) continue;
+    std::string_view rest = std::string_view(lower).substr(lower.find(word) + word.size());
+    if (starts_with_any(rest, {"-", "_"})) rest.remove_prefix(1);
+    int rank = 0;
+    if (std::from_chars(rest.data(), rest.data() + rest.size(), rank).ec == std::errc()) return rank;
+  }
+  return std::nullopt;
+}
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,115 @@
+#include "read/find/grouping.hpp"
+
+#include <ctime>
+#include <map>
+#include <set>
+#include <stepprof/detail/xplane/names.hpp>
+
+#include "read/vocabulary.hpp"
+#include "read/xplane/space_file.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+// Loose files in one folder are taken for a copied run, unless two of them come from the same host.
+std::vector<Run> xplane_runs(Run folder, const fs::path& below_root) {
+  std::set<std::string> hosts;
+  const auto repeats_a_host = [&hosts](const ProfileFile& file) {
+    const auto host = peek_host_name(file);
+    return host && !hosts.insert(*host).second;
+  };
+  if (folder.files.size() == 1 || folder.files[0].placement != Placement::kLoose ||
+      std::none_of(folder.files.begin(), folder.files.end(), repeats_a_host)) {
+    return {std::move(folder)};
+  }
+  std::vector<Run> runs;
+  for (const ProfileFile& file : folder.files) runs.push_back({below_root / file.host, folder.folder, {file}});
+  return runs;
+}
+
+// PyTorch writes a file for each rank and each cycle of its schedule, with the time in its name. The first files of
+// one job's ranks are a run, and so are their second ones. A trace with no rank is a run of its own.
+std::vector<Run> kineto_runs(const Run& folder, const fs::path& below_root) {
+  using Job = std::pair<int, std::string>;
+  std::map<std::pair<Job, int>, int> cycles_of_rank;
+  std::map<std::pair<Job, int>, std::size_t> run_of_cycle;
+  std::vector<Run> runs;
+  for (const ProfileFile& file : folder.files) {
+    const KinetoHeader header = file.kineto.value_or(KinetoHeader());
+    const Job job{header.world_size, header.gpu_name};
+    std::size_t run = runs.size();
+    if (header.rank) run = run_of_cycle.try_emplace({job, cycles_of_rank[{job, *header.rank}]++}, run).first->second;
+    if (run == runs.size()) runs.push_back({below_root / file.host, folder.folder, {}});
+    runs[run].files.push_back(file);
+  }
+  if (runs.size() == 1) runs[0].name = folder.name;
+  return runs;
+}
+
+std::optional<std::time_t> time_in_name(const fs::path& run_name) {
+  std::tm time{};
+  const std::string name = run_name.filename();
+  const char* end = strptime(name.c_str(), "%Y_%m_%d_%H_%M_%S", &time);
+  return end != nullptr && *end == '\0' ? std::optional(timegm(&time)) : std::nullopt;
+}
+
+// The run's log folder, less any part that only says which host wrote there, such as "worker3".
+fs::path shared_log_folder(const Run& run) {
+  fs::path shared;
+  for (const fs::path& part : fs::path(run.name).parent_path()) {
+    const std::string name = part;
+    std::string_view word = name;
+    while (!word.empty() && !is_letter(word.back())) word.remove_suffix(1);
+    const bool is_numbered_host = std::all_of(word.begin(), word.end(), is_letter) &&
+                                  has_word(word, {"host", "worker", "rank", "node", "process", "proc", "task"});
+    if (!is_numbered_host && name != run.files[0].host) shared /= part;
+  }
+  return shared;
+}
+
+bool share_a_host(const Run& a, const Run& b) {
+  const auto is_same_host = [](const ProfileFile& x, const ProfileFile& y) { return x.host == y.host; };
+  return std::find_first_of(a.files.begin(), a.files.end(), b.files.begin(), b.files.end(), is_same_host) !=
+         a.files.end();
+}
+
+}  // namespace
+
+std::vector<Run> runs_in_folder(Run folder, const fs::path& below_root) {
+  std::vector<ProfileFile>& files = folder.files;
+  std::sort(files.begin(), files.end(), [](const auto& a, const auto& b) { return a.path < b.path; });
+  const auto traces = std::stable_partition(files.begin(), files.end(), [](const auto& file) { return !file.kineto; });
+  std::vector<Run> runs = kineto_runs({folder.name, folder.folder, {traces, files.end()}}, below_root);
+  files.erase(traces, files.end());
+  if (files.empty()) return runs;
+  for (Run& run : xplane_runs(std::move(folder), below_root)) runs.push_back(std::move(run));
+  return runs;
+}
+
+void join_split_runs(std::vector<Run>& runs) {
+  constexpr std::time_t kMostSecondsApart = 30;
+  std::multimap<std::pair<fs::path, std::time_t>, Run*> timed;
+  for (Run& run : runs) {
+    const auto time = time_in_name(run.name);
+    // The SDK's ranks agree on one folder, so there a neighbour is another job.
+    std::error_code ignored;
+    if (!time || fs::exists(run.folder / "../../.." / xplane::kEventFile, ignored)) continue;
+    timed.emplace(std::make_pair(shared_log_folder(run), *time), &run);
+  }
+  auto first = timed.begin();
+  for (auto later = timed.begin(); later != timed.end(); ++later) {
+    const bool is_near =
+        later->first.first == first->first.first && later->first.second - first->first.second <= kMostSecondsApart;
+    if (!is_near || share_a_host(*first->second, *later->second)) {
+      first = later;
+      continue;
+    }
+    Run& whole = *first->second;
+    whole.name = first->first.first / fs::path(whole.name).filename();
+    for (ProfileFile& file : std::exchange(later->second->files, {})) whole.files.push_back(std::move(file));
+  }
+  runs.erase(std::remove_if(runs.begin(), runs.end(), [](const Run& run) { return run.files.empty(); }), runs.end());
+}
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,240 @@
+#include "read/find/locate.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <set>
+#include <stepprof/detail/os/files.hpp>
+#include <stepprof/detail/xplane/names.hpp>
+
+#include "read/find/archive.hpp"
+#include "read/find/file_names.hpp"
+#include "read/find/grouping.hpp"
+#include "read/find/input.hpp"
+#include "read/kineto/kineto.hpp"
+#include "support/output.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+ProfileFile file_on_disk(const fs::path& path) {
+  ProfileFile file;
+  file.path = path;
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return file;
+  file.bytes = static_cast<std::uintmax_t>(status.st_size);
+  file.written_ns = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
+  return file;
+}
+
+bool starts_as_json(const ProfileFile& file) try {
+  const std::string head = read_whole(file, 64);
+  // XProf's format starts with a line feed and a length, which may look like a bracket.
+  const std::size_t first = head.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  return first != std::string::npos && contains("{[", head.substr(first, 1)) && contains(head, "\"") &&
+         !contains(head, "\x12");
+} catch (const BadFile&) {
+  return false;
+}
+
+class Locator {
+ public:
+  explicit Locator(const fs::path& root) : root_(root), real_root_(resolved(root)) {}
+
+  Located run() && {
+    std::error_code error;
+    const fs::file_status status = fs::status(root_, error);
+    if (fs::is_directory(status)) {
+      walk();
+    } else if (fs::exists(status)) {
+      take_root_file();
+    } else if (!look_into_archive_above()) {
+      throw Failure("cannot open " + root_.string() + ": " + error.message() +
+                    ". Give a log folder, a run's folder, a profile or an archive" +
+                    (contains(root_.string(), "://") ? ", after copying it to this machine." : "."));
+    }
+    add_summaries_above();
+    for (auto& [folder, run] : folders_) {
+      const fs::path below_root = run.files[0].path.lexically_relative(root_).parent_path();
+      for (Run& one : runs_in_folder(std::move(run), below_root)) found_.runs.push_back(std::move(one));
+    }
+    join_split_runs(found_.runs);
+    std::stable_sort(found_.runs.begin(), found_.runs.end(),
+                     [](const Run& a, const Run& b) { return a.files[0].written_ns < b.files[0].written_ns; });
+    return std::move(found_);
+  }
+
+ private:
+  // Links wait until last, so that a run that is also linked as "latest" is found under its own name.
+  void walk() {
+    // A link may lead to a data set of millions of files. A log folder's profiles lie near its top.
+    constexpr std::size_t kMostEntriesBehindLink = 20000;
+    walk_below(root_, SIZE_MAX);
+    for (; !links_.empty(); links_.pop_front()) {
+      if (!is_within(real_root_, links_.front())) walk_below(links_.front(), kMostEntriesBehindLink);
+    }
+    // Beside profiles, an archive is more likely a data set or a copy of them.
+    if (!folders_.empty()) return;
+    std::sort(archives_.begin(), archives_.end());
+    for (const fs::path& archive : archives_) take_archive(file_on_disk(archive), {});
+  }
+
+  void walk_below(const fs::path& top, std::size_t entries_left) {
+    for (std::deque<fs::path> folders{top}; !folders.empty() && entries_left > 0; folders.pop_front()) {
+      const fs::path& folder = folders.front();
+      if (!seen_.insert(resolved(folder)).second) continue;
+      show_progress("searching " + folder.string());
+      json_misses_ = 0;
+      std::error_code error;
+      for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator() && entries_left > 0;
+           at.increment(error), --entries_left) {
+        std::error_code ignored;
+        if (at->is_directory(ignored)) {
+          (at->is_symlink(ignored) ? links_ : folders).push_back(at->path());
+        } else if (is_archive_name(at->path().filename().string())) {
+          archives_.push_back(at->path());
+        } else if (is_wanted(at->path())) {
+          consider(file_on_disk(at->path()), at->path().lexically_relative(root_));
+        }
+      }
+      if (error) found_.unlisted.push_back(folder);
+    }
+  }
+
+  // Notes a related file on the way.
+  bool is_wanted(const fs::path& path) {
+    constexpr std::size_t kMaxRelated = 20;
+    // Any JSON file may be a trace, but a folder that is full of others is a data set.
+    constexpr std::size_t kMostJsonMisses = 100;
+    const std::string name = path.filename();
+    if (is_related_name(name) && found_.related.size() < kMaxRelated) found_.related.push_back(path);
+    return is_profile_name(name) || is_kineto_name(name) || is_summary_name(name) ||
+           (is_json_name(name) && json_misses_ < kMostJsonMisses);
+  }
+
+  void consider(ProfileFile file, const fs::path& below_root) {
+    const std::string name = file.path.filename();
+    if (is_summary_name(name)) return found_.summaries.push_back(std::move(file));
+    if (!is_profile_name(name)) {
+      file.kineto = peek_kineto(file);
+      json_misses_ += file.kineto ? 0U : 1U;
+      if (!file.kineto && !is_kineto_name(name)) return;
+      if (!file.kineto) file.kineto.emplace();
+    }
+    add_file(std::move(file), below_root.empty() ? real_root_ : real_root_ / below_root, below_root);
+  }
+
+  void take_root_file() {
+    ProfileFile file = file_on_disk(root_);
+    const std::string name = root_.filename();
+    if (is_summary_name(name)) return found_.summaries.push_back(std::move(file));
+    if (is_archive(file)) return take_archive(file, {});
+    if (is_json_name(name) || starts_as_json(file)) file.kineto = peek_kineto(file).value_or(KinetoHeader());
+    add_file(std::move(file), resolved(root_.has_parent_path() ? root_.parent_path() : ".") / name, {});
+  }
+
+  bool look_into_archive_above() {
+    std::error_code ignored;
+    fs::path above = root_;
+    while (above.has_relative_path() && !fs::exists(above, ignored)) above = above.parent_path();
+    if (!fs::is_regular_file(above, ignored) || !is_archive(file_on_disk(above))) return false;
+    take_archive(file_on_disk(above), root_.lexically_relative(above).lexically_normal());
+    return true;
+  }
+
+  // `part` is the folder or file in it to take, or empty for all.
+  void take_archive(const ProfileFile& archive, const fs::path& part) {
+    const auto is_taken = [&](const fs::path& member) {
+      // macOS adds a side file for the attributes of each member.
+      if (starts_with(member.filename().string(), "._")) return false;
+      const bool is_in_part = part.empty() || !starts_with(member.lexically_relative(part).string(), "..");
+      return (is_in_part || is_summary_name(member.string())) && is_wanted(member);
+    };
+    const std::size_t folders_before = folders_.size();
+    try {
+      json_misses_ = 0;
+      for (ProfileFile& member : unpack(archive, is_taken)) {
+        const fs::path below_root = member.path.lexically_relative(root_);
+        consider(std::move(member), below_root == "." ? fs::path() : below_root);
+      }
+    } catch (const BadFile& bad) {
+      return found_.refused.push_back(bad);
+    }
+    (folders_.size() > folders_before ? found_.archives : found_.empty_archives).push_back(archive.path);
+  }
+
+  void add_summaries_above() {
+    std::set<fs::path> log_folders;
+    for (const auto& [folder, run] : folders_) {
+      const ProfileFile& file = run.files[0];
+      if (file.placement != Placement::kInRun || file.unpacked) continue;
+      // Either the run's folder or the way to it may be a link.
+      const fs::path above = run.folder / "../../..";
+      for (const fs::path& log_folder : {resolved(above.lexically_normal()), resolved(above)}) {
+        if (!is_within(log_folder, root_) && seen_.count(log_folder) == 0) log_folders.insert(log_folder);
+      }
+    }
+    for (const fs::path& folder : log_folders) {
+      for (const std::string& name : os::list_folder(folder)) {
+        if (is_summary_name(name)) found_.summaries.push_back(file_on_disk(folder / name));
+      }
+    }
+  }
+
+  void add_file(ProfileFile file, const fs::path& absolute, const fs::path& below_root) {
+    const fs::path meant = with_slashes(absolute);
+    const fs::path folder = meant.parent_path();
+    file.host = host_in(meant.filename());
+    if (file.kineto) {
+      if (!file.kineto->rank) file.kineto->rank = rank_in_name(file.host);
+    } else if (is_run_folder(absolute.parent_path()) && !contains(absolute.parent_path().filename().string(), "\\")) {
+      file.placement = ends_with(file.path.string(), xplane::kFileSuffix) ? Placement::kInRun : Placement::kMisnamed;
+    } else if (is_run_folder(folder)) {
+      file.placement = Placement::kBackslashes;
+    }
+    Run& run = folders_[folder];
+    run.folder = file.path.parent_path();
+    if (file.placement == Placement::kLoose) {
+      run.name = below_root.empty() ? file.host : below_root.parent_path().string();
+      if (run.name.empty()) run.name = folder.filename();
+    } else {
+      const fs::path prefix = with_slashes(below_root).parent_path().parent_path().parent_path().parent_path();
+      run.name = prefix / folder.filename();
+    }
+    run.files.push_back(std::move(file));
+  }
+
+  static fs::path with_slashes(std::string path) {
+    std::replace(path.begin(), path.end(), '\\', '/');
+    return fs::path(path).lexically_normal();
+  }
+
+  fs::path root_;
+  fs::path real_root_;
+  std::set<fs::path> seen_;
+  std::deque<fs::path> links_;
+  std::vector<fs::path> archives_;
+  std::size_t json_misses_ = 0;
+  std::map<fs::path, Run> folders_;
+  Located found_;
+};
+
+}  // namespace
+
+Located locate(const fs::path& root) { return Locator(root).run(); }
+
+Located locate_some(const fs::path& root) {
+  Located found = locate(root);
+  for (const fs::path& folder : found.unlisted) warn("cannot list " + folder.string() + "; check its permissions.");
+  if (!found.refused.empty()) throw Failure(found.refused[0].what());
+  if (found.runs.empty()) {
+    throw Failure("there is no .xplane.pb file and no PyTorch trace under " + root.string() +
+                  ". To see why, run: stepprof doctor " + shell_word(root));
+  }
+  return found;
+}
+
+}  // namespace stepprof::detail::command

@@ -1,0 +1,170 @@
+#include "read/infer/phases.hpp"
+
+#include <set>
+#include <stepprof/detail/analysis/gpu/gpu_timeline.hpp>
+#include <stepprof/detail/analysis/steps/host_timeline.hpp>
+
+#include "read/vocabulary.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+// Adds scopes to the steps' threads for what other threads did on their behalf.
+class ScopeAdder {
+ public:
+  explicit ScopeAdder(Trace& trace) : trace_(trace) {}
+
+  void add(const std::string& name, Kind kind, std::uint32_t thread, Interval span) {
+    const auto [site, is_new] = sites_.try_emplace(name, trace_.sites.size());
+    if (is_new) {
+      trace_.sites.emplace_back().name = name;
+      trace_.sites.back().kind = kind;
+    }
+    added_[thread].emplace_back(span.begin_ns, span.end_ns, site->second);
+  }
+
+  void add_within_steps(const std::string& name, Kind kind, const Intervals& set) {
+    for (const Step& step : trace_.steps) {
+      for_each_within(set, {step.begin_ns, step.end_ns},
+                      [&](Interval /*whole*/, Interval part) { add(name, kind, step.thread, part); });
+    }
+  }
+
+  void finish() {
+    for (auto& [thread, added] : added_) {
+      std::vector<Event>& events = trace_.threads[thread].events;
+      std::stable_sort(added.begin(), added.end(), comes_before);
+      const auto first_added = events.insert(events.end(), added.begin(), added.end());
+      std::inplace_merge(events.begin(), first_added, events.end(), comes_before);
+    }
+  }
+
+ private:
+  Trace& trace_;
+  std::map<std::string, std::uint32_t> sites_;
+  std::map<std::uint32_t, std::vector<Event>> added_;
+};
+
+Intervals time_in_role(const Contents& contents, Role role) {
+  return time_in_events(contents.trace, [&](auto, std::uint32_t site) { return contents.role_of(site) == role; });
+}
+
+// Of tf.data's threads, one only stands in for the loop while that waits.
+bool is_loader(const Thread& thread) {
+  return starts_with(thread.name, "tf_data") && !starts_with(thread.name, "tf_data_iterator_get_next");
+}
+
+// PyTorch's steps follow each other without a gap, so validation lies inside one. What most steps do is training.
+void mark_asides_within_steps(Contents& contents) {
+  Trace& trace = contents.trace;
+  std::vector<bool> is_named;
+  for (std::uint32_t site = 0; site < trace.sites.size(); ++site) {
+    const ScopeSite& named = trace.sites[site];
+    const Role role = contents.role_of(site);
+    is_named.push_back((role == Role::kPlain || role == Role::kFrameworkCall) && !named.is_step &&
+                       (means_evaluation(named.name) || means_checkpoint(named.name)));
+  }
+  std::map<std::uint32_t, std::set<const Step*>> steps_of_site;
+  for (const Event& event : trace.threads[trace.steps.front().thread].events) {
+    if (!is_named[event.site]) continue;
+    const auto step = first_ending_after(trace.steps, event.begin_ns);
+    if (step == trace.steps.end() || event.end_ns <= step->begin_ns) continue;
+    steps_of_site[event.site].insert(&*step);
+    if (event.begin_ns < step->begin_ns || event.end_ns > step->end_ns) is_named[event.site] = false;
+  }
+  for (const auto& [site, steps] : steps_of_site) {
+    if (is_named[site] && 2 * steps.size() < trace.steps.size()) trace.sites[site].kind = Kind::kAside;
+  }
+}
+
+void add_scopes(Contents& contents, const std::vector<Marker>& markers) {
+  Trace& trace = contents.trace;
+  const std::uint32_t loop = trace.steps.front().thread;
+  const Intervals own_input = time_in_events(
+      trace, [&](auto thread, auto site) { return thread == loop && trace.sites[site].kind == Kind::kInput; });
+  const Intervals pooled_input = without(waits_for_input(contents, loop), own_input);
+  // A collective that runs beside ops holds nothing up. On a GPU, the kernels say all this.
+  Intervals collectives = has_kernels(trace.gpu) ? Intervals() : time_in_role(contents, Role::kCollective);
+  if (!collectives.empty()) collectives = without(collectives, time_in_role(contents, Role::kOp));
+
+  ScopeAdder scopes(trace);
+  scopes.add_within_steps(std::string(xplane::kHostInputTile), Kind::kInput, pooled_input);
+  scopes.add_within_steps("collectives", Kind::kWait, collectives);
+  for (const Marker& marker : markers) {
+    const Step& step = marker.step;
+    if (step.aside_before_ns == 0) continue;
+    scopes.add(marker.aside_name, Kind::kAside, step.thread, {step.begin_ns - step.aside_before_ns, step.begin_ns});
+  }
+  scopes.finish();
+}
+
+// The tiles are in order, and do not overlap.
+void add_totals(const std::vector<Tile>& tiles, Step& step) {
+  ByActivity<Nanos> spent;
+  for_each_within(tiles, {step.begin_ns, step.end_ns},
+                  [&spent](const Tile& tile, Interval part) { spent[tile.activity] += part.duration_ns(); });
+  set_totals(step, spent);
+}
+
+Intervals time_in_programs(const Contents& contents) {
+  Intervals all;
+  for (const auto& [program, executions] : contents.executions)
+    all.insert(all.end(), executions.begin(), executions.end());
+  return united(std::move(all));
+}
+
+// A host that runs ahead loads its next batch while earlier programs run, and that costs nothing.
+void discount_overlapped_input(Contents& contents) {
+  const Intervals running = time_in_programs(contents);
+  if (running.empty() || has_kernels(contents.trace.gpu)) return;
+  Trace& trace = contents.trace;
+  const Intervals stalls = without(waits_for_input(contents, trace.steps.front().thread), running);
+  for (Step& step : trace.steps)
+    step.input_ns = std::min(step.input_ns, time_within(stalls, {step.begin_ns, step.end_ns}));
+}
+
+// Python's own work, such as a loader that nobody annotated, shows only as a long stretch with no event.
+void add_unrecorded_time(Contents& contents) {
+  constexpr Nanos kLongParts = 5;
+  Trace& trace = contents.trace;
+  if (has_kernels(trace.gpu)) return;
+  const Intervals recorded = time_in_events(trace, [&](std::uint32_t thread, std::uint32_t site) {
+    return !trace.sites[site].is_step && contents.role_of(site) != Role::kFrame && !is_loader(trace.threads[thread]);
+  });
+  const Intervals running = time_in_programs(contents);
+  for (Step& step : trace.steps) {
+    for (const Interval silence : without(without({{step.begin_ns, step.end_ns}}, recorded), running)) {
+      const Nanos length_ns = silence.end_ns - silence.begin_ns;
+      if (length_ns > (step.end_ns - step.begin_ns) / kLongParts) step.unrecorded_ns += length_ns;
+    }
+  }
+}
+
+}  // namespace
+
+Intervals waits_for_input(const Contents& contents, std::uint32_t loop_thread) {
+  const Trace& trace = contents.trace;
+  return time_in_events(trace, [&](std::uint32_t thread, std::uint32_t site) {
+    if (trace.sites[site].kind != Kind::kInput) return false;
+    const Thread& other = trace.threads[thread];
+    return thread == loop_thread || (!contents.is_own && is_input_name(trace.sites[site].name) && !is_loader(other) &&
+                                     !starts_with(other.name, "python"));
+  });
+}
+
+void add_phases(Contents& contents, const std::vector<Marker>& markers) {
+  if (!contents.is_own) {
+    mark_asides_within_steps(contents);
+    add_scopes(contents, markers);
+  }
+  if (contents.is_own && contents.tiles) {
+    for (Step& step : contents.trace.steps) add_totals(*contents.tiles, step);
+  } else {
+    take_totals_from_scopes(contents.trace);
+  }
+  discount_overlapped_input(contents);
+  if (contents.is_from_framework()) add_unrecorded_time(contents);
+}
+
+}  // namespace stepprof::detail::command
