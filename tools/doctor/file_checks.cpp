@@ -5,9 +5,9 @@
 #include "doctor/checks.hpp"
 #include "read/find/input.hpp"
 #include "read/infer/repeats.hpp"
-#include "read/infer/steps.hpp"
-#include "read/kineto/kineto.hpp"
+#include "read/markers.hpp"
 #include "read/xplane/viewer.hpp"
+#include "read/xplane/xplane_reader.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
@@ -127,7 +127,7 @@ constexpr const char* kBlanksRun = " XProf shows nothing for a run with such a f
 using MaybeDiagnoses = std::vector<std::optional<Diagnosis>>;
 
 void check_kineto(const ProfileFile& file, const std::string& repair, MaybeDiagnoses& found) {
-  const Contents contents = read_kineto(file);
+  const Contents contents = read_profile(file);
   const std::string cut = contents.was_cut_short ? " It was cut short; stepprof reads what it still holds." : "";
   found = {Diagnosis{codes::kPytorchTrace, "", "It is PyTorch's trace, from which XProf makes no overview." + cut,
                      "stepprof summary, diff and report read it as it is. For XProf, run: " + repair},
@@ -156,14 +156,15 @@ void check_xplane(const ProfileFile& file, const std::string& repair, MaybeDiagn
 }  // namespace
 
 void check_file(const ProfileFile& file, Examination& examination) {
+  const bool is_xplane = file.format == Format::kXplane;
   MaybeDiagnoses found;
   try {
-    (file.kineto ? check_kineto : check_xplane)(file, examination.repair, found);
+    (is_xplane ? check_xplane : check_kineto)(file, examination.repair, found);
   } catch (const BadFile& bad) {
     examination.lost.insert(file.path);
     Diagnosis fault{codes::kUnreadableFile, "", bad.cause, bad.remedy};
     if (bad.reason == BadFile::Reason::kNewerFormat) fault.code = codes::kNewerFormat;
-    if (bad.reason == BadFile::Reason::kNoSteps) fault.code = file.kineto ? codes::kPytorchTrace : codes::kNoStepMarker;
+    if (bad.reason == BadFile::Reason::kNoSteps) fault.code = is_xplane ? codes::kNoStepMarker : codes::kPytorchTrace;
     if (bad.reason == BadFile::Reason::kDamaged && file.placement == Placement::kInRun) fault.message += kBlanksRun;
     found.emplace_back(fault);
   }

@@ -210,7 +210,7 @@ void check_folders(const Located& found, Examination& examination) {
   for (const Run& run : found.runs) {
     CopyFinder copies;
     for (const ProfileFile& file : run.files) {
-      if (file.kineto) continue;
+      if (file.format != Format::kXplane) continue;
       if (can_repair(file) && !Input(file).is_gzip()) check_placement(file, examination.repair, findings);
       check_host_name(file, findings);
       if (const ProfileFile* original = copies.original_of(file)) {

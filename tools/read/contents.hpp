@@ -3,9 +3,10 @@
 
 #include <map>
 #include <stepprof/detail/analysis/model/timeline.hpp>
+#include <stepprof/detail/analysis/model/trace.hpp>
+#include <string>
 #include <unordered_map>
-
-#include "read/xplane/plane_view.hpp"
+#include <vector>
 
 namespace stepprof::detail::command {
 
@@ -29,7 +30,6 @@ enum class Role : std::uint8_t {
 };
 
 struct Contents {
-  FileClock clock;
   Trace trace;               // With no steps yet.
   bool is_own = false;       // Written by stepprof, in the SDK's format.
   bool is_repaired = false;  // Another producer's file, to which repair has added whole steps.
@@ -41,6 +41,7 @@ struct Contents {
   // When each of XLA's programs ran, unless on a GPU. See read/infer/dispatch.hpp.
   std::map<std::string, std::vector<Interval>> executions;
   std::vector<std::int64_t> line_of_thread;
+  std::vector<std::string> notes;  // What the reader has to tell the user about this file.
 
   // Markers by who acts on them. Times are as in the file, so they may overlap.
   std::vector<Marker> grouped;    // The viewer, as they are.
@@ -59,41 +60,17 @@ struct Contents {
   Role role_of(std::uint32_t site) const { return site < roles.size() ? roles[site] : Role::kPlain; }
 };
 
-// Throws BadFile for a newer format of stepprof's own.
-Contents read_contents(const XSpace& space, const fs::path& path);
+// An event whose time is further than this from the file's origin is left out, because XProf's format counts
+// picoseconds in 64 bits.
+inline constexpr Nanos kFarthestTime = kForever / 1000 / 4;
 
-// The parts of a reader. A launch is found by its correlation id.
+// Maps the correlation id of a launch to its index in GpuTrace::calls.
 using LaunchIndex = std::unordered_map<std::int64_t, std::uint32_t>;
-void read_host_plane(const XPlane& plane, Contents& contents, LaunchIndex& launches);
-void read_device_plane(const XPlane& plane, Contents& contents, const LaunchIndex& launches);
+
+// Sorts the calls by time, and updates the index to match.
 void sort_calls(std::vector<ApiCall>& calls, LaunchIndex& launches);
-// Puts events and work in order, leaves strays out, and finds the extent.
+
+// Every reader calls this last. It sorts events and GPU work, removes stray GPU work, and sets the trace's extent.
 void finish_reading(Contents& contents);
-
-// Whether the viewer takes a host event of this name for a step's marker, or for waiting for input.
-bool is_marker_name(std::string_view name);
-bool is_input_name(std::string_view name);
-
-// Reads a step's number and its place in the job from a marker's stats.
-class MarkerReader {
- public:
-  explicit MarkerReader(const XPlane& plane);
-
-  // `position` stands in for whatever the marker does not say.
-  Marker read(const XEvent& event, Interval span, std::size_t position) const;
-
-  const StatKey group_id;
-  const StatKey step_name;
-  const StatKey step_number;
-
- private:
-  const StatKey index_;
-  const StatKey lead_in_;
-  const StatKey aside_before_;
-  const StatKey aside_name_;
-  const StatKey graph_type_;
-  std::vector<StatKey> step_facts_;
-  const XPlane& plane_;
-};
 
 }  // namespace stepprof::detail::command

@@ -16,8 +16,14 @@ enum class Placement : std::uint8_t {
   kLoose,
 };
 
-// What a PyTorch trace says of its process before its events begin.
-struct KinetoHeader {
+enum class Format : std::uint8_t {
+  kXplane,  // XProf's protobuf, which stepprof, TensorFlow and JAX write.
+  kKineto,  // The JSON that PyTorch's profiler writes.
+};
+
+// What a profile says about the process that recorded it. A format leaves the fields that it lacks at their defaults.
+struct ProfileHeader {
+  std::string host;
   std::optional<int> rank;
   int world_size = 1;
   std::string gpu_name;
@@ -29,7 +35,8 @@ struct ProfileFile {
   Placement placement = Placement::kLoose;
   std::uintmax_t bytes = 0;  // As stored, so possibly compressed. 0 unless it is a plain file.
   std::int64_t written_ns = 0;
-  std::optional<KinetoHeader> kineto;  // Nothing for XProf's format.
+  Format format = Format::kXplane;
+  ProfileHeader header;  // Filled in only if the file had to be opened to tell its format.
 
   // An archive's members lie one after the other in a temporary file that has no name, so nothing is left behind.
   std::shared_ptr<std::FILE> unpacked;

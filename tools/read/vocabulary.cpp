@@ -1,6 +1,7 @@
 #include "read/vocabulary.hpp"
 
 #include <stepprof/detail/analysis/gpu/kernels.hpp>
+#include <stepprof/detail/base/parsing.hpp>
 #include <stepprof/detail/xplane/names.hpp>
 
 #include "support/strings.hpp"
@@ -21,12 +22,20 @@ std::vector<std::string> words_of(std::string_view name) {
   return words;
 }
 
+std::string letters_and_digits(std::string_view text) {
+  std::string kept;
+  std::copy_if(text.begin(), text.end(), std::back_inserter(kept), [](char c) { return is_letter(c) || is_digit(c); });
+  return kept;
+}
+
 }  // namespace
 
 bool has_word(std::string_view name, std::initializer_list<std::string_view> words) {
   const std::vector<std::string> found = words_of(name);
   return std::find_first_of(found.begin(), found.end(), words.begin(), words.end()) != found.end();
 }
+
+bool is_input_name(std::string_view name) { return starts_with(name, xplane::kHostInputTile); }
 
 bool means_input(std::string_view name) {
   if (starts_with_any(name, {xplane::kHostInputTile, "enumerate(DataLoader)", "enumerate(DataPipe)"})) return true;
@@ -67,6 +76,16 @@ bool is_python_frame(std::string_view name) {
 bool is_xla_collective(std::string_view name) {
   return starts_with_any(name, {"all-reduce", "all-gather", "all-to-all", "reduce-scatter", "collective-permute",
                                 "all_gather", "all_to_all", "reduce_scatter", "psum", "ppermute"});
+}
+
+std::string program_of_call(std::string_view call) {
+  take_until(call, '(');
+  return letters_and_digits(call);
+}
+
+std::string program_of_module(std::string_view module) {
+  take_until(module, '_');
+  return letters_and_digits(take_until(module, '('));
 }
 
 GpuWork kernel_named(std::string_view name) {

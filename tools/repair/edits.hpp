@@ -1,8 +1,8 @@
 // The changes that repair makes to a parsed file. Only cut_to_steps() removes an event.
 #pragma once
 
-#include "read/contents.hpp"
 #include "read/runs/capture.hpp"
+#include "read/xplane/plane_view.hpp"
 
 namespace stepprof::detail::command {
 

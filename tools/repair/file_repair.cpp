@@ -5,10 +5,10 @@
 #include <stepprof/detail/xplane/schema.hpp>
 
 #include "read/infer/repeats.hpp"
-#include "read/infer/steps.hpp"
-#include "read/kineto/kineto.hpp"
+#include "read/markers.hpp"
 #include "read/xplane/findings.hpp"
 #include "read/xplane/viewer.hpp"
+#include "read/xplane/xplane_reader.hpp"
 #include "repair/edits.hpp"
 
 namespace stepprof::detail::command {
@@ -28,7 +28,7 @@ class FileRepair {
 
   // Returns the repaired file's bytes.
   std::string run() {
-    std::string bytes = file_.kineto ? convert_kineto() : mend_xplane();
+    std::string bytes = file_.format == Format::kXplane ? mend_xplane() : convert_kineto();
     if (bytes.size() > xplane::kMaxFileBytes) throw too_large();
     return bytes;
   }
@@ -45,7 +45,7 @@ class FileRepair {
   }
 
   std::string convert_kineto() {
-    Capture capture = with_steps(read_kineto(file_));
+    Capture capture = with_steps(read_profile(file_));
     capture.trace.host = valid_text(file_.host);
     log_.add("format", "from PyTorch's to XProf's");
     for (const Finding& finding : capture.trace.findings) log_.add("note", finding.message);
@@ -107,7 +107,7 @@ class FileRepair {
       log_.add("steps", "its own, which XProf reads as they are");
       return std::nullopt;
     }
-    const FileClock clock = contents.clock;
+    const FileClock clock(space());
     const std::vector<std::int64_t> lines = contents.line_of_thread;
     Capture capture = with_steps(std::move(contents));
     if (!capture.analysis.on_gpu()) set_idle_devices_aside(space(), false);

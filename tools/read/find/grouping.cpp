@@ -5,8 +5,8 @@
 #include <set>
 #include <stepprof/detail/xplane/names.hpp>
 
+#include "read/reader.hpp"
 #include "read/vocabulary.hpp"
-#include "read/xplane/space_file.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
@@ -16,8 +16,8 @@ namespace {
 std::vector<Run> xplane_runs(Run folder, const fs::path& below_root) {
   std::set<std::string> hosts;
   const auto repeats_a_host = [&hosts](const ProfileFile& file) {
-    const auto host = peek_host_name(file);
-    return host && !hosts.insert(*host).second;
+    const auto header = reader_of(file.format).peek(file);
+    return header && !hosts.insert(header->host).second;
   };
   if (folder.files.size() == 1 || folder.files[0].placement != Placement::kLoose ||
       std::none_of(folder.files.begin(), folder.files.end(), repeats_a_host)) {
@@ -36,7 +36,7 @@ std::vector<Run> kineto_runs(const Run& folder, const fs::path& below_root) {
   std::map<std::pair<Job, int>, std::size_t> run_of_cycle;
   std::vector<Run> runs;
   for (const ProfileFile& file : folder.files) {
-    const KinetoHeader header = file.kineto.value_or(KinetoHeader());
+    const ProfileHeader& header = file.header;
     const Job job{header.world_size, header.gpu_name};
     std::size_t run = runs.size();
     if (header.rank) run = run_of_cycle.try_emplace({job, cycles_of_rank[{job, *header.rank}]++}, run).first->second;
@@ -79,7 +79,8 @@ bool share_a_host(const Run& a, const Run& b) {
 std::vector<Run> runs_in_folder(Run folder, const fs::path& below_root) {
   std::vector<ProfileFile>& files = folder.files;
   std::sort(files.begin(), files.end(), [](const auto& a, const auto& b) { return a.path < b.path; });
-  const auto traces = std::stable_partition(files.begin(), files.end(), [](const auto& file) { return !file.kineto; });
+  const auto traces = std::stable_partition(files.begin(), files.end(),
+                                            [](const auto& file) { return file.format == Format::kXplane; });
   std::vector<Run> runs = kineto_runs({folder.name, folder.folder, {traces, files.end()}}, below_root);
   files.erase(traces, files.end());
   if (files.empty()) return runs;

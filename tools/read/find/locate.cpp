@@ -13,7 +13,7 @@
 #include "read/find/file_names.hpp"
 #include "read/find/grouping.hpp"
 #include "read/find/input.hpp"
-#include "read/kineto/kineto.hpp"
+#include "read/reader.hpp"
 #include "support/output.hpp"
 #include "support/strings.hpp"
 
@@ -38,6 +38,14 @@ bool starts_as_json(const ProfileFile& file) try {
          !contains(head, "\x12");
 } catch (const BadFile&) {
   return false;
+}
+
+// Sets the file's format and header. Returns false if the file's start does not confirm that format.
+bool open_as(Format format, ProfileFile& file) {
+  file.format = format;
+  const std::optional<ProfileHeader> header = reader_of(format).peek(file);
+  file.header = header.value_or(ProfileHeader());
+  return header.has_value();
 }
 
 class Locator {
@@ -119,10 +127,9 @@ class Locator {
     const std::string name = file.path.filename();
     if (is_summary_name(name)) return found_.summaries.push_back(std::move(file));
     if (!is_profile_name(name)) {
-      file.kineto = peek_kineto(file);
-      json_misses_ += file.kineto ? 0U : 1U;
-      if (!file.kineto && !is_kineto_name(name)) return;
-      if (!file.kineto) file.kineto.emplace();
+      const bool is_trace = open_as(Format::kKineto, file);
+      json_misses_ += is_trace ? 0U : 1U;
+      if (!is_trace && !is_kineto_name(name)) return;
     }
     add_file(std::move(file), below_root.empty() ? real_root_ : real_root_ / below_root, below_root);
   }
@@ -132,7 +139,7 @@ class Locator {
     const std::string name = root_.filename();
     if (is_summary_name(name)) return found_.summaries.push_back(std::move(file));
     if (is_archive(file)) return take_archive(file, {});
-    if (is_json_name(name) || starts_as_json(file)) file.kineto = peek_kineto(file).value_or(KinetoHeader());
+    if (is_json_name(name) || starts_as_json(file)) open_as(Format::kKineto, file);
     add_file(std::move(file), resolved(root_.has_parent_path() ? root_.parent_path() : ".") / name, {});
   }
 
@@ -188,8 +195,8 @@ class Locator {
     const fs::path meant = with_slashes(absolute);
     const fs::path folder = meant.parent_path();
     file.host = host_in(meant.filename());
-    if (file.kineto) {
-      if (!file.kineto->rank) file.kineto->rank = rank_in_name(file.host);
+    if (file.format == Format::kKineto) {
+      if (!file.header.rank) file.header.rank = rank_in_name(file.host);
     } else if (is_run_folder(absolute.parent_path()) && !contains(absolute.parent_path().filename().string(), "\\")) {
       file.placement = ends_with(file.path.string(), xplane::kFileSuffix) ? Placement::kInRun : Placement::kMisnamed;
     } else if (is_run_folder(folder)) {

@@ -3,15 +3,10 @@
 #include <stepprof/detail/analysis/gpu/gpu_timeline.hpp>
 
 #include "read/infer/repeats.hpp"
+#include "read/vocabulary.hpp"
 
 namespace stepprof::detail::command {
 namespace {
-
-std::string letters_and_digits(std::string_view text) {
-  std::string kept;
-  std::copy_if(text.begin(), text.end(), std::back_inserter(kept), [](char c) { return is_letter(c) || is_digit(c); });
-  return kept;
-}
 
 // No record says which call an execution belongs to, but one program's executions come in the order of its calls.
 void match_in_order(const std::vector<Nanos>& calls, const std::vector<Interval>& executions,
@@ -50,16 +45,6 @@ std::vector<Dispatch> match_dispatches(const Contents& contents) {
   }
   std::sort(dispatches.begin(), dispatches.end(), [](Dispatch a, Dispatch b) { return a.called_ns < b.called_ns; });
   return dispatches;
-}
-
-std::string program_of_call(std::string_view call) {
-  take_until(call, '(');
-  return letters_and_digits(call);
-}
-
-std::string program_of_module(std::string_view module) {
-  take_until(module, '_');
-  return letters_and_digits(take_until(module, '('));
 }
 
 }  // namespace stepprof::detail::command

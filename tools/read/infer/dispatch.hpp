@@ -13,8 +13,4 @@ struct Dispatch {
 // By called_ns. Empty if a GPU ran the work: its records name their launches.
 std::vector<Dispatch> match_dispatches(const Contents& contents);
 
-// What "PjitFunction(train_step)" and "jit_train_step(12)" have in common.
-std::string program_of_call(std::string_view call);
-std::string program_of_module(std::string_view module);
-
 }  // namespace stepprof::detail::command

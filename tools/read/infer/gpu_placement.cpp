@@ -4,24 +4,10 @@
 #include <stepprof/detail/analysis/gpu/gpu_steps.hpp>
 #include <stepprof/detail/analysis/model/quantiles.hpp>
 
+#include "read/markers.hpp"
+
 namespace stepprof::detail::command {
 namespace {
-
-// Only the producer knew which steps were traced whole, so its Steps line decides.
-std::vector<GpuStep> marked_gpu_steps(const std::vector<Marker>& on_host, const std::vector<Marker>& on_device) {
-  std::unordered_map<std::int64_t, Interval> spans;
-  for (const Marker& marker : on_device) {
-    spans[marker.group] = {marker.step.begin_ns, marker.step.end_ns};
-  }
-  std::vector<GpuStep> steps;
-  for (std::size_t i = 0; i < on_host.size(); ++i) {
-    const auto span = spans.find(on_host[i].group);
-    if (span == spans.end()) continue;
-    const Nanos begin_ns = std::max(span->second.begin_ns, steps.empty() ? -kForever : steps.back().end_ns);
-    steps.push_back({i, begin_ns, std::max(begin_ns, span->second.end_ns)});
-  }
-  return steps;
-}
 
 // A framework's Steps line runs from a step's first kernel to its last, which leaves out the wait for the first.
 void extend_to_previous_gpu_step(Trace& trace) {
@@ -76,10 +62,10 @@ bool has_launches(const Device& device) {
 
 }  // namespace
 
-void place_steps_on_gpu(Contents& contents, const std::vector<Marker>& on_host, const std::vector<Marker>& on_device) {
+void place_steps_on_gpu(Contents& contents, const std::vector<Marker>& on_host) {
   Trace& trace = contents.trace;
-  if (!on_device.empty() && !on_host.empty()) {
-    trace.gpu.steps = marked_gpu_steps(on_host, on_device);
+  if (!contents.on_device.empty() && !on_host.empty()) {
+    trace.gpu.steps = marked_gpu_steps(contents, on_host);
     if (!contents.is_own && !contents.is_repaired) extend_to_previous_gpu_step(trace);
   } else if (contents.is_from_framework() && trace.step_is_made_up) {
     trace.gpu.steps = {from_first_work_to_last(trace.gpu)};

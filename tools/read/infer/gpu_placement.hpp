@@ -5,7 +5,7 @@
 
 namespace stepprof::detail::command {
 
-// `on_host` is parallel to the trace's steps. `on_device` has one marker for each group, or none.
-void place_steps_on_gpu(Contents& contents, const std::vector<Marker>& on_host, const std::vector<Marker>& on_device);
+// `on_host` is parallel to the trace's steps.
+void place_steps_on_gpu(Contents& contents, const std::vector<Marker>& on_host);
 
 }  // namespace stepprof::detail::command

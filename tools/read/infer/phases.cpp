@@ -99,14 +99,6 @@ void add_scopes(Contents& contents, const std::vector<Marker>& markers) {
   scopes.finish();
 }
 
-// The tiles are in order, and do not overlap.
-void add_totals(const std::vector<Tile>& tiles, Step& step) {
-  ByActivity<Nanos> spent;
-  for_each_within(tiles, {step.begin_ns, step.end_ns},
-                  [&spent](const Tile& tile, Interval part) { spent[tile.activity] += part.duration_ns(); });
-  set_totals(step, spent);
-}
-
 Intervals time_in_programs(const Contents& contents) {
   Intervals all;
   for (const auto& [program, executions] : contents.executions)
@@ -158,11 +150,7 @@ void add_phases(Contents& contents, const std::vector<Marker>& markers) {
     mark_asides_within_steps(contents);
     add_scopes(contents, markers);
   }
-  if (contents.is_own && contents.tiles) {
-    for (Step& step : contents.trace.steps) add_totals(*contents.tiles, step);
-  } else {
-    take_totals_from_scopes(contents.trace);
-  }
+  take_totals_from_scopes(contents.trace);
   discount_overlapped_input(contents);
   if (contents.is_from_framework()) add_unrecorded_time(contents);
 }

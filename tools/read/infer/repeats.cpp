@@ -8,6 +8,7 @@
 #include <stepprof/detail/base/figures.hpp>
 
 #include "read/vocabulary.hpp"
+#include "support/console.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {

@@ -1,17 +1,12 @@
-// Decides what a file's steps are, and analyses it with them.
+// Works out the steps of a profile that does not record them completely, and what each step's time went to.
 #pragma once
 
 #include "read/contents.hpp"
-#include "read/runs/capture.hpp"
 
 namespace stepprof::detail::command {
 
-bool has_markers(const Contents& contents);
-
-// Leaves the steps to be inferred.
-void forget_markers(Contents& contents);
-
-// The steps are the markers; else the calls of `step_event`, or of the best candidate; else one is made up.
-Capture make_capture(Contents contents, const std::string& step_event = {});
+// Sets the trace's steps, and returns a marker for each. The steps come from the file's markers; without markers, from
+// `step_event` or from the loop's structure. If none are found, the whole trace becomes one step, which has no marker.
+std::vector<Marker> infer_steps(Contents& contents, const std::string& step_event);
 
 }  // namespace stepprof::detail::command

@@ -49,9 +49,9 @@ Role role_of_scope(std::string_view name, Category category) {
   return category == Category::kOp && !starts_with_any(name, {"Optimizer.", "enumerate("}) ? Role::kOp : Role::kPlain;
 }
 
-class KinetoReader {
+class KinetoCollector {
  public:
-  explicit KinetoReader(const ProfileFile& file) : file_(file) {}
+  explicit KinetoCollector(const ProfileFile& file) : file_(file) {}
 
   Contents read() && {
     const KinetoFacts facts = parse_kineto(file_, [this](const KinetoEvent& event) {
@@ -60,7 +60,7 @@ class KinetoReader {
     });
     if (trace_.threads.empty() && devices_.empty()) throw without_events(facts);
     trace_.producer = Producer::kPyTorch;
-    trace_.rank = facts.header.rank.value_or(file_.kineto->rank.value_or(0));
+    trace_.rank = facts.header.rank.value_or(file_.header.rank.value_or(0));
     trace_.world_size = facts.header.world_size;
     name_threads();
     sort_calls(trace_.gpu.calls, launches_);
@@ -282,7 +282,7 @@ class KinetoReader {
 
 }  // namespace
 
-std::optional<KinetoHeader> peek_kineto(const ProfileFile& file) {
+std::optional<ProfileHeader> KinetoReader::peek(const ProfileFile& file) const {
   bool has_event = false;
   try {
     const auto until_first_event = [&has_event](const KinetoEvent& event) {
@@ -297,6 +297,6 @@ std::optional<KinetoHeader> peek_kineto(const ProfileFile& file) {
   return std::nullopt;
 }
 
-Contents read_kineto(const ProfileFile& file) { return KinetoReader(file).read(); }
+Contents KinetoReader::read(const ProfileFile& file) const { return KinetoCollector(file).read(); }
 
 }  // namespace stepprof::detail::command

@@ -1,14 +1,14 @@
-// PyTorch's traces, in the format of 2021 and in today's.
+// Reads PyTorch's traces, in the format of 2021 and in today's.
 #pragma once
 
-#include "read/contents.hpp"
+#include "read/reader.hpp"
 
 namespace stepprof::detail::command {
 
-// Reads only the file's start. Nothing unless that shows it to be PyTorch's trace.
-std::optional<KinetoHeader> peek_kineto(const ProfileFile& file);
-
-// Throws BadFile.
-Contents read_kineto(const ProfileFile& file);
+class KinetoReader final : public Reader {
+ public:
+  std::optional<ProfileHeader> peek(const ProfileFile& file) const override;
+  Contents read(const ProfileFile& file) const override;
+};
 
 }  // namespace stepprof::detail::command

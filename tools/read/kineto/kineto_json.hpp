@@ -30,7 +30,7 @@ struct KinetoEvent {
 
 // All that is not an event.
 struct KinetoFacts {
-  KinetoHeader header;
+  ProfileHeader header;
   std::map<std::uint32_t, DeviceProperties> devices;
   bool has_schema = false;
   bool has_event_list = false;

@@ -1,40 +1,71 @@
 #include "read/runs/capture.hpp"
 
-#include <stepprof/detail/analysis/steps/advice.hpp>
+#include <stepprof/detail/analysis/summarize.hpp>
 
 #include "read/infer/steps.hpp"
-#include "read/kineto/kineto.hpp"
-#include "read/xplane/viewer.hpp"
+#include "read/markers.hpp"
+#include "read/reader.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
 namespace {
 
-Capture load_xplane(const ProfileFile& file) {
-  const SpaceFile parsed(file);
-  const XSpace& space = parsed.space();
-  Contents contents = read_contents(space, file.path);
-  const bool viewer_derives_steps =
-      !contents.is_own && !contents.is_repaired && !(contents.roots.empty() && contents.graph_calls.empty());
-  Capture capture = make_capture(std::move(contents));
-  std::vector<std::string>& notes = capture.notes;
-  if (capture.trace.in_progress) {
-    notes.emplace_back("It was saved while its capture was still open: the job is running, or was killed.");
+// Takes the steps of a file in stepprof's own format as they were written. Nothing has to be inferred.
+std::vector<Marker> take_recorded_steps(Contents& contents, const std::vector<Tile>& tiles) {
+  std::vector<Marker> markers = chosen_markers(contents);
+  set_steps(contents, markers);
+  for (Step& step : contents.trace.steps) {
+    ByActivity<Nanos> spent;
+    for_each_within(tiles, {step.begin_ns, step.end_ns},
+                    [&spent](const Tile& tile, Interval part) { spent[tile.activity] += part.duration_ns(); });
+    set_totals(step, spent);
+    // When `repair` converts a framework's trace, it writes no tile for the time in which nothing was recorded.
+    if (contents.is_from_framework())
+      step.unrecorded_ns = step.end_ns - step.begin_ns - time_within(tiles, {step.begin_ns, step.end_ns});
   }
-  if (has_tpu_work(space)) notes.emplace_back("stepprof does not analyse TPUs, so their time reads as host compute.");
-  for (const std::string& error : space.errors()) notes.push_back("Its profiler reports: " + error);
-  if (viewer_derives_steps && capture.analysis.on_gpu()) {
-    notes.emplace_back(
-        "XProf counts these steps only from their first kernel to their last, so it may show them as shorter.");
-  }
-  if (!parsed.mended_text().empty()) {
-    notes.push_back("XProf cannot open it, for text that is not UTF-8: " + parsed.mended_text() +
-                    ". stepprof repair mends that.");
-  }
-  return capture;
+  if (has_kernels(contents.trace.gpu)) contents.trace.gpu.steps = marked_gpu_steps(contents, markers);
+  return markers;
+}
+
+// A framework calls each step through several layers, which have no time of their own in it.
+void drop_wrappers(std::vector<TimeRow>& scopes) {
+  const auto is_wrapper = [](const TimeRow& row) { return row.self_ns == 0 && row.calls == 0; };
+  scopes.erase(std::remove_if(scopes.begin(), scopes.end(), is_wrapper), scopes.end());
 }
 
 }  // namespace
+
+Capture make_capture(Contents contents, const std::string& step_event) {
+  if (contents.trace.threads.empty()) contents.trace.threads.push_back({"host", 0, {}});
+  const bool has_recorded_steps = contents.is_own && contents.tiles && has_markers(contents);
+  const std::vector<Marker> markers =
+      has_recorded_steps ? take_recorded_steps(contents, *contents.tiles) : infer_steps(contents, step_event);
+
+  Capture capture;
+  capture.is_own = contents.is_own;
+  capture.step_event = contents.step_event;
+  for (const Marker& marker : markers) {
+    capture.groups.push_back(marker.group);
+    capture.aside_names.push_back(marker.aside_name);
+  }
+  const bool has_wrappers = contents.is_from_framework();
+  capture.trace = std::move(contents.trace);
+  capture.analysis = analyze(capture.trace);
+  capture.summary = summarize(capture.trace, capture.analysis);
+  if (has_wrappers) drop_wrappers(capture.summary.scopes);
+
+  capture.notes = std::move(contents.notes);
+  if (capture.trace.in_progress) {
+    capture.notes.emplace_back("It was saved while its capture was still open: the job is running, or was killed.");
+  }
+  const bool viewer_derives_steps =
+      !contents.is_own && !contents.is_repaired && !(contents.roots.empty() && contents.graph_calls.empty());
+  if (viewer_derives_steps && capture.analysis.on_gpu()) {
+    capture.notes.emplace_back(
+        "XProf counts these steps only from their first kernel to their last, so it may show them as shorter.");
+  }
+  return capture;
+}
 
 std::string step_event_text(const Capture& capture) {
   return "each from one " + in_quotes(capture.step_event, 200) + " to the next";
@@ -46,7 +77,7 @@ void require_events(const Capture& capture, const fs::path& path) {
 }
 
 Capture load_capture(const ProfileFile& file) {
-  Capture capture = file.kineto ? make_capture(read_kineto(file)) : load_xplane(file);
+  Capture capture = make_capture(read_profile(file));
   require_events(capture, file.path);
   capture.trace.host = file.host;
   std::vector<std::string> first_notes;

@@ -4,6 +4,7 @@
 #include <stepprof/detail/analysis/analysis.hpp>
 #include <stepprof/detail/analysis/summary.hpp>
 
+#include "read/contents.hpp"
 #include "read/find/locate.hpp"
 
 namespace stepprof::detail::command {
@@ -18,6 +19,9 @@ struct Capture {
   std::vector<std::int64_t> groups;      // as is this: each step's group in the viewer.
   std::vector<std::string> notes;
 };
+
+// Finds the steps and analyses them. `step_event` is the user's choice of the event that marks a step, or is empty.
+Capture make_capture(Contents contents, const std::string& step_event = {});
 
 // Says where inferred steps come from.
 std::string step_event_text(const Capture& capture);

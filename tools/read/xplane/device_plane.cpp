@@ -3,9 +3,8 @@
 #include <stepprof/detail/base/parsing.hpp>
 #include <stepprof/detail/xplane/gpu_plane.hpp>
 
-#include "read/contents.hpp"
-#include "read/infer/dispatch.hpp"
 #include "read/vocabulary.hpp"
+#include "read/xplane/planes.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
@@ -13,8 +12,8 @@ namespace {
 
 class StreamReader {
  public:
-  StreamReader(const XPlane& plane, Contents& contents, const LaunchIndex& launches)
-      : plane_(plane), contents_(contents), gpu_(contents.trace.gpu), launches_(launches) {}
+  StreamReader(const XPlane& plane, const FileClock& clock, Contents& contents, const LaunchIndex& launches)
+      : plane_(plane), clock_(clock), contents_(contents), gpu_(contents.trace.gpu), launches_(launches) {}
 
   void read() {
     Device device;
@@ -30,7 +29,7 @@ class StreamReader {
       const auto stream = static_cast<std::uint32_t>(line.id() - (contents_.is_own ? xplane::kFirstStreamLine : 0));
       for (const XEvent& event : line.events()) {
         if (!is_stream && correlation_.in(event.stats()) == nullptr) continue;
-        if (const auto span = contents_.clock.span(line, event)) {
+        if (const auto span = clock_.span(line, event)) {
           device.work.push_back(work_of(event, *span, stream));
         } else {
           ++contents_.untimed;
@@ -75,6 +74,7 @@ class StreamReader {
   }
 
   const XPlane& plane_;
+  const FileClock& clock_;
   Contents& contents_;
   GpuTrace& gpu_;
   const LaunchIndex& launches_;
@@ -85,9 +85,9 @@ class StreamReader {
   std::unordered_map<std::int64_t, GpuWork> kinds_;
 };
 
-void read_executions(const XPlane& plane, const XLine& line, Contents& contents) {
+void read_executions(const XPlane& plane, const XLine& line, const FileClock& clock, Contents& contents) {
   for (const XEvent& event : line.events()) {
-    const auto span = contents.clock.span(line, event);
+    const auto span = clock.span(line, event);
     if (!span) continue;
     contents.executions[program_of_module(metadata_of(plane, event).name())].push_back(*span);
   }
@@ -95,20 +95,20 @@ void read_executions(const XPlane& plane, const XLine& line, Contents& contents)
 
 }  // namespace
 
-void read_device_plane(const XPlane& plane, Contents& contents, const LaunchIndex& launches) {
+void read_device_plane(const XPlane& plane, const FileClock& clock, Contents& contents, const LaunchIndex& launches) {
   const MarkerReader markers(plane);
   for (const XLine& line : plane.lines()) {
     // All the cores of a host run the same programs.
     if (is_tpu_plane(plane) && line.name() == "XLA Modules" && contents.executions.empty())
-      read_executions(plane, line, contents);
+      read_executions(plane, line, clock, contents);
     if (line.name() != xplane::kStepsLine && line.id() != xplane::kGpuStepsLineId) continue;
     std::size_t position = 0;
     for (const XEvent& event : line.events()) {
-      const auto span = contents.clock.span(line, event);
+      const auto span = clock.span(line, event);
       if (span) contents.on_device.push_back(markers.read(event, *span, position++));
     }
   }
-  if (is_gpu_plane(plane)) StreamReader(plane, contents, launches).read();
+  if (is_gpu_plane(plane)) StreamReader(plane, clock, contents, launches).read();
 }
 
 }  // namespace stepprof::detail::command

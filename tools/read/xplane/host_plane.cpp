@@ -1,9 +1,8 @@
 // The host's plane: threads and their scopes, CUDA calls, step markers, and the lines that only stepprof writes.
 #include <stepprof/detail/xplane/scope_events.hpp>
 
-#include "read/contents.hpp"
-#include "read/infer/dispatch.hpp"
 #include "read/vocabulary.hpp"
+#include "read/xplane/planes.hpp"
 #include "read/xplane/pools.hpp"
 #include "read/xplane/sample_lines.hpp"
 #include "support/strings.hpp"
@@ -17,15 +16,20 @@ bool is_graph_call(std::string_view name) {
 
 class HostPlaneReader {
  public:
-  HostPlaneReader(const XPlane& plane, Contents& contents, LaunchIndex& launches)
-      : plane_(plane), contents_(contents), trace_(contents.trace), launches_(launches), markers_(plane) {}
+  HostPlaneReader(const XPlane& plane, const FileClock& clock, Contents& contents, LaunchIndex& launches)
+      : plane_(plane),
+        clock_(clock),
+        contents_(contents),
+        trace_(contents.trace),
+        launches_(launches),
+        markers_(plane) {}
 
   void read() {
     if (contents_.is_own) trace_.argument_keys = {"flops", "bytes"};
     if (contents_.is_own) trace_.memory = read_pools(plane_);
     const XLine* previous = nullptr;
     const XLine* steps = nullptr;
-    SampleLines samples(plane_, contents_.clock, trace_.samples);
+    SampleLines samples(plane_, clock_, trace_.samples);
     for (const XLine& line : plane_.lines()) {
       const std::string& name = line.name();
       if (contents_.is_own && line.id() == xplane::kMemoryLineId) continue;
@@ -53,7 +57,7 @@ class HostPlaneReader {
   template <class Visit>
   void for_each_event(const XLine& line, Visit visit) {
     for (const XEvent& event : line.events()) {
-      if (const auto span = contents_.clock.span(line, event)) {
+      if (const auto span = clock_.span(line, event)) {
         visit(event, *span);
       } else if (!event.has_num_occurrences()) {
         ++contents_.untimed;
@@ -204,7 +208,7 @@ class HostPlaneReader {
     std::vector<Tile>& tiles = contents_.tiles.emplace();
     for_each_event(line, [&](const XEvent& event, Interval span) {
       const std::string& name = shown_name(metadata_of(plane_, event));
-      for (const Activity activity : {Activity::kInput, Activity::kWait, Activity::kAside}) {
+      for (const Activity activity : {Activity::kInput, Activity::kHostCompute, Activity::kWait, Activity::kAside}) {
         const bool follows = tiles.empty() || span.begin_ns >= tiles.back().end_ns;
         if (follows && name == kActivityNames[index_of(activity)].text) {
           tiles.push_back({span.begin_ns, span.end_ns, activity});
@@ -229,6 +233,7 @@ class HostPlaneReader {
   }
 
   const XPlane& plane_;
+  const FileClock& clock_;
   Contents& contents_;
   Trace& trace_;
   LaunchIndex& launches_;
@@ -250,8 +255,8 @@ class HostPlaneReader {
 
 }  // namespace
 
-void read_host_plane(const XPlane& plane, Contents& contents, LaunchIndex& launches) {
-  HostPlaneReader(plane, contents, launches).read();
+void read_host_plane(const XPlane& plane, const FileClock& clock, Contents& contents, LaunchIndex& launches) {
+  HostPlaneReader(plane, clock, contents, launches).read();
 }
 
 }  // namespace stepprof::detail::command

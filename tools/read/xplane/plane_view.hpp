@@ -5,6 +5,7 @@
 #include <stepprof/detail/xplane/names.hpp>
 #include <stepprof/detail/xplane/plane_writer.hpp>
 
+#include "read/contents.hpp"
 #include "read/xplane/space_file.hpp"
 
 namespace stepprof::detail::command {
@@ -15,9 +16,6 @@ using Stats = google::protobuf::RepeatedPtrField<XStat>;
 inline constexpr std::string_view kRetiredSuffix = " (original)";
 // On a step of a repaired file: what the aside before it was.
 inline constexpr std::string_view kAsideNameStat = "aside_before";
-
-// Times further than this from a file's origin cannot be added up as picoseconds.
-inline constexpr Nanos kFarthestTime = kForever / xplane::kPicosPerNano / 4;
 
 inline bool is_host_plane(const XPlane& plane) { return starts_with(plane.name(), xplane::kHostPlane); }
 inline bool is_gpu_plane(const XPlane& plane) { return starts_with(plane.name(), xplane::kGpuPlanePrefix); }

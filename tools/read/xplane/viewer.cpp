@@ -4,7 +4,9 @@
 #include <stepprof/detail/analysis/steps/remedies.hpp>
 #include <unordered_set>
 
-#include "read/infer/steps.hpp"
+#include "read/markers.hpp"
+#include "read/vocabulary.hpp"
+#include "read/xplane/planes.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
@@ -36,7 +38,7 @@ bool fills_a_group(const XPlane& plane, const std::vector<Marker>& markers) {
 
 // The viewer's own grouping gives a marker what nests in it on its thread, and what is handed from there to other
 // threads. Hand-overs are not followed here: a thread that receives any is given the benefit of the doubt.
-bool roots_reach_work(const XPlane& plane, const Contents& contents, bool on_gpu) {
+bool roots_reach_work(const XPlane& plane, const FileClock& clock, const Contents& contents, bool on_gpu) {
   std::unordered_map<std::int64_t, std::vector<Interval>> roots;
   const auto add = [&](const std::vector<Marker>& markers) {
     for (const Marker& root : markers) {
@@ -58,7 +60,7 @@ bool roots_reach_work(const XPlane& plane, const Contents& contents, bool on_gpu
       const bool is_work =
           on_gpu ? correlation.in(event.stats()) != nullptr
                  : is_root.in(event.stats()) == nullptr && counts_as_compute(metadata_of(plane, event).name());
-      const auto span = contents.clock.span(line, event);
+      const auto span = clock.span(line, event);
       if (!is_work || !span) continue;
       const auto root = first_ending_after(spans, span->begin_ns);
       if (receives || (root != spans.end() && root->begin_ns <= span->begin_ns)) return true;
@@ -139,7 +141,7 @@ ViewerSees what_viewer_sees(const XSpace& space, const Contents& contents) {
   }
   const bool on_gpu = any_plane(is_gpu_plane);
   const auto roots_work = [&](const XPlane& plane) {
-    return is_host_plane(plane) && roots_reach_work(plane, contents, on_gpu);
+    return is_host_plane(plane) && roots_reach_work(plane, FileClock(space), contents, on_gpu);
   };
   if (!has_markers(contents)) {
     const bool groups_kernels = has_kernels(contents.trace.gpu) && !contents.graph_calls.empty() &&

@@ -1,7 +1,7 @@
 // Predicts whether XProf's overview will have steps, and if not, why. docs/format.md gives the rules.
 #pragma once
 
-#include "read/contents.hpp"
+#include "read/xplane/plane_view.hpp"
 
 namespace stepprof::detail::command {
 
