@@ -105,17 +105,18 @@ SAME_VALUE(kHostToArray, CUPTI_ACTIVITY_MEMCPY_KIND_HTOA);
 SAME_VALUE(kArrayToHost, CUPTI_ACTIVITY_MEMCPY_KIND_ATOH);
 SAME_VALUE(kHostToHost, CUPTI_ACTIVITY_MEMCPY_KIND_HTOH);
 
-SAME_VALUE(kRuntimeChatter[0], CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020);
-SAME_VALUE(kRuntimeChatter[1], CUPTI_RUNTIME_TRACE_CBID_cudaPeekAtLastError_v3020);
-SAME_VALUE(kRuntimeChatter[2], CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020);
-SAME_VALUE(kRuntimeChatter[3], CUPTI_RUNTIME_TRACE_CBID_cudaEventQuery_v3020);
-SAME_VALUE(kRuntimeChatter[4], CUPTI_RUNTIME_TRACE_CBID_cudaDeviceGetAttribute_v5000);
-SAME_VALUE(kRuntimeChatter[5], CUPTI_RUNTIME_TRACE_CBID_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags_v7000);
-SAME_VALUE(kRuntimeChatter[6], CUPTI_RUNTIME_TRACE_CBID_cudaFuncSetAttribute_v9000);
-SAME_VALUE(kRuntimeChatter[7], CUPTI_RUNTIME_TRACE_CBID_cudaStreamIsCapturing_v10000);
-SAME_VALUE(kDriverChatter[0], CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent);
-SAME_VALUE(kDriverChatter[1], CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxGetState);
-SAME_VALUE(kDriverChatter[2], CUPTI_DRIVER_TRACE_CBID_cuKernelGetAttribute);
+SAME_VALUE(kMutedRuntimeCalls[0], CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020);
+SAME_VALUE(kMutedRuntimeCalls[1], CUPTI_RUNTIME_TRACE_CBID_cudaPeekAtLastError_v3020);
+SAME_VALUE(kMutedRuntimeCalls[2], CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020);
+SAME_VALUE(kMutedRuntimeCalls[3], CUPTI_RUNTIME_TRACE_CBID_cudaEventQuery_v3020);
+SAME_VALUE(kMutedRuntimeCalls[4], CUPTI_RUNTIME_TRACE_CBID_cudaDeviceGetAttribute_v5000);
+SAME_VALUE(kMutedRuntimeCalls[5],
+           CUPTI_RUNTIME_TRACE_CBID_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags_v7000);
+SAME_VALUE(kMutedRuntimeCalls[6], CUPTI_RUNTIME_TRACE_CBID_cudaFuncSetAttribute_v9000);
+SAME_VALUE(kMutedRuntimeCalls[7], CUPTI_RUNTIME_TRACE_CBID_cudaStreamIsCapturing_v10000);
+SAME_VALUE(kMutedDriverCalls[0], CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent);
+SAME_VALUE(kMutedDriverCalls[1], CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxGetState);
+SAME_VALUE(kMutedDriverCalls[2], CUPTI_DRIVER_TRACE_CBID_cuKernelGetAttribute);
 
 SAME_VALUE(kPageableMemory, CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
 SAME_VALUE(kDriverDomain, CUPTI_CB_DOMAIN_DRIVER_API);

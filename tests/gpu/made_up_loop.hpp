@@ -109,7 +109,7 @@ class MadeUpLoop : public testing::Test {
  private:
   Operation timed(Nanos begin, Nanos end, const char* name, std::uint32_t id) {
     Operation operation;
-    operation.is_sound = true;
+    operation.is_valid = true;
     operation.stamp = RecordedJob::stamp_of(begin);
     operation.duration = static_cast<std::uint64_t>(end - begin);
     operation.name = job_.catalogue.number_of(name);

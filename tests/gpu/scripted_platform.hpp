@@ -85,7 +85,7 @@ class ScriptedPlatform final : public Platform {
     log += 'S';
     flush();
     for (Operation operation : std::exchange(pending, {})) {
-      operation.is_sound = false;
+      operation.is_valid = false;
       operation.stamp = operation.duration = 0;
       haul_.operations.push_back(operation);
     }

@@ -1,10 +1,12 @@
 """What the profile says of each kernel, copy and call, and the pages that XProf makes of it."""
 
+import re
 from collections import Counter
 
 import pytest
 
 from gpu.rig import assert_gpu_page, cupti, scope_of
+from harness.paths import ROOT
 from harness.xprof import rows
 
 GEMM = "sm90_xmma_gemm_bf16bf16_bf16f32_f32_tn_n"
@@ -143,3 +145,11 @@ def test_any_kernel_name_is_safe(play, viewers):
     assert_work_matches_script(played)
     assert all(event.name for event in played.work)
     assert "<script>alert(1)</script>" in {event.name for event in played.work}
+
+
+def test_the_profile_names_the_release_that_wrote_it(play):
+    numbers = re.findall(
+        r"^#define STEPPROF_VERSION_[A-Z]+ (\d+)$", (ROOT / "include/stepprof/version.h").read_text(), re.M
+    )
+    assert len(numbers) == 3
+    assert play("synchronizing").profile.host.stats["stepprof_writer_version"] == ".".join(numbers)

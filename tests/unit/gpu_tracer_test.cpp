@@ -20,7 +20,7 @@ class GpuTracer : public testing::Test {
   // A call now, and a kernel that runs from now on.
   void launch(Nanos duration_ms, const char* kernel = "train") {
     Operation work;
-    work.is_sound = true;
+    work.is_valid = true;
     work.stamp = scheduler_.time;
     work.correlation = ++launches_;
     work.lane = 7;

@@ -1,16 +1,15 @@
 #include <gtest/gtest.h>
 
-#include <stepprof/detail/xplane/shared_ends.hpp>
+#include <stepprof/detail/xplane/scope_events.hpp>
 #include <vector>
 
 namespace stepprof::detail::xplane {
 namespace {
 
 std::vector<int> picos_early(const Vector<Event>& events) {
-  std::vector<int> early(events.size());
-  SharedEnds ends(events);
-  for (const Event* found = ends.find_next(); found != events.data() + events.size(); found = ends.find_next())
-    early.at(static_cast<std::size_t>(found - events.data())) = ends.early_ps();
+  std::vector<int> early;
+  SharedEnds ends;
+  for (const Event& event : events) early.push_back(ends.early_ps(event));
   return early;
 }
 

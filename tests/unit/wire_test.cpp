@@ -74,19 +74,14 @@ TEST_F(Wire, TextOfAnyLengthHasProtobufsBytes) {
   }
 }
 
-// Each event's site is its id. Returns how many went the quick way.
-std::size_t write_plain(WireWriter& wire, const std::vector<Event>& events) {
+// Each event's site serves as its id.
+void write_events(WireWriter& wire, const std::vector<Event>& events) {
   PlaneWriter out(wire, 0, 0);
-  const auto head_of = [](const Event& event) { return PlainEventEncoder::head_for(event.site); };
-  std::size_t quick = events.size();
-  const Event* const end = events.data() + events.size();
-  for (const Event* next = events.data(); (next = out.plain_events(next, end, head_of)) != end; ++next, --quick)
-    out.event(static_cast<EventId>(next->site), next->begin_ns, next->end_ns, [] {});
-  return quick;
+  for (const Event& event : events) out.event(static_cast<EventId>(event.site), event.begin_ns, event.end_ns, [] {});
 }
 
 // They fill the buffer several times over, and their offsets jump both ways.
-TEST_F(Wire, PlainEventsAreReadBackAtEverySizeOfEachField) {
+TEST_F(Wire, EventsAreReadBackAtEverySizeOfEachField) {
   std::vector<Nanos> times;
   for (const std::uint64_t picos : varint_edges()) {
     const auto nanos = static_cast<Nanos>(std::min(picos, std::uint64_t{1} << 62U) / kPicosPerNano);
@@ -105,12 +100,9 @@ TEST_F(Wire, PlainEventsAreReadBackAtEverySizeOfEachField) {
       }
     }
   }
-  std::size_t quick = 0;
   tensorflow::profiler::XLine read;
-  ASSERT_TRUE(read.ParseFromString(written([&](WireWriter& wire) { quick = write_plain(wire, events); })));
+  ASSERT_TRUE(read.ParseFromString(written([&](WireWriter& wire) { write_events(wire, events); })));
   EXPECT_TRUE(read.SerializeAsString() == line.SerializeAsString());
-  EXPECT_GT(quick, events.size() / 10);
-  EXPECT_LT(quick, events.size());
   EXPECT_GT(flushes_, 2);
 }
 
@@ -146,7 +138,7 @@ TEST_F(Wire, AWriteMayEndAnywhere) {
       wire.message(SpaceField::kPlanes, [&] {
         wire.text(PlaneField::kName, std::string(kWriteBytes - 10 - shift, 'x'));
         wire.message(PlaneField::kLines, [&] {
-          write_plain(wire, {{-1, 3, 1}});
+          write_events(wire, {{-1, 3, 1}});
           wire.message(LineField::kEvents, [&] {
             wire.message(EventField::kStats, [&] { wire.real(StatField::kDouble, 0.25); });
             wire.small_message(EventField::kStats, [&] { wire.text(StatField::kText, long_text); });

@@ -16,7 +16,7 @@ inline String rank_prefix(const Trace& trace) {
 }
 
 // What this rank's file lacks.
-inline Findings losses(const Trace& trace, const Summary& summary) {
+inline Findings loss_findings(const Trace& trace, const Summary& summary) {
   const String who = rank_prefix(trace);
   Findings found;
   if (summary.dropped.total() > 0) {
@@ -46,7 +46,7 @@ inline Findings derived_findings(const Trace& trace, const Analysis& analysis, c
   append(found, advice(summary));
   append(found, gpu_findings(trace, analysis, summary));
   append(found, memory_findings(summary.memory, rank_prefix(trace)));
-  append(found, losses(trace, summary));
+  append(found, loss_findings(trace, summary));
   return found;
 }
 

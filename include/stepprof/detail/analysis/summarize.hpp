@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stepprof/detail/analysis/derived_findings.hpp>
-#include <stepprof/detail/analysis/memory/memory_summary.hpp>
 #include <stepprof/detail/analysis/steps/step_totals.hpp>
 
 namespace stepprof::detail {
@@ -98,8 +97,8 @@ inline Imbalance find_imbalance(const Trace& trace, std::size_t first, const Sum
   Imbalance largest;
   int tried = 0;
   for (const TimeRow& row : summary.scopes) {
-    const bool may_be_shared =
-        row.on_other_thread && row.kind == Kind::kCompute && summary.per_step(row.total_ns) > 0.02 * summary.mean_ns;
+    const bool may_be_shared = row.on_other_thread && row.kind == Kind::kCompute &&
+                               summary.per_step(row.total_ns) > kWorkerShare * summary.mean_ns;
     if (!may_be_shared || !summary.scopes_are_typical() || ++tried > kScopesTried) continue;
     Imbalance found = RegionFinder(trace, row.name).find(first);
     if (found.excess_ns() > largest.excess_ns()) largest = std::move(found);
@@ -134,6 +133,30 @@ inline void add_evidence(const Trace& trace, std::size_t first, std::size_t end,
   summary.stacks = trace.samples;
   summary.sampled = sampled_step(trace, {trace.steps[first].begin_ns, trace.steps[end - 1].end_ns});
   summary.imbalance = find_imbalance(trace, first, summary);
+}
+
+// The largest first, and resident memory, which holds most of the others, last.
+inline void rank_pools(Vector<PoolFigures>& pools) {
+  const auto weight = [](const PoolFigures& pool) { return pool.name == kResidentPool ? -1 : pool.peak_bytes; };
+  sort_stably(pools, [&](const PoolFigures& a, const PoolFigures& b) { return weight(a) > weight(b); });
+}
+
+// Only a capture knows where a peak was reached, and what the devices hold. If it has every step, its figure for growth
+// also rests on more readings than the job's.
+inline void add_captured_pools(const Summary& capture, Summary& job) {
+  for (const PoolFigures& captured : capture.memory) {
+    const auto pool = std::find_if(job.memory.begin(), job.memory.end(),
+                                   [&](const PoolFigures& known) { return known.name == captured.name; });
+    if (pool == job.memory.end()) {
+      job.memory.push_back(captured);
+      continue;
+    }
+    if (capture.steps == job.steps) pool->growth_bytes_per_step = captured.growth_bytes_per_step;
+    if (pool->peak_bytes != captured.peak_bytes) continue;
+    pool->peak_scope = captured.peak_scope;
+    pool->peak_step = captured.peak_step;
+  }
+  rank_pools(job.memory);
 }
 
 inline Summary summarize(const Trace& trace, const Analysis& analysis) {

@@ -20,11 +20,6 @@ struct Rate {
   double per_wall_second = 0;  // Over Summary::wall_ns, which leaves nothing out.
 };
 
-// From this share of the step on, something holds it back. XProf calls a program input-bound from there too.
-inline constexpr double kBindingShare = 0.2;
-// Less than this share is not worth a word.
-inline constexpr double kNotableShare = 0.1;
-
 // What a verdict rests on, where it was measured.
 struct Evidence {
   std::optional<ThreadTime> thread_time;

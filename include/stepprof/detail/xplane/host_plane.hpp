@@ -1,12 +1,13 @@
 // The host's plane: steps, their breakdown, a line for each thread, and the curves.
 #pragma once
 
+#include <stepprof/version.h>
+
 #include <algorithm>
 #include <stepprof/detail/analysis/analysis.hpp>
 #include <stepprof/detail/xplane/memory_events.hpp>
 #include <stepprof/detail/xplane/sample_events.hpp>
 #include <stepprof/detail/xplane/scope_events.hpp>
-#include <stepprof/detail/xplane/shared_ends.hpp>
 #include <stepprof/detail/xplane/step_lines.hpp>
 
 namespace stepprof::detail::xplane {
@@ -41,6 +42,7 @@ class HostPlane {
 
   void write_facts() {
     out_.plane_stat(kFormatVersionStat, kFormatVersion);
+    out_.plane_stat(kWriterVersionStat, STEPPROF_VERSION_STRING);
     if (!trace_.gpu.source.empty()) out_.plane_stat(kGpuSourceStat, trace_.gpu.source);
     for_each_fact(
         trace_, [this](std::string_view name, auto value) { out_.plane_stat(name, static_cast<std::int64_t>(value)); });
@@ -95,18 +97,14 @@ class HostPlane {
   }
 
   void write_scopes(ScopeEvents& scopes, const Thread& thread, bool has_steps) {
-    const Event* const end = thread.events.data() + thread.events.size();
-    SharedEnds shared_ends(thread.events);
-    const Event* shared = shared_ends.find_next();
-    for (const Event* next = thread.events.data(); (next = scopes.write_plain(next, shared)) != end; ++next) {
-      const Event& event = *next;
-      scopes.write(event, next == shared ? shared_ends.early_ps() : 0, [&] {
+    SharedEnds shared_ends;
+    for (const Event& event : thread.events) {
+      scopes.write(event, shared_ends.early_ps(event), [&] {
         if (trace_.sites[event.site].kind != Kind::kInput) return;
         out_.stat(out_.stat_id(kStageId),
                   static_cast<std::int64_t>(kFirstStageId + 2 * std::uint64_t{event.site} + (has_steps ? 0 : 1)));
         out_.stat(out_.stat_id(kStageCategory), out_.stat_id(has_steps ? kStageOnStepThread : kStageOnOtherThread));
       });
-      if (next == shared) shared = shared_ends.find_next();
     }
   }
 

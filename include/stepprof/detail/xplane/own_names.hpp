@@ -3,7 +3,6 @@
 #pragma once
 
 #include <stepprof/detail/analysis/model/trace.hpp>
-#include <stepprof/detail/xplane/gpu_names.hpp>
 #include <string_view>
 
 namespace stepprof::detail::xplane {
@@ -12,6 +11,8 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 // Raise the version when the meaning of any of these changes.
 inline constexpr std::int64_t kFormatVersion = 2;
 inline constexpr std::string_view kFormatVersionStat = "stepprof_format_version";
+// Holds the release that recorded the file, as text. Nothing depends on it: it is there for bug reports.
+inline constexpr std::string_view kWriterVersionStat = "stepprof_writer_version";
 inline constexpr std::string_view kBreakdownLine = "Step breakdown";
 inline constexpr std::string_view kGpuScopesLine = "Scopes";
 inline constexpr std::string_view kStepEvent = "train";
@@ -48,6 +49,21 @@ inline constexpr std::string_view kSavesStat = "stepprof_finding_saves_ns";
 inline constexpr std::string_view kFigurePrefix = "stepprof_figure_";
 inline constexpr std::string_view kMadeUpStat = "stepprof_step_is_made_up";
 inline constexpr std::string_view kStepEventStat = "stepprof_step_event";  // In a repaired file.
+
+inline constexpr std::string_view kGpuSourceStat = "stepprof_gpu_source";
+inline constexpr std::string_view kDeviceNameStat = "gpu_device_name";
+// In the details of a copy from or to memory that is not pinned.
+inline constexpr std::string_view kPageableDetail = " host_memory:pageable";
+
+// Calls visit(name, field) for each whole number about the GPU's records that the host's plane holds.
+template <class AnyGpuTrace, class Visit>
+void for_each_gpu_fact(AnyGpuTrace& gpu, Visit visit) {
+  visit("stepprof_gpu_launches", gpu.counts.launches);
+  visit("stepprof_gpu_kernels", gpu.counts.kernels);
+  visit("stepprof_gpu_untimed", gpu.counts.untimed);
+  visit("stepprof_gpu_shifted", gpu.counts.shifted);
+  visit("stepprof_gpu_dropped", gpu.counts.dropped);
+}
 
 // Calls visit(name, field) for each whole number about the capture that the host's plane holds.
 template <class AnyTrace, class Visit>

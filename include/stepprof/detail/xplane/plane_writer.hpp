@@ -1,7 +1,8 @@
 // Streams one plane: its lines and events first, then the names that they referred to by number.
 #pragma once
 
-#include <stepprof/detail/xplane/plain_events.hpp>
+#include <stepprof/detail/xplane/schema.hpp>
+#include <stepprof/detail/xplane/wire.hpp>
 #include <string_view>
 #include <type_traits>
 
@@ -65,35 +66,21 @@ class PlaneWriter {
     return stats_.emplace(name, static_cast<StatId>(stats_.size() + 1)).first->second;
   }
 
-  // The quick way for events without stats. Returns the first that needs event(): one that is too long for it, or for
-  // which head_of(event) gives no head.
-  template <class Event, class HeadOf>
-  __attribute__((noinline, flatten)) const Event* plain_events(const Event* next, const Event* end, HeadOf head_of) {
-    const Nanos origin_ns = origin_ns_;
-    PlainEventEncoder encoder = encoder_;
-    wire_.repeat(PlainEventEncoder::kMostBytes, [&](char* at) -> char* {
-      if (next == end) return nullptr;
-      const PlainEventEncoder::Piece head = head_of(*next);
-      if (STEPPROF_DETAIL_UNLIKELY(head == PlainEventEncoder::kNoPiece)) return nullptr;
-      const std::uint64_t duration_ps = picos(next->end_ns - next->begin_ns);
-      if (STEPPROF_DETAIL_UNLIKELY(!PlainEventEncoder::fits(duration_ps))) return nullptr;
-      return encoder.put(at, head, picos(next++->begin_ns - origin_ns), duration_ps);
-    });
-    encoder_ = encoder;
-    return next;
-  }
-
   // add_stats() calls stat().
   template <class AddStats>
   void event(EventId id, Nanos begin_ns, Nanos end_ns, AddStats add_stats) {
-    event_in_picos(id, picos(begin_ns - origin_ns_), picos(end_ns - begin_ns), add_stats);
+    nudged_event(id, begin_ns, 0, end_ns, 0, add_stats);
   }
 
   // As event(), with its edges moved by some picoseconds.
   template <class AddStats>
   void nudged_event(EventId id, Nanos begin_ns, int begin_ps, Nanos end_ns, int end_ps, AddStats add_stats) {
-    event_in_picos(id, picos(begin_ns - origin_ns_) + static_cast<std::uint64_t>(begin_ps),
-                   picos(end_ns - begin_ns) + static_cast<std::uint64_t>(end_ps - begin_ps), add_stats);
+    wire_.small_message(LineField::kEvents, [&] {
+      wire_.integer(EventField::kMetadataId, id);
+      wire_.integer(EventField::kOffsetPs, picos(begin_ns - origin_ns_) + static_cast<std::uint64_t>(begin_ps));
+      wire_.integer(EventField::kDurationPs, picos(end_ns - begin_ns) + static_cast<std::uint64_t>(end_ps - begin_ps));
+      add_stats();
+    });
   }
 
   template <class Value>
@@ -113,16 +100,6 @@ class PlaneWriter {
 
  private:
   static std::uint64_t picos(Nanos nanos) noexcept { return static_cast<std::uint64_t>(nanos) * kPicosPerNano; }
-
-  template <class AddStats>
-  void event_in_picos(EventId id, std::uint64_t offset_ps, std::uint64_t duration_ps, AddStats add_stats) {
-    wire_.small_message(LineField::kEvents, [&] {
-      wire_.integer(EventField::kMetadataId, id);
-      wire_.integer(EventField::kOffsetPs, offset_ps);
-      wire_.integer(EventField::kDurationPs, duration_ps);
-      add_stats();
-    });
-  }
 
   template <class Field, class Value>
   void write_stat(Field field, StatId id, const Value& value) {
@@ -164,7 +141,6 @@ class PlaneWriter {
   std::size_t lines_ = 0;
   std::size_t events_ = 0;
   Map<String, StatId> stats_;
-  PlainEventEncoder encoder_;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -17,6 +17,31 @@ inline String event_name(const ScopeSite& site) {
   return site.kind == Kind::kInput ? stage_name(site.name) : operation_name(site);
 }
 
+// Finds the scopes that end at the same time as their parent, which is common where the clock's tick is 40 ns or more.
+// XProf's op tables would leave such a scope out, so it is written as ending a picosecond before its parent.
+class SharedEnds {
+ public:
+  // Returns how many picoseconds early the event must end. Call it for each of a thread's events, in order.
+  int early_ps(const Event& event) {
+    while (!open_.empty() && open_.back().end_ns <= event.begin_ns) open_.pop_back();
+    const bool is_shared = !open_.empty() && open_.back().end_ns == event.end_ns;
+    const int early = is_shared ? std::min(open_.back().early_ps + 1, kMostEarlyPs) : 0;
+    open_.push_back({event.end_ns, early});
+    return early;
+  }
+
+ private:
+  // A reader rounds to the nearest nanosecond, which undoes up to this much.
+  static constexpr int kMostEarlyPs = kPicosPerNano / 2 - 1;
+
+  struct OpenScope {
+    Nanos end_ns;
+    int early_ps;
+  };
+
+  Vector<OpenScope> open_;  // The innermost scope is last.
+};
+
 class ScopeEvents {
  public:
   // Declares every site, so it must be made outside any line.
@@ -27,19 +52,9 @@ class ScopeEvents {
         out.metadata_stat(kKindStat, site.is_step ? kStepKind : kKindNames[index_of(site.kind)]);
         if (!site.source.empty()) out.metadata_stat(kSourceStat, site.source);
       }));
-      heads_.push_back(site.kind != Kind::kInput
-                           ? PlainEventEncoder::head_for(static_cast<std::uint32_t>(site_ids_.back()))
-                           : PlainEventEncoder::kNoPiece);
     }
     key_ids_.reserve(trace.argument_keys.size());
     for (const String& key : trace.argument_keys) key_ids_.push_back(out.stat_id(argument_key(key)));
-  }
-
-  // Returns the first that needs write(), as one with stats does. Input always has some.
-  const Event* write_plain(const Event* first, const Event* end) {
-    return out_.plain_events(first, end, [heads = heads_.data()](const Event& event) {
-      return event.is_plain() ? heads[event.site] : PlainEventEncoder::kNoPiece;
-    });
   }
 
   template <class AddStats>
@@ -80,7 +95,6 @@ class ScopeEvents {
   PlaneWriter& out_;
   const Trace& trace_;
   Vector<EventId> site_ids_;
-  Vector<PlainEventEncoder::Piece> heads_;
   Vector<StatId> key_ids_;
 };
 

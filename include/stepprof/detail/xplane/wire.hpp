@@ -29,12 +29,6 @@ STEPPROF_DETAIL_HOT char* put_varint(char* at, std::uint64_t value) noexcept {
   return at;
 }
 
-template <class Field>
-STEPPROF_DETAIL_HOT char* put_integer(char* at, Field field, std::uint64_t value) noexcept {
-  *at = tag(field, WireType::kVarint);
-  return put_varint(at + 1, value);
-}
-
 STEPPROF_DETAIL_HOT void put_little_endian(char* at, std::uint64_t value) noexcept {
   if constexpr (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) value = __builtin_bswap64(value);
   std::memcpy(at, &value, sizeof(value));
@@ -50,7 +44,9 @@ class WireWriter {
 
   template <class Field, class Integer>
   STEPPROF_DETAIL_HOT void integer(Field field, Integer value) {
-    at_ = put_integer(room(1 + kMaxVarintBytes), field, static_cast<std::uint64_t>(value));
+    char* at = room(1 + kMaxVarintBytes);
+    *at++ = tag(field, WireType::kVarint);
+    at_ = put_varint(at, static_cast<std::uint64_t>(value));
   }
 
   template <class Field>
@@ -100,19 +96,6 @@ class WireWriter {
       ++at_;
     }
     put_varint(start + 1, length);
-  }
-
-  // The hot path of a file. Calls put(at) until it returns null: it writes at most `most_bytes`, and returns their end.
-  template <class Put>
-  STEPPROF_DETAIL_HOT void repeat(std::size_t most_bytes, Put put) {
-    for (;; write_out(kWriteBytes)) {
-      const char* const last = buffer_.data() + kBufferBytes - most_bytes;
-      char* at = at_;
-      char* end = at;
-      while (at <= last && (end = put(at)) != nullptr) at = end;
-      at_ = at;
-      if (end == nullptr) return;
-    }
   }
 
   void flush() { write_out(static_cast<std::size_t>(at_ - buffer_.data())); }

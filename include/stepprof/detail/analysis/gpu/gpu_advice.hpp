@@ -3,7 +3,7 @@
 
 #include <cmath>
 #include <stepprof/detail/analysis/gpu/gpu_stalls.hpp>
-#include <stepprof/detail/analysis/gpu/gpu_verdict.hpp>
+#include <stepprof/detail/analysis/steps/verdict.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -68,15 +68,13 @@ class GpuAdvice {
         {{"copies_per_step", each_step(copies.count)}});
     const GpuStalls::Cause allocations = stalls.allocations();
     add(codes::kGpuAllocationInStep, each_step(allocations.time_ns),
-        "A step makes " + times_text(allocations.count, "call") +
-            " to allocate or free GPU or pinned memory. Allocate before the loop, or from a pool with cudaMallocAsync.",
+        "A step makes " + times_text(allocations.count, "call") + " to allocate or free GPU or pinned memory. " +
+            cuda_remedies::kAllocationInStep,
         {{"calls_per_step", each_step(allocations.count)}});
-    constexpr double kMany = 10;
     const GpuStalls::Cause tiny = stalls.tiny_kernels();
-    add(codes::kGpuTinyKernels, each_step(tiny.count) >= kMany ? each_step(tiny.time_ns) : 0,
-        "A step launches " + times_text(tiny.count, "kernel") + " of under " + duration_text(GpuStalls::kTinyKernel) +
-            " one by one, and the GPU idles between them. Replay them as a CUDA graph, fuse them, or use larger "
-            "batches.",
+    add(codes::kGpuTinyKernels, each_step(tiny.count) >= kManyTinyKernels ? each_step(tiny.time_ns) : 0,
+        "A step launches " + times_text(tiny.count, "kernel") + " of under " + duration_text(kTinyKernel) +
+            " one by one, and the GPU idles between them. " + cuda_remedies::kTinyKernels,
         {{"kernels_per_step", each_step(tiny.count)}});
   }
 
@@ -114,7 +112,8 @@ class GpuAdvice {
     const double wide = mix.all_ns[index_of(Precision::kFp32)] + mix.all_ns[index_of(Precision::kTf32)];
     // Mixed precision leaves the optimiser in FP32, which is as it should be.
     if (summary_.share_of_training(fp32_matrices + mix.matrix_ns[index_of(Precision::kTf32)]) < kNotableShare) return;
-    const double faster = fp32_matrices * 15 / 16 + (wide - fp32_matrices) / 2;
+    const double faster =
+        fp32_matrices * (1 - 1 / kTensorCoreSpeedup) + (wide - fp32_matrices) * (1 - 1 / kHalfWidthSpeedup);
     add(codes::kGpuFp32Kernels, std::min({faster, summary_.spent_ns[Activity::kDeviceCompute], host_slack()}),
         "Kernels in FP32 or TF32 take " + duration_text(wide) +
             " a step. Use BF16 or FP16 for matrix products and convolutions, if the model trains with them.",

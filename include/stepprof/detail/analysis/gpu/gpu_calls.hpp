@@ -1,47 +1,10 @@
 // What a call into a GPU's runtime or driver does, told by its name and by the work that it gave.
 #pragma once
 
-#include <stepprof/detail/analysis/model/gpu_trace.hpp>
-#include <stepprof/detail/base/text.hpp>
+#include <stepprof/detail/analysis/gpu/cuda.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-
-enum class CallRole : std::uint8_t {
-  kOther,
-  kLaunch,
-  kGraphLaunch,
-  kCopy,  // Or a memset.
-  kWait,
-  kAllocation,  // Or a release. Those from a stream's pool are quick, and do not count.
-  kBeginCapture,
-  kEndCapture,
-};
-
-constexpr bool launches_kernels(CallRole role) noexcept {
-  return role == CallRole::kLaunch || role == CallRole::kGraphLaunch;
-}
-
-inline CallRole role_of_call(std::string_view name) noexcept {
-  if (contains(name, "GraphLaunch")) return CallRole::kGraphLaunch;
-  if (contains(name, "LaunchKernel") || contains(name, "LaunchCooperativeKernel")) return CallRole::kLaunch;
-  if (contains(name, "StreamBeginCapture")) return CallRole::kBeginCapture;
-  if (contains(name, "StreamEndCapture")) return CallRole::kEndCapture;
-  if (contains(name, "Synchronize")) return CallRole::kWait;
-  if (contains(name, "Graph")) return CallRole::kOther;
-  if (contains(name, "Memcpy") || contains(name, "Memset")) return CallRole::kCopy;
-  if (contains(name, "Async")) return CallRole::kOther;
-  for (const std::string_view mark :
-       {"Malloc", "MemAlloc", "HostAlloc", "Free", "HostRegister", "HostUnregister", "MemCreate", "MemRelease"}) {
-    if (contains(name, mark)) return CallRole::kAllocation;
-  }
-  return CallRole::kOther;
-}
-
-constexpr CallType call_type_of(CallRole role) noexcept {
-  if (launches_kernels(role) || role == CallRole::kCopy) return CallType::kLaunch;
-  return role == CallRole::kWait ? CallType::kWait : CallType::kOther;
-}
 
 // Parallel to GpuTrace::calls.
 struct CallFacts {
@@ -67,7 +30,7 @@ inline Vector<CallFacts> facts_of_calls(const GpuTrace& gpu) {
       if (call.role != CallRole::kCopy) continue;
       call.copies_to_host = work.type == WorkType::kCopyToHost;
       call.blocks_for_copy = (call.copies_to_host || work.type == WorkType::kCopyToDevice) &&
-                             (work.is_pageable || !contains(gpu.names[gpu.calls[work.call].name], "Async"));
+                             (work.is_pageable || !is_asynchronous_call(gpu.names[gpu.calls[work.call].name]));
     }
   }
   return facts;

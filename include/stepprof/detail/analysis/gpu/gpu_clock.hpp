@@ -18,9 +18,6 @@ struct ShiftBounds {
   Nanos most_by_wait = kForever;  // If the host's next wait was for this work, which is likely but not known.
 };
 
-// Two clocks never agree better than this.
-inline constexpr Nanos kClockTolerance = 20 * kMicrosecond;
-
 // Moves [first, end) together, so that the shortest wait after a launch is zero.
 inline void shift_together(const Vector<ShiftBounds>& bounds, std::size_t first, std::size_t end,
                            Vector<Nanos>& shifts) {
@@ -30,8 +27,7 @@ inline void shift_together(const Vector<ShiftBounds>& bounds, std::size_t first,
   for (std::size_t i = first; i < end; ++i) shifts[i] = all.least != -kForever ? all.least : all.most;
 }
 
-inline void repair_stretch(const Vector<ShiftBounds>& bounds, std::size_t first, std::size_t end,
-                           Vector<Nanos>& shifts) {
+inline void repair_group(const Vector<ShiftBounds>& bounds, std::size_t first, std::size_t end, Vector<Nanos>& shifts) {
   const auto is_wrong = [&](std::size_t i) {
     return bounds[i].least > kClockTolerance || bounds[i].most < -kClockTolerance;
   };
@@ -47,13 +43,12 @@ inline void repair_stretch(const Vector<ShiftBounds>& bounds, std::size_t first,
 // A clock that is a little ahead shows only in that all work starts late, and that some ends after the wait for it.
 // Returns the shift that cures both, or 0.
 inline Nanos shift_for_fast_clock(const Vector<ShiftBounds>& bounds) {
-  constexpr Nanos kNoticeable = 200 * kMicrosecond;
   ShiftBounds all;
   for (const ShiftBounds& one : bounds) {
     all = {std::max(all.least, one.least), std::min(all.most, one.most), std::min(all.most_by_wait, one.most_by_wait)};
   }
   const bool is_cured = all.least <= std::min(all.most, all.most_by_wait);
-  return all.most_by_wait < -kNoticeable && is_cured ? all.least : 0;
+  return all.most_by_wait < -kFastClockMargin && is_cured ? all.least : 0;
 }
 
 // `bounds` are one device's, in order of launch. Returns how far to move each.
@@ -66,10 +61,10 @@ inline Vector<Nanos> clock_shifts(const Vector<ShiftBounds>& bounds) {
   for (std::size_t i = 0; i < bounds.size(); ++i) {
     agreed = {std::max(agreed.least, bounds[i].least), std::min(agreed.most, bounds[i].most)};
     if (agreed.least <= agreed.most) continue;
-    repair_stretch(bounds, std::exchange(first, i), i, shifts);
+    repair_group(bounds, std::exchange(first, i), i, shifts);
     agreed = bounds[i];
   }
-  repair_stretch(bounds, first, bounds.size(), shifts);
+  repair_group(bounds, first, bounds.size(), shifts);
   return shifts;
 }
 

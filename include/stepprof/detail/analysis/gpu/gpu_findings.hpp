@@ -12,14 +12,12 @@ inline Findings gpu_faults(const Trace& trace) {
   const GpuCounts& counts = trace.gpu.counts;
   Findings found;
   if (counts.launches > 0 && !has_kernels(trace.gpu) && !trace.in_progress) {
-    found.push_back(
-        {codes::kLaunchesWithoutKernels,
-         counted(counts.launches, "kernel launch call") +
-             " gave no timed kernel, so the figures are the host's. The usual causes are a libcupti older than "
-             "the GPU (point STEPPROF_CUPTI at a newer one), a GPU with no free memory, and WSL2 without access "
-             "to GPU performance counters (allow it in the NVIDIA Control Panel).",
-         {},
-         {{"launches", to_double(counts.launches)}}});
+    found.push_back({codes::kLaunchesWithoutKernels,
+                     counted(counts.launches, "kernel launch call") +
+                         " gave no timed kernel, so the figures are the host's. " +
+                         cuda_remedies::kLaunchesWithoutKernels,
+                     {},
+                     {{"launches", to_double(counts.launches)}}});
   }
   // Untimed and dropped kernels leave their launches behind too, and have findings of their own.
   const std::uint64_t missing =
@@ -28,16 +26,15 @@ inline Findings gpu_faults(const Trace& trace) {
   if (missing > counts.untimed + counts.dropped) {
     found.push_back({codes::kGpuKernelsMissing,
                      counted(missing, "kernel launch call") +
-                         " gave no kernel, so the GPU looks more idle than it was. CUPTI can miss those of a graph "
-                         "that was made before the capture: capture from the first step, or use a newer libcupti.",
+                         " gave no kernel, so the GPU looks more idle than it was. " + cuda_remedies::kKernelsMissing,
                      {},
                      {{"launches", to_double(missing)}}});
   }
   if (counts.untimed > 0) {
     found.push_back({codes::kGpuWorkUntimed,
                      counted(counts.untimed, "GPU operation") +
-                         " came with no usable time and cannot be shown, so the GPU looks more idle than it was. Leave "
-                         "some GPU memory free for CUPTI.",
+                         " came with no usable time and cannot be shown, so the GPU looks more idle than it was. " +
+                         cuda_remedies::kWorkUntimed,
                      {},
                      {{"operations", to_double(counts.untimed)}}});
   }
@@ -51,8 +48,8 @@ inline Findings gpu_faults(const Trace& trace) {
   if (counts.dropped > 0) {
     found.push_back({codes::kGpuRecordsDropped,
                      counted(counts.dropped, "GPU record") +
-                         " found no room, so the GPU's figures may lack steps or work. Capture fewer steps, raise "
-                         "STEPPROF_MAX_EVENTS and STEPPROF_MAX_MB, or leave more GPU memory free for CUPTI.",
+                         " found no room, so the GPU's figures may lack steps or work. " +
+                         cuda_remedies::kRecordsDropped,
                      {},
                      {{"records", to_double(counts.dropped)}}});
   }

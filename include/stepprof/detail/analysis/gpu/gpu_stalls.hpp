@@ -36,31 +36,30 @@ class GpuStalls {
   // hide that much of the idle time that follows.
   Vector<Drain> drains() const {
     Vector<Drain> drains;
-    std::size_t culprit = 0;
+    std::size_t latest_drain = 0;
     Nanos lead_ns = 0;
-    Nanos spent_until = -kForever;
-    const auto spend_until = [&](Nanos time) {
+    Nanos credited_until = -kForever;
+    const auto credit_idle_time_until = [&](Nanos time) {
       const Nanos hidden =
-          lead_ns > 0 ? std::min(lead_ns, time_within(tiles_, {spent_until, time}, is_hosts_delay)) : 0;
-      if (hidden > 0) drains[culprit].cause.time_ns += hidden;
+          lead_ns > 0 ? std::min(lead_ns, time_within(tiles_, {credited_until, time}, is_delay_by_host)) : 0;
+      if (hidden > 0) drains[latest_drain].cause.time_ns += hidden;
       lead_ns -= hidden;
-      spent_until = time;
+      credited_until = time;
     };
     for (std::uint32_t i = 0; i < facts_.size(); ++i) {
       const ApiCall& call = trace_.gpu.calls[i];
       const bool waits = facts_[i].role == CallRole::kWait || (facts_[i].blocks_for_copy && facts_[i].copies_to_host);
-      if (!waits || !is_training(i) || call.end_ns < spent_until || !is_drained_at(call.end_ns)) continue;
+      if (!waits || !is_training(i) || call.end_ns < credited_until || !is_drained_at(call.end_ns)) continue;
       const Nanos waited = time_within(tiles_, {call.begin_ns, call.end_ns}, [](const Tile& tile) {
         return !tile.gpu_is_idle && tile.activity != Activity::kOutput;
       });
-      // A second wait straight after the first has cost nothing.
-      if (waited < kLongestLatency / 10) continue;
-      spend_until(call.end_ns);
-      culprit = place_of(i, drains);
-      ++drains[culprit].cause.count;
+      if (waited < kShortestDrain) continue;
+      credit_idle_time_until(call.end_ns);
+      latest_drain = drain_index(i, drains);
+      ++drains[latest_drain].cause.count;
       lead_ns += waited;
     }
-    spend_until(kForever);
+    credit_idle_time_until(kForever);
     return drains;
   }
 
@@ -98,15 +97,12 @@ class GpuStalls {
       ++cause.count;
       cause.time_ns += trace_.gpu.calls[i].end_ns - trace_.gpu.calls[i].begin_ns;
     }
-    if (cause.count > 0) cause.time_ns = std::min(cause.time_ns, time_within(tiles_, Interval(), is_hosts_delay));
+    if (cause.count > 0) cause.time_ns = std::min(cause.time_ns, time_within(tiles_, Interval(), is_delay_by_host));
     return cause;
   }
 
-  static constexpr Nanos kTinyKernel = 50 * kMicrosecond;
-
   // Those that are launched one by one, and the short gaps after them. A longer gap is no launch's doing.
   Cause tiny_kernels() const {
-    constexpr Nanos kLongestGap = kMillisecond;
     Cause cause;
     Intervals gaps;
     for_each_work([&](const GpuWork& work) {
@@ -116,7 +112,7 @@ class GpuStalls {
       }
       cause.count += work.type == WorkType::kKernel ? 1U : 0U;
       auto tile = first_ending_after(tiles_, work.end_ns);
-      while (tile != tiles_.end() && tile->gpu_is_idle && tile->end_ns <= work.end_ns + kLongestGap) ++tile;
+      while (tile != tiles_.end() && tile->gpu_is_idle && tile->end_ns <= work.end_ns + kLongestLaunchGap) ++tile;
       if (tile != tiles_.end() && !tile->gpu_is_idle && tile->begin_ns > work.end_ns)
         gaps.push_back({work.end_ns, tile->begin_ns});
     });
@@ -135,7 +131,7 @@ class GpuStalls {
     return total;
   }
 
-  static bool is_hosts_delay(const Tile& tile) noexcept {
+  static bool is_delay_by_host(const Tile& tile) noexcept {
     return tile.gpu_is_idle && tile.activity != Activity::kQueued && tile.activity != Activity::kAside &&
            tile.activity != Activity::kOutput && !tile.in_gpu_wait;
   }
@@ -160,7 +156,7 @@ class GpuStalls {
     }
   }
 
-  std::size_t place_of(std::uint32_t index, Vector<Drain>& drains) const {
+  std::size_t drain_index(std::uint32_t index, Vector<Drain>& drains) const {
     const ApiCall& call = trace_.gpu.calls[index];
     const std::uint32_t scope = launches_.origins[index].scope;
     const ScopeSite* site = scope != kNoIndex ? &trace_.sites[trace_.threads[call.thread].events[scope].site] : nullptr;

@@ -48,12 +48,12 @@ inline Vector<Nanos> work_ends(const Trace& trace, const Launches& launches) {
   }
   Vector<Nanos> ends(extents.size());
   Nanos later_work_begins = kForever;
-  const auto settle = [&](std::size_t i) {
+  const auto set_end = [&](std::size_t i) {
     ends[i] = std::max(extents[i].main_end, std::min(extents[i].side_end, later_work_begins));
     later_work_begins = std::min(later_work_begins, extents[i].main_begin);
   };
-  for (std::size_t i = trace.steps.size(); i-- > 0;) settle(i);
-  settle(trace.steps.size());
+  for (std::size_t i = trace.steps.size(); i-- > 0;) set_end(i);
+  set_end(trace.steps.size());
   return ends;
 }
 

@@ -30,7 +30,7 @@ inline Activity activity_of(const GpuWork& work, const CallOrigin& origin) noexc
 }
 
 // The stretches in which any GPU is busy, in order and without overlap.
-inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches) {
+inline Vector<Tile> busy_tiles(const Trace& trace, const Launches& launches) {
   Vector<Tile> spans;
   for (const Device& device : trace.gpu.devices) {
     for (const GpuWork& work : device.work)
@@ -38,14 +38,14 @@ inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches)
   }
   sort_by_begin(spans);
 
-  Vector<Tile> stretches;
+  Vector<Tile> tiles;
   Vector<Nanos> busy_until(kBusyTiles.size(), -kForever);
   Nanos now = -kForever;
   const auto advance_to = [&](Nanos time) {
     for (std::size_t priority = 0; priority < kBusyTiles.size(); ++priority) {
       const Nanos until = std::min(busy_until[priority], time);
       if (until <= now) continue;
-      stretches.push_back({now, until, kBusyTiles[priority].activity, kBusyTiles[priority].is_16_bit});
+      tiles.push_back({now, until, kBusyTiles[priority].activity, kBusyTiles[priority].is_16_bit});
       now = until;
     }
     now = time;
@@ -57,11 +57,11 @@ inline Vector<Tile> busy_stretches(const Trace& trace, const Launches& launches)
     busy_until[priority] = std::max(busy_until[priority], span.end_ns);
   }
   advance_to(kForever);
-  return stretches;
+  return tiles;
 }
 
 // The stretches in which some work had been launched and had not begun, for longer than a launch takes to arrive.
-inline Intervals queued_stretches(const GpuTrace& gpu) {
+inline Intervals queued_intervals(const GpuTrace& gpu) {
   Intervals spans;
   for (const Device& device : gpu.devices) {
     for (const GpuWork& work : device.work) {
@@ -77,8 +77,8 @@ class GpuTiler {
   GpuTiler(const Trace& trace, const Timeline& host, const Launches& launches)
       : trace_(trace),
         host_(host),
-        busy_(busy_stretches(trace, launches)),
-        queued_(queued_stretches(trace.gpu)),
+        busy_(busy_tiles(trace, launches)),
+        queued_(queued_intervals(trace.gpu)),
         calls_(trace.threads.size()) {
     const Vector<CallFacts> facts = facts_of_calls(trace.gpu);
     for (std::size_t i = 0; i < facts.size(); ++i) {

@@ -1,15 +1,12 @@
 // Whether a pool grows steadily, as one that leaks does, or has only been warming up.
 #pragma once
 
+#include <stepprof/detail/analysis/thresholds.hpp>
 #include <stepprof/detail/base/figures.hpp>
 #include <stepprof/detail/base/sort.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-
-// Less than these is the ordinary bookkeeping of a loop. Resident memory also moves with caches and with the kernel.
-inline constexpr std::int64_t kLeastPoolRise = 4096;
-inline constexpr std::int64_t kLeastResidentRise = 4 * kMebibyte;
 
 // A pool's level against the number of steps, in bounded memory: when it fills up, every other point goes.
 class LevelHistory {
@@ -44,7 +41,7 @@ class LevelHistory {
     const double overall = slope(medians[0], medians[kParts - 1]);
     if (medians[kParts - 1].bytes - medians[0].bytes < least_rise) return 0;
     for (std::size_t part = 1; part < kParts; ++part) {
-      if (slope(medians[part - 1], medians[part]) < overall / 2) return 0;
+      if (slope(medians[part - 1], medians[part]) < kSteadySlopeShare * overall) return 0;
     }
     return static_cast<std::int64_t>(overall + 0.5);  // NOLINT(bugprone-incorrect-roundings): it is positive.
   }

@@ -15,16 +15,16 @@ inline std::size_t peak_of(const Vector<MemoryEvent>& events) noexcept {
 }
 
 // Marks the peak's own event, and the `most` largest allocations that are live then.
-inline Vector<bool> live_at(const Vector<MemoryEvent>& events, std::size_t peak, std::size_t most) {
-  Vector<std::uint32_t> places;
-  places.reserve(peak + 1);
-  for (std::uint32_t i = 0; i <= peak; ++i) places.push_back(i);
-  sort_stably(places, [&](std::uint32_t a, std::uint32_t b) { return events[a].address < events[b].address; });
+inline Vector<bool> mark_live_allocations(const Vector<MemoryEvent>& events, std::size_t peak, std::size_t most) {
+  Vector<std::uint32_t> by_address;
+  by_address.reserve(peak + 1);
+  for (std::uint32_t i = 0; i <= peak; ++i) by_address.push_back(i);
+  sort_stably(by_address, [&](std::uint32_t a, std::uint32_t b) { return events[a].address < events[b].address; });
   Vector<std::uint32_t> live;
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    const MemoryEvent& event = events[places[i]];
-    const bool is_last = i + 1 == places.size() || events[places[i + 1]].address != event.address;
-    if (is_last && event.address != 0 && !event.is_free) live.push_back(places[i]);
+  for (std::size_t i = 0; i < by_address.size(); ++i) {
+    const MemoryEvent& event = events[by_address[i]];
+    const bool is_last = i + 1 == by_address.size() || events[by_address[i + 1]].address != event.address;
+    if (is_last && event.address != 0 && !event.is_free) live.push_back(by_address[i]);
   }
   sort_stably(live, [&](std::uint32_t a, std::uint32_t b) { return events[a].bytes > events[b].bytes; });
   Vector<bool> is_live(events.size());
@@ -34,15 +34,15 @@ inline Vector<bool> live_at(const Vector<MemoryEvent>& events, std::size_t peak,
 }
 
 // Keeps what the peak is made of, and of the rest the highest and the lowest level of each stretch.
-inline void thin(Vector<MemoryEvent>& events) {
+inline void thin_out_events(Vector<MemoryEvent>& events) {
   constexpr std::size_t kMostEvents = 10000;
-  constexpr std::size_t kStretches = 1000;
+  constexpr std::size_t kBuckets = 1000;
   if (events.size() <= kMostEvents) return;
-  const Vector<bool> is_live = live_at(events, peak_of(events), kMostEvents - 2 * kStretches);
+  const Vector<bool> is_live = mark_live_allocations(events, peak_of(events), kMostEvents - 2 * kBuckets);
   Vector<MemoryEvent> kept;
-  for (std::size_t stretch = 0; stretch < kStretches; ++stretch) {
-    const std::size_t first = events.size() * stretch / kStretches;
-    const std::size_t end = events.size() * (stretch + 1) / kStretches;
+  for (std::size_t bucket = 0; bucket < kBuckets; ++bucket) {
+    const std::size_t first = events.size() * bucket / kBuckets;
+    const std::size_t end = events.size() * (bucket + 1) / kBuckets;
     std::size_t highest = first;
     std::size_t lowest = first;
     for (std::size_t i = first; i < end; ++i) {
@@ -77,7 +77,7 @@ inline void find_scopes(const Trace& trace, Vector<MemoryEvent>& events) {
 // Takes the pool's events in any order, and at least one.
 inline void find_peak(const Trace& trace, MemoryPool& pool) {
   sort_stably(pool.events, [](const MemoryEvent& a, const MemoryEvent& b) { return a.at_ns < b.at_ns; });
-  thin(pool.events);
+  thin_out_events(pool.events);
   find_scopes(trace, pool.events);
   const MemoryEvent& peak = pool.events[peak_of(pool.events)];
   PoolFigures& figures = pool.figures;

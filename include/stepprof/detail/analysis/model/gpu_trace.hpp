@@ -4,15 +4,13 @@
 #include <algorithm>
 #include <limits>
 #include <stepprof/detail/analysis/model/intervals.hpp>
+#include <stepprof/detail/analysis/thresholds.hpp>
 #include <stepprof/detail/base/containers.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr std::uint32_t kNoIndex = std::numeric_limits<std::uint32_t>::max();
-
-// On an idle GPU, work starts within this time of its launch, and a thread wakes within it of the work's end.
-inline constexpr Nanos kLongestLatency = 200 * kMicrosecond;
 
 enum class WorkType : std::uint8_t { kKernel, kCollective, kMemset, kCopyToDevice, kCopyToHost, kCopyOnDevice };
 
@@ -64,6 +62,27 @@ struct Device {
 };
 
 enum class CallType : std::uint8_t { kLaunch, kWait, kOther };
+
+// Says what a call does, in more detail than its CallType.
+enum class CallRole : std::uint8_t {
+  kOther,
+  kLaunch,
+  kGraphLaunch,
+  kCopy,  // Or a memset.
+  kWait,
+  kAllocation,  // Or a release. Those from a stream's pool are quick, and do not count.
+  kBeginCapture,
+  kEndCapture,
+};
+
+constexpr bool launches_kernels(CallRole role) noexcept {
+  return role == CallRole::kLaunch || role == CallRole::kGraphLaunch;
+}
+
+constexpr CallType call_type_of(CallRole role) noexcept {
+  if (launches_kernels(role) || role == CallRole::kCopy) return CallType::kLaunch;
+  return role == CallRole::kWait ? CallType::kWait : CallType::kOther;
+}
 
 // A host thread's call into the CUDA runtime or driver.
 struct ApiCall {

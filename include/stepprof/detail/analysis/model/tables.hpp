@@ -46,15 +46,15 @@ inline Vector<TimeRow> ranked(Vector<TimeRow> rows) {
   return table;
 }
 
-inline Vector<TimeRow> kernel_table(const Trace& trace, Interval stretch = {}) {
+inline Vector<TimeRow> kernel_table(const Trace& trace, Interval interval = {}) {
   Vector<TimeRow> rows(trace.gpu.names.size());
   for (const Device& device : trace.gpu.devices) {
     for (const GpuWork& work : device.work) {
       if (!is_kernel(work.type)) continue;
       TimeRow& row = rows[work.name];
       if (row.name.empty()) row.name = trace.gpu.names[work.name];
-      row.calls += stretch.holds(work.begin_ns) ? 1U : 0U;
-      row.self_ns = row.total_ns += stretch.overlap(work.begin_ns, work.end_ns);
+      row.calls += interval.holds(work.begin_ns) ? 1U : 0U;
+      row.self_ns = row.total_ns += interval.overlap(work.begin_ns, work.end_ns);
     }
   }
   return ranked(std::move(rows));

@@ -47,9 +47,6 @@ struct Event {
     argument_count = count & 7U;
   }
 
-  // Whole, and without arguments.
-  bool is_plain() const noexcept { return argument_count == 0 && !began_earlier && !unfinished; }
-
   Nanos begin_ns;
   Nanos end_ns;
   std::uint32_t site;                 // Into Trace::sites.

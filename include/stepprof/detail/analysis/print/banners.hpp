@@ -60,19 +60,19 @@ inline Findings viewer_corrections(const Trace& trace, const Summary& summary) {
 }
 
 // The viewer shows the banners of all ranks, so only the one that speaks for the run says what all would say alike.
-inline Findings banners(const Trace& trace, const Summary& summary, bool speaks_for_run = true) {
+inline Findings banners(const Trace& trace, const Summary& summary, bool is_leader = true) {
   const Findings marking = marking_findings(trace, summary);
-  const Findings corrections = speaks_for_run ? viewer_corrections(trace, summary) : Findings();
+  const Findings corrections = is_leader ? viewer_corrections(trace, summary) : Findings();
   // The verdict, where it has to be given, comes before all else.
   const Finding* first = finding_with(corrections, codes::kViewerVerdict);
   if (first == nullptr) first = finding_with(corrections, codes::kViewerAllOthers);
   Findings all;
   if (first != nullptr) all.push_back(*first);
-  std::size_t sized = 0;
+  std::size_t advice_count = 0;
   for (const Finding& finding : summary.findings) {
-    if (finding.saves_ns && ++sized > kAdviceShown) continue;
-    const bool is_alike = finding.saves_ns || finding_with(marking, finding.code) != nullptr;
-    if (speaks_for_run || !is_alike) all.push_back(finding);
+    if (finding.saves_ns && ++advice_count > kAdviceShown) continue;
+    const bool is_same_on_all_ranks = finding.saves_ns || finding_with(marking, finding.code) != nullptr;
+    if (is_leader || !is_same_on_all_ranks) all.push_back(finding);
   }
   for (const Finding& correction : corrections) {
     if (&correction != first) all.push_back(correction);

@@ -67,7 +67,7 @@ inline void add_function_lines(const Summary& summary, LabelledLines& lines) {
   sort_stably(rows, [](const Row& a, const Row& b) { return a.time_ns > b.time_ns; });
   for (std::size_t i = 0; i < std::min(shown, rows.size()); ++i) {
     const Row& row = rows[i];
-    if (i > 0 && to_double(row.time_ns) < 0.01 * summary.mean_ns) break;
+    if (i > 0 && to_double(row.time_ns) < kLeastShareShown * summary.mean_ns) break;
     const bool spins = 2 * row.function->spinning_ns > row.function->running_ns;
     const char* state = spins ? " (spinning)" : "";
     if (2 * row.function->blocked_ns > row.time_ns) state = " (blocked)";

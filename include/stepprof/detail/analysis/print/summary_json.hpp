@@ -1,7 +1,6 @@
 // A summary as JSON. Its keys are public: they may be added to, never renamed.
 #pragma once
 
-#include <stepprof/detail/analysis/gpu/gpu_json.hpp>
 #include <stepprof/detail/analysis/memory/memory_text.hpp>
 #include <stepprof/detail/analysis/print/evidence_text.hpp>
 #include <stepprof/detail/analysis/print/flops_text.hpp>
@@ -23,6 +22,39 @@ inline String breakdown_json(const Summary& summary) {
   JsonObject breakdown;
   for (std::size_t i = 0; i < kActivityCount; ++i) breakdown.millis(kActivityNames[i].key, summary.spent_ns.values[i]);
   return breakdown.json();
+}
+
+inline String time_rows_json(const Vector<TimeRow>& rows) {
+  return json_array(rows, [](const TimeRow& row) {
+    return JsonObject()
+        .text("name", row.name)
+        .integer("calls", row.calls)
+        .millis("total_ms", row.total_ns)
+        .millis("self_ms", row.self_ns)
+        .flag("other_thread", row.on_other_thread);
+  });
+}
+
+inline String gpu_json(const GpuSummary& gpu) {
+  JsonObject idle;
+  for (const Activity activity : {Activity::kInput, Activity::kLaunch, Activity::kHostCompute, Activity::kWait,
+                                  Activity::kAside, Activity::kOutput, Activity::kQueued}) {
+    idle.millis(kActivityNames[index_of(activity)].key, gpu.idle_ns[activity]);
+  }
+  JsonObject precisions;
+  for (std::size_t i = 0; i < kPrecisionCount; ++i)
+    precisions.millis(lower_case(kPrecisionNames[i]), gpu.precisions.all_ns[i]);
+  const auto device_json = [](const GpuSummary::Busy& device) {
+    return JsonObject().integer("id", device.device).millis("busy_ms", device.busy_ns);
+  };
+  return JsonObject()
+      .raw("devices", json_array(gpu.devices, device_json))
+      .raw("idle_ms", idle.json())
+      .millis("communication_ms", gpu.communication_ns)
+      .millis("copies_ms", gpu.copies_ns)
+      .raw("precision_ms", precisions.json())
+      .raw("kernels", time_rows_json(gpu.kernels))
+      .json();
 }
 
 inline String findings_json(const Findings& findings) {

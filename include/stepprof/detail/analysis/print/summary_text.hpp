@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <stepprof/detail/analysis/analysis.hpp>
-#include <stepprof/detail/analysis/gpu/gpu_text.hpp>
 #include <stepprof/detail/analysis/memory/memory_text.hpp>
 #include <stepprof/detail/analysis/print/evidence_text.hpp>
 #include <stepprof/detail/analysis/print/flops_text.hpp>
@@ -27,15 +27,14 @@ inline String step_time_text(const Summary& summary) {
 }
 
 inline String drift_text(const Summary& summary) {
-  // Less than this is noise.
-  if (!summary.drift || (*summary.drift < 0.05 && *summary.drift > -0.05)) return {};
+  if (!summary.drift || std::abs(*summary.drift) < kLeastDriftShown) return {};
   return (*summary.drift >= 0 ? "+" : "") + percent_text(*summary.drift) +
          " in step time, from the first quarter to the last";
 }
 
 // The three parts of the wall time, unless training is all of it.
 inline String wall_time_text(const Summary& summary) {
-  if (ratio(summary.wall_training_ns(), summary.wall_ns) > 0.99) return {};
+  if (ratio(summary.wall_training_ns(), summary.wall_ns) > 1 - kLeastShareShown) return {};
   return duration_text(summary.wall_ns) + " = training " + duration_text(summary.wall_training_ns()) + " + asides " +
          duration_text(summary.wall_aside_ns) + " + unmarked between steps " +
          duration_text(summary.unmarked_between_ns);
@@ -50,8 +49,8 @@ inline String between_steps_text(const Summary& summary) {
              in_quotes(summary.asides_between[i].name, 40) + ' ' + duration_text(summary.asides_between[i].total_ns));
     unnamed -= summary.asides_between[i].total_ns;
   }
-  if (ratio(unnamed, summary.wall_ns) >= 0.001) add_item(text, "asides " + duration_text(unnamed));
-  if (ratio(summary.unmarked_between_ns, summary.wall_ns) >= 0.01)
+  if (ratio(unnamed, summary.wall_ns) >= kLeastUnnamedAsideShare) add_item(text, "asides " + duration_text(unnamed));
+  if (ratio(summary.unmarked_between_ns, summary.wall_ns) >= kLeastShareShown)
     add_item(text, "unmarked " + duration_text(summary.unmarked_between_ns));
   return text.empty() ? text : text + ", in all";
 }
@@ -65,6 +64,24 @@ inline String throughput_text(const Summary& summary) {
     add_item(wall, rate_text(rate.per_wall_second, rate.name));
   }
   return training + " while training; " + wall + " by the wall clock";
+}
+
+inline void add_gpu_lines(const Summary& summary, const GpuSummary& gpu, LabelledLines& lines) {
+  const auto with_share = [&summary](double time) { return time_and_share_text(time, summary.mean_ns); };
+  String busy;
+  for (const GpuSummary::Busy& device : gpu.devices)
+    add_item(busy, "GPU " + decimal(device.device) + ' ' + with_share(device.busy_ns));
+  lines.add("GPU busy", busy);
+  ByActivity<double> hosts = gpu.idle_ns;
+  const double queued = std::exchange(hosts[Activity::kQueued], 0);
+  const String split = split_text(hosts, summary.mean_ns);
+  lines.add("GPU idle", with_share(gpu.all_idle_ns()) + (split.empty() ? "" : ", with the host in: " + split) +
+                            (queued > 0 ? "; with work queued " + with_share(queued) : ""));
+  if (gpu.communication_ns > 0) {
+    lines.add("collectives", with_share(gpu.communication_ns) + ", of which no compute hides " +
+                                 with_share(summary.spent_ns[Activity::kCollective]));
+  }
+  lines.add_top("top kernels", gpu.kernels, 3, summary.measured_steps, summary.mean_ns);
 }
 
 inline void add_aside_lines(const Summary& summary, LabelledLines& lines) {

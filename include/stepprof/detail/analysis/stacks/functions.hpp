@@ -10,9 +10,6 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// With this many, the standard error of a share is at most 9 points.
-inline constexpr std::uint64_t kSamplesForVerdict = 30;
-
 // Running time goes to the innermost function. Blocked time goes to the innermost one of the program's own, because
 // the innermost of all is only the C library's wrapper of the call.
 struct FunctionRow {
@@ -85,7 +82,7 @@ class StepEstimator {
         spins_(samples_.stacks.size(), kNoIndex),
         step_{{}, {}, Vector<ThreadUse>(trace.threads.size())} {}
 
-  SampledStep estimate(Interval stretch) && {
+  SampledStep estimate(Interval interval) && {
     for (const Step& step : trace_.steps) step_.threads[step.thread].has_steps = true;
     const auto add = [&](const Sample& sample, double share_ns, bool is_steps_thread) {
       // One sample may stand for many rounds in which its thread did not move.
@@ -96,7 +93,7 @@ class StepEstimator {
       sample.is_blocked() ? add_blocked(sample, rounded, is_steps_thread)
                           : add_running(sample, rounded, is_steps_thread);
     };
-    for_each_sample_in_steps(trace_, add, stretch);
+    for_each_sample_in_steps(trace_, add, interval);
 
     sort_stably(step_.functions, [](const FunctionRow& a, const FunctionRow& b) {
       return a.running_ns + a.blocked_ns > b.running_ns + b.blocked_ns;
@@ -182,9 +179,9 @@ class StepEstimator {
   SampledStep step_;
 };
 
-// A mean step of those that lie in `stretch`.
-inline SampledStep sampled_step(const Trace& trace, Interval stretch = {}) {
-  return StepEstimator(trace).estimate(stretch);
+// A mean step of those that lie in `interval`.
+inline SampledStep sampled_step(const Trace& trace, Interval interval = {}) {
+  return StepEstimator(trace).estimate(interval);
 }
 
 }  // namespace STEPPROF_DETAIL_BACKEND

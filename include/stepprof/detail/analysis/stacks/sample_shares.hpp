@@ -9,11 +9,11 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 // The steps that lie wholly in a stretch. The job's first pays for warming up, so it counts only if it is the only one.
 class MeasuredSteps {
  public:
-  MeasuredSteps(const Vector<Step>& steps, Interval stretch) noexcept
+  MeasuredSteps(const Vector<Step>& steps, Interval interval) noexcept
       : begin_(steps.data()), end_(begin_ + steps.size()) {
     if (steps.size() > 1 && begin_->index == 0) ++begin_;
-    while (begin_ != end_ && begin_->begin_ns < stretch.begin_ns) ++begin_;
-    while (begin_ != end_ && end_[-1].end_ns > stretch.end_ns) --end_;
+    while (begin_ != end_ && begin_->begin_ns < interval.begin_ns) ++begin_;
+    while (begin_ != end_ && end_[-1].end_ns > interval.end_ns) --end_;
   }
 
   const Step* begin() const noexcept { return begin_; }
@@ -89,10 +89,10 @@ class SampleShares {
   double blocked_ = 0;
 };
 
-// Calls visit(sample, share_ns, is_steps_thread) for each sample that adds to a mean step of those in `stretch`.
+// Calls visit(sample, share_ns, is_steps_thread) for each sample that adds to a mean step of those in `interval`.
 template <class Visit>
-void for_each_sample_in_steps(const Trace& trace, Visit visit, Interval stretch = {}) {
-  const MeasuredSteps steps(trace.steps, stretch);
+void for_each_sample_in_steps(const Trace& trace, Visit visit, Interval interval = {}) {
+  const MeasuredSteps steps(trace.steps, interval);
   const SampleShares shares(trace.samples, steps);
   for (const Sample& sample : trace.samples.list) {
     const Step* step = steps.at(sample.at_ns);

@@ -27,23 +27,21 @@ class Adviser {
   }
 
  private:
-  // Of the wall time. Every loop has some input and some noise, and a healthy one gets no advice.
-  static constexpr double kWorthAdvice = 0.125;
   static constexpr const char* kMpiRemedy = "overlapping the communication, or evening the ranks out,";
   static constexpr const char* kThreadRemedy = "speeding up the thread that it waits for";
 
   // The mean step, unless the time between steps makes a difference.
-  String whole_text() const {
-    return summary_.gap_ns() > 0.01 * summary_.mean_ns
+  String step_length_text() const {
+    return summary_.gap_ns() > kLeastShareShown * summary_.mean_ns
                ? duration_text(summary_.period_ns()) + " from one step to the next"
                : duration_text(summary_.mean_ns) + " a step";
   }
 
   // "Of 41.0 ms a step, 28.0 ms are <what>; <remedy> would save at most 28.0 ms."
   void add(Code code, double time_ns, const String& what, const String& remedy, double saves_ns) {
-    if (saves_ns < kWorthAdvice * summary_.period_ns() || saves_ns <= 0) return;
+    if (saves_ns < kAdviceShare * summary_.period_ns() || saves_ns <= 0) return;
     found_.push_back({code,
-                      "Of " + whole_text() + ", " + duration_text(time_ns) + " are " + what + "; " + remedy +
+                      "Of " + step_length_text() + ", " + duration_text(time_ns) + " are " + what + "; " + remedy +
                           " would save at most " + duration_text(saves_ns) + '.',
                       saves_ns,
                       {{"step_ms", summary_.period_ns() / kMillisecond}, {"time_ms", time_ns / kMillisecond}}});
@@ -53,35 +51,35 @@ class Adviser {
     add(code, time_ns, what, remedy, time_ns);
   }
 
-  static String code_name(const String& name) { return '`' + printable(valid_text(name, 100)) + '`'; }
+  static String in_backticks(const String& name) { return '`' + printable(valid_text(name, 100)) + '`'; }
 
-  static String where(const BlockingSite& site) {
-    return "in " + code_name(site.call) + (site.function.empty() ? "" : " under " + code_name(site.function));
+  static String call_text(const BlockingSite& site) {
+    return "in " + in_backticks(site.call) + (site.function.empty() ? "" : " under " + in_backticks(site.function));
   }
 
   // The scope of that kind with the most time on the steps' thread, and where the thread blocks in it if it mostly
   // does.
-  String place_of(Kind kind, double time_ns) const {
+  String location_text(Kind kind, double time_ns) const {
     const TimeRow* most = nullptr;
     for (const TimeRow& row : summary_.scopes) {
       if (row.kind == kind && !row.on_other_thread && (most == nullptr || row.total_ns > most->total_ns)) most = &row;
     }
-    String place = most != nullptr ? ", chiefly " + in_quotes(most->name) : "";
+    String location = most != nullptr ? ", chiefly " + in_quotes(most->name) : "";
     for (const BlockingSite& site : summary_.sampled.blocking) {
       if (site.kind == kind && summary_.sampled.has_enough_samples() && to_double(site.blocked_ns) > time_ns / 2)
-        return place + ", blocked " + where(site);
+        return location + ", blocked " + call_text(site);
     }
-    return place;
+    return location;
   }
 
   void add_input() {
     const double time = summary_.spent_ns[Activity::kInput];
-    add(codes::kSlowInput, time, "input" + place_of(Kind::kInput, time), "prefetching, or a faster loader,");
+    add(codes::kSlowInput, time, "input" + location_text(Kind::kInput, time), "prefetching, or a faster loader,");
   }
 
   void add_waits() {
     const double time = summary_.spent_ns[Activity::kWait];
-    add(codes::kLongWait, time, "waits" + place_of(Kind::kWait, time),
+    add(codes::kLongWait, time, "waits" + location_text(Kind::kWait, time),
         "overlapping them with work, or speeding up what they wait for,");
   }
 
@@ -89,16 +87,15 @@ class Adviser {
     const double between = summary_.per_gap(summary_.asides_between_ns);
     const double in_steps = summary_.spent_ns[Activity::kAside];
     const bool is_named_between = between > in_steps && !summary_.asides_between.empty();
-    const String place = is_named_between ? ", chiefly " + in_quotes(summary_.asides_between.front().name)
-                                          : place_of(Kind::kAside, in_steps);
-    add(codes::kCostlyAside, in_steps + between, "asides" + place, "running them less often, or in the background,");
+    const String location = is_named_between ? ", chiefly " + in_quotes(summary_.asides_between.front().name)
+                                             : location_text(Kind::kAside, in_steps);
+    add(codes::kCostlyAside, in_steps + between, "asides" + location, "running them less often, or in the background,");
   }
 
   void add_unmarked_time() {
     const double share = ratio(summary_.unmarked_between_ns, summary_.wall_ns);
     const double gap_ns = summary_.per_gap(summary_.unmarked_between_ns);
-    // A shorter gap is the step marker's own time, and no work of the program's.
-    if (share <= kNotableShare || gap_ns < kMicrosecond) return;
+    if (share <= kNotableShare || gap_ns < kShortestRealWork) return;
     found_.push_back({codes::kUnmarkedTime,
                       percent_text(share) + " of the wall time (" + duration_text(summary_.unmarked_between_ns) +
                           ") lies between steps and is in no step's figures." +
@@ -113,7 +110,7 @@ class Adviser {
     const String what = "spent waiting for a core";
     // A barrier spins for as long as any of its threads has no core.
     const double saves = time + causes.spinning_in(Spin::kOpenMp);
-    if (time < kWorthAdvice * summary_.period_ns()) return;
+    if (time < kAdviceShare * summary_.period_ns()) return;
     switch (causes.shortage) {
       case CoreShortage::kTooManyThreads:
         return add(
@@ -139,7 +136,7 @@ class Adviser {
     const double others =
         (imbalance.mean_ns * to_double(imbalance.threads) - imbalance.slowest_ns) / to_double(imbalance.threads - 1);
     add(codes::kImbalance, imbalance.slowest_ns,
-        "one thread's " + (imbalance.is_sampled ? code_name(imbalance.name) : in_quotes(imbalance.name)) +
+        "one thread's " + (imbalance.is_sampled ? in_backticks(imbalance.name) : in_quotes(imbalance.name)) +
             ", which the step waits for, against " + duration_text(others) + " on " +
             (imbalance.threads == 2 ? "the other" : "the other " + decimal(imbalance.threads - 1)),
         "sharing the work evenly", causes.imbalance_ns);
@@ -191,7 +188,7 @@ class Adviser {
       const Remedy& remedy = kRemedies[index_of(site.blocker)];
       // A file may be opened to be written, and then there is nothing to prefetch.
       const bool may_write = starts_with(site.call, "open");
-      add(remedy.code, time, "blocked " + where(site) + in_scope(site.scope),
+      add(remedy.code, time, "blocked " + call_text(site) + in_scope(site.scope),
           may_write ? "opening files less often, or on another thread," : remedy.text);
     }
     if (found_.size() > known) return;
@@ -202,7 +199,7 @@ class Adviser {
   void add_spins(const Causes& causes) {
     add(codes::kSpinsInMpi, causes.spinning_in(Spin::kMpi), "spent spinning in MPI", kMpiRemedy);
     add(codes::kSpins, causes.spinning_in(Spin::kOther), "spent spinning on a lock or a flag", kThreadRemedy);
-    if (finding_with(found_, codes::kImbalance) == nullptr && causes.runnable_ns < kWorthAdvice * summary_.period_ns())
+    if (finding_with(found_, codes::kImbalance) == nullptr && causes.runnable_ns < kAdviceShare * summary_.period_ns())
       add(codes::kSpinsInOpenMp, causes.spinning_in(Spin::kOpenMp), "spent spinning at OpenMP's barriers",
           "fewer and more even parallel regions");
   }

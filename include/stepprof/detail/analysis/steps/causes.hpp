@@ -25,7 +25,9 @@ struct Causes {
 inline double cores_used(const Load& load) noexcept { return ratio(load.running_ns, load.span_ns); }
 
 // The program uses more cores than the steps' thread may run on, so its threads are pinned to different ones.
-inline bool is_pinned_apart(const Load& load) noexcept { return cores_used(load) > 1.1 * to_double(load.cores); }
+inline bool is_pinned_apart(const Load& load) noexcept {
+  return cores_used(load) > kPinnedApartLoad * to_double(load.cores);
+}
 
 inline double workers_running_ns(const Summary& summary, const ThreadTime& time) noexcept {
   double useful_ns = 0;
@@ -44,13 +46,13 @@ inline CoreShortage core_shortage(const Load& load, const ThreadTime& time) noex
   if (load.span_ns == 0 || load.cores == 0) return CoreShortage::kUnknown;
   const double cores = to_double(load.cores);
   const double waiting = ratio(time.runnable, time.step_ns);
-  if (ratio(load.throttled_ns, load.span_ns) > waiting / 2) return CoreShortage::kLimit;
+  if (ratio(load.throttled_ns, load.span_ns) > kThrottledShare * waiting) return CoreShortage::kLimit;
   // Then the totals do not say who shares this thread's cores.
   if (is_pinned_apart(load)) return CoreShortage::kUnknown;
   // While it waits, each of its cores runs something else: the program's other threads, or not.
   const double others = cores_used(load) - ratio(time.running(), time.step_ns);
-  const bool is_own_doing = load.threads > load.cores && others > 0.6 * cores * waiting &&
-                            cores_used(load) > 0.6 * cores * (1 - ratio(time.blocked, time.step_ns));
+  const bool is_own_doing = load.threads > load.cores && others > kOwnThreadsShare * cores * waiting &&
+                            cores_used(load) > kOwnThreadsShare * cores * (1 - ratio(time.blocked, time.step_ns));
   return is_own_doing ? CoreShortage::kTooManyThreads : CoreShortage::kNeighbour;
 }
 

@@ -28,7 +28,7 @@ struct ScopeRate {
   const char* limit() const noexcept {
     const double compute = ratio(flops, peak.flops);
     const double memory = ratio(bytes, peak.bytes);
-    if ((compute == 0 || memory == 0) && std::max(compute, memory) < 0.5) return "unknown";
+    if ((compute == 0 || memory == 0) && std::max(compute, memory) < kNearPeakShare) return "unknown";
     return compute >= memory ? "compute" : "memory";
   }
 };

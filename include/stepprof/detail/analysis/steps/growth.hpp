@@ -17,11 +17,11 @@ struct Growth {
   bool is_known = true;  // Not if its scopes were dropped, or those of all its neighbours.
 };
 
-inline Vector<Event> events_meeting(const Thread& thread, Interval stretch) {
+inline Vector<Event> events_overlapping(const Thread& thread, Interval interval) {
   Vector<Event> events;
   for (const Event& event : thread.events) {
-    if (event.begin_ns >= stretch.end_ns) break;
-    if (event.end_ns > stretch.begin_ns) events.push_back(event);
+    if (event.begin_ns >= interval.end_ns) break;
+    if (event.end_ns > interval.begin_ns) events.push_back(event);
   }
   return events;
 }
@@ -53,11 +53,11 @@ inline Growth what_grew(const Trace& trace, std::size_t slow) {
   // Finding a thread's events around these steps takes a pass over all before them, so it is not done for each step.
   std::uint32_t thread = kNoIndex;
   Vector<Event> nearby;
-  for (std::size_t place = 0; place < steps.size(); ++place) {
-    const Step& step = trace.steps[steps[place]];
+  for (std::size_t column = 0; column < steps.size(); ++column) {
+    const Step& step = trace.steps[steps[column]];
     if (std::exchange(thread, step.thread) != step.thread)
-      nearby = events_meeting(trace.threads[thread], {trace.steps[first].begin_ns, trace.steps[end - 1].end_ns});
-    self_ns[place] = step.end_ns - step.begin_ns - step.aside_ns;
+      nearby = events_overlapping(trace.threads[thread], {trace.steps[first].begin_ns, trace.steps[end - 1].end_ns});
+    self_ns[column] = step.end_ns - step.begin_ns - step.aside_ns;
     Nanos aside_until = -kForever;
     Vector<Event> events;
     for (const Event& event : nearby) {
@@ -78,8 +78,8 @@ inline Growth what_grew(const Trace& trace, std::size_t slow) {
       const ScopeSite& site = trace.sites[events[i].site];
       if (times[i] == 0 || site.is_step || site.kind == Kind::kAside || site.name.empty()) continue;
       const std::size_t row = row_of(events[i].site);
-      self_ns[row * steps.size() + place] += times[i];
-      self_ns[place] -= times[i];
+      self_ns[row * steps.size() + column] += times[i];
+      self_ns[column] -= times[i];
     }
   }
 
@@ -87,7 +87,7 @@ inline Growth what_grew(const Trace& trace, std::size_t slow) {
   for (std::size_t row = 0; row < names.size(); ++row) {
     const Nanos* times = &self_ns[row * steps.size()];
     Vector<Nanos> others;
-    for (std::size_t place = 1; place < steps.size(); ++place) others.push_back(times[place]);
+    for (std::size_t column = 1; column < steps.size(); ++column) others.push_back(times[column]);
     const Nanos usual_ns = quantile(others, 0.5);
     if (row == 0 || times[0] - usual_ns > most.self_ns - most.usual_ns) most = {String(names[row]), times[0], usual_ns};
   }

@@ -109,12 +109,13 @@ inline void make_up_step(Trace& trace) {
   const bool has_marker =
       std::any_of(trace.sites.begin(), trace.sites.end(), [](const ScopeSite& site) { return site.is_step; });
   const auto is_marker = [&trace](const Event& event) { return trace.sites[event.site].is_step; };
-  const auto claim = [&](const Thread& thread) {
+  const auto priority = [&](const Thread& thread) {
     return std::make_pair(has_marker && std::any_of(thread.events.begin(), thread.events.end(), is_marker),
                           thread.events.size());
   };
-  const auto thread = std::max_element(trace.threads.begin(), trace.threads.end(),
-                                       [&claim](const Thread& a, const Thread& b) { return claim(a) < claim(b); });
+  const auto thread =
+      std::max_element(trace.threads.begin(), trace.threads.end(),
+                       [&priority](const Thread& a, const Thread& b) { return priority(a) < priority(b); });
   trace.steps.push_back({});
   Step& step = trace.steps.back();
   step.begin_ns = step.block_begin_ns = trace.begin_ns;

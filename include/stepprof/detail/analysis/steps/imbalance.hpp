@@ -38,7 +38,7 @@ class RegionFinder {
       add_step(trace_.steps[i]);
     }
     // Threads whose work runs across the steps' edges, as a loader's does, are not waited for.
-    if (steps == 0 || straddling_ns_ > 0.1 * found_.slowest_ns) return {};
+    if (steps == 0 || outlasting_ns_ > kOutlastingShare * found_.slowest_ns) return {};
     found_.steps_thread_is_slowest = on_steps_thread_ns_ > found_.slowest_ns / 2;
     found_.slowest_ns /= steps;
     found_.mean_ns /= steps;
@@ -56,7 +56,7 @@ class RegionFinder {
         const Event& event = events[at];
         if (is_shared_[event.site] == 0 || event.begin_ns < std::max(step.begin_ns, counted_until)) continue;
         counted_until = event.end_ns;
-        if (event.end_ns > step.end_ns) straddling_ns_ += to_double(event.end_ns - event.begin_ns);
+        if (event.end_ns > step.end_ns) outlasting_ns_ += to_double(event.end_ns - event.begin_ns);
         shares.emplace_back(event.begin_ns, event.end_ns, thread);
       }
     }
@@ -92,7 +92,7 @@ class RegionFinder {
   Vector<std::uint32_t> is_shared_;  // By site.
   Vector<std::size_t> next_;         // Each thread's first event that no step has seen.
   Vector<Nanos> worked_;             // By thread, in the region that is being added.
-  double straddling_ns_ = 0;
+  double outlasting_ns_ = 0;
   double on_steps_thread_ns_ = 0;
   Imbalance found_;
 };
@@ -111,11 +111,11 @@ inline Imbalance sampled_imbalance(const Trace& trace, const SampledStep& sample
   });
   double own_ns = 0;
   for (std::size_t frame = 0; frame < on_workers.size(); ++frame)
-    own_ns += on_workers[frame] > 0.02 * step_ns ? on_steps_thread[frame] : 0;
+    own_ns += on_workers[frame] > kWorkerShare * step_ns ? on_steps_thread[frame] : 0;
   Vector<double> team;
-  if (own_ns > 0.02 * step_ns) team.push_back(own_ns);
+  if (own_ns > kWorkerShare * step_ns) team.push_back(own_ns);
   for (const ThreadUse& thread : sampled.threads) {
-    const bool takes_part = to_double(thread.useful_ns() + thread.spinning_in(Spin::kOpenMp)) > 0.02 * step_ns;
+    const bool takes_part = to_double(thread.useful_ns() + thread.spinning_in(Spin::kOpenMp)) > kWorkerShare * step_ns;
     if (!thread.has_steps && takes_part) team.push_back(to_double(thread.useful_ns()));
   }
   if (team.size() < 2) return {};

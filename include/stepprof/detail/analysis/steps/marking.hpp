@@ -9,7 +9,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 // A scope of `kind` fills the steps. If it also ends only with them, it was probably meant to end sooner.
 inline Findings scope_without_braces(const Trace& trace, const Step& step, Kind kind) {
-  const Nanos slack = (step.end_ns - step.begin_ns) / 100;
+  const auto slack = static_cast<Nanos>(kStepEndShare * to_double(step.end_ns - step.begin_ns));
   const Event* outer = nullptr;
   const Event* inner = nullptr;
   for (const Event& event : trace.threads[step.thread].events) {
@@ -45,11 +45,12 @@ inline Findings marking_findings(const Trace& trace, const Summary& summary) {
     found.push_back({codes::kNoStep, "No step finished, so the whole capture is shown as one step." + remedy});
   } else if (trace.steps.size() == 1) {
     found.push_back({codes::kSingleStep, "This capture holds a single step." + remedy});
-  } else if (summary.median_ns < kMicrosecond) {
+  } else if (summary.median_ns < kShortestRealWork) {
     found.push_back({codes::kEmptySteps, "The median step took under 1 us, so its block is probably empty." + remedy});
   }
   for (const Kind kind : {Kind::kInput, Kind::kWait}) {
-    if (summary.steps > 1 && !summary.gpu && summary.share_of_training(summary.spent_ns[activity_of(kind)]) > 0.98)
+    if (summary.steps > 1 && !summary.gpu &&
+        summary.share_of_training(summary.spent_ns[activity_of(kind)]) > kScopeFillsStepShare)
       append(found, scope_without_braces(trace, kind));
   }
   return found;

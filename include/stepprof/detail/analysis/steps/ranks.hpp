@@ -44,7 +44,8 @@ inline std::optional<Straggler> find_straggler(const Vector<RankFigures>& all) {
     return a.working_ns() != b.working_ns() ? a.working_ns() < b.working_ns() : a.rank < b.rank;
   });
   const Straggler found{ranks.back(), ranks[(ranks.size() - 2) / 2], all.size() - ranks.size()};
-  if (found.slowest.working_ns() - found.typical.working_ns() <= found.slowest.step_ns / 10) return std::nullopt;
+  const Nanos excess_ns = found.slowest.working_ns() - found.typical.working_ns();
+  if (to_double(excess_ns) <= kStragglerShare * to_double(found.slowest.step_ns)) return std::nullopt;
   return found;
 }
 

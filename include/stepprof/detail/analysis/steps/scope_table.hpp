@@ -7,17 +7,17 @@ namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 // How much of a span lies in the steps that have all their scopes. Quick for spans that come in order of time.
-class StepTime {
+class TimeInSteps {
  public:
   // `with_gaps` counts the time between two such steps too.
-  StepTime(const Vector<Step>& steps, Interval stretch, bool with_gaps = false) {
+  TimeInSteps(const Vector<Step>& steps, Interval interval, bool with_gaps = false) {
     Nanos total = 0;
     parts_.push_back({-kForever, -kForever, total});
     for (std::size_t i = 0; i < steps.size(); ++i) {
       const Nanos from = with_gaps && i == 0 ? -kForever : steps[i].begin_ns;
       const Nanos to = !with_gaps ? steps[i].end_ns : i + 1 < steps.size() ? steps[i + 1].begin_ns : kForever;
-      const Nanos begin = std::max({from, stretch.begin_ns, -kForever / 4});
-      const Nanos length = std::min({to, stretch.end_ns, kForever / 4}) - begin;
+      const Nanos begin = std::max({from, interval.begin_ns, -kForever / 4});
+      const Nanos length = std::min({to, interval.end_ns, kForever / 4}) - begin;
       if (length <= 0 || steps[i].lacks_scopes) continue;
       parts_.push_back({begin, begin + length, total});
       total += length;
@@ -28,25 +28,26 @@ class StepTime {
   // It remembers the stretch, inside a step or between two, in which the last span ended.
   class Cursor {
    public:
-    explicit Cursor(const StepTime& steps) noexcept : steps_(steps) {}
+    explicit Cursor(const TimeInSteps& steps) noexcept : steps_(steps) {}
 
     STEPPROF_DETAIL_HOT Nanos overlap(Nanos from, Nanos to) noexcept {
-      if (!STEPPROF_DETAIL_UNLIKELY(from < stretch_.begin_ns || to > stretch_.end_ns)) return counts_ ? to - from : 0;
+      if (!STEPPROF_DETAIL_UNLIKELY(from < interval_.begin_ns || to > interval_.end_ns))
+        return is_in_step_ ? to - from : 0;
       const Part* part = steps_.part_ending_after(to);
-      counts_ = part->begin_ns <= to;
-      stretch_ = counts_ ? Interval{part->begin_ns, part->end_ns} : Interval{part[-1].end_ns, part->begin_ns};
+      is_in_step_ = part->begin_ns <= to;
+      interval_ = is_in_step_ ? Interval{part->begin_ns, part->end_ns} : Interval{part[-1].end_ns, part->begin_ns};
       return part->until(to) - steps_.part_ending_after(from)->until(from);
     }
 
     STEPPROF_DETAIL_HOT bool holds(Nanos time) noexcept { return overlap(time, time + 1) != 0; }
 
     // Of the step in which the last span ended. It is -kForever between two.
-    Nanos step_end() const noexcept { return counts_ ? stretch_.end_ns : -kForever; }
+    Nanos step_end() const noexcept { return is_in_step_ ? interval_.end_ns : -kForever; }
 
    private:
-    const StepTime& steps_;
-    Interval stretch_{0, 0};
-    bool counts_ = false;
+    const TimeInSteps& steps_;
+    Interval interval_{0, 0};
+    bool is_in_step_ = false;
   };
 
  private:
@@ -68,13 +69,13 @@ class StepTime {
 
 class ScopeTable {
  public:
-  ScopeTable(const Trace& trace, Interval stretch)
+  ScopeTable(const Trace& trace, Interval interval)
       : trace_(trace),
-        in_steps_(trace.steps, stretch),
-        beside_steps_(trace.steps, stretch, true),
+        in_steps_(trace.steps, interval),
+        beside_steps_(trace.steps, interval, true),
         has_steps_(trace.threads.size()) {
     for (const Step& step : trace.steps) has_steps_[step.thread] = 1;
-    number_names();
+    find_first_sites();
     rows_.resize(2 * trace.sites.size());
     for (std::size_t i = 0; i < rows_.size(); ++i)
       rows_[i] = {trace.sites[i / 2].name, trace.sites[i / 2].kind, i % 2 == 1};
@@ -113,12 +114,12 @@ class ScopeTable {
   };
 
   // Sites of one name and kind share the rows of the first.
-  void number_names() {
+  void find_first_sites() {
     Map<String, std::size_t> first_sites;
     for (const ScopeSite& site : trace_.sites) {
       const String key = static_cast<char>('0' + index_of(site.kind) + (site.is_step ? kKindCount : 0)) + site.name;
-      name_of_site_.push_back(
-          static_cast<std::uint32_t>(first_sites.try_emplace(key, name_of_site_.size()).first->second));
+      first_site_of_name_.push_back(
+          static_cast<std::uint32_t>(first_sites.try_emplace(key, first_site_of_name_.size()).first->second));
     }
   }
 
@@ -137,8 +138,8 @@ class ScopeTable {
     if (aside == asides_.end() || aside->begin_ns > event.begin_ns || aside->end_ns < event.end_ns) return row;
     // A loader that fills its queue meanwhile is still training's.
     const bool is_loader = row % 2 == 1 && rows_[row].kind == Kind::kInput;
-    if (is_loader || trace_.sites[event.site].is_step || name_of_site_[aside->site] == row / 2) return row;
-    const std::size_t nested = nested_rows_.number(name_of_site_[aside->site], row, rows_.size());
+    if (is_loader || trace_.sites[event.site].is_step || first_site_of_name_[aside->site] == row / 2) return row;
+    const std::size_t nested = nested_rows_.number(first_site_of_name_[aside->site], row, rows_.size());
     if (nested == rows_.size())
       rows_.push_back(
           {trace_.sites[aside->site].name + '/' + rows_[row].name, Kind::kAside, row % 2 == 1, 0, 0, 0, true});
@@ -151,11 +152,12 @@ class ScopeTable {
     const std::uint32_t side = has_steps_[thread] != 0 ? 0 : 1;
     Vector<std::uint32_t> nested(asides_.empty() ? 0 : events.size());
     for (std::size_t i = 0; i < nested.size(); ++i)
-      nested[i] = static_cast<std::uint32_t>(row_under_aside(events[i], 2 * name_of_site_[events[i].site] + side));
+      nested[i] =
+          static_cast<std::uint32_t>(row_under_aside(events[i], 2 * first_site_of_name_[events[i].site] + side));
     Vector<Sums> sums(rows_.size());
-    const StepTime& steps = side == 0 ? in_steps_ : beside_steps_;
+    const TimeInSteps& steps = side == 0 ? in_steps_ : beside_steps_;
     if (nested.empty()) {
-      add_events(events, steps, [first = sums.data() + side, names = name_of_site_.data()](const Event& event) {
+      add_events(events, steps, [first = sums.data() + side, names = first_site_of_name_.data()](const Event& event) {
         return first + 2 * std::size_t{names[event.site]};
       });
     } else {
@@ -170,14 +172,14 @@ class ScopeTable {
 
   // It calls sums_of() once for each event. What the loop uses is in locals, which its stores cannot change.
   template <class SumsOf>
-  __attribute__((noinline, flatten)) static void add_events(const Vector<Event>& events, const StepTime& steps,
+  __attribute__((noinline, flatten)) static void add_events(const Vector<Event>& events, const TimeInSteps& steps,
                                                             SumsOf sums_of) {
-    StepTime::Cursor time(steps);
+    TimeInSteps::Cursor time(steps);
     Nanos step_end_ns = -kForever;  // Of the step in which the latest event began.
     const auto enter = [&](const Event& event) -> Entered {
       Sums& sums = *sums_of(event);
       if (STEPPROF_DETAIL_UNLIKELY(event.end_ns >= step_end_ns || event.begin_ns < sums.counted_until)) {
-        const Nanos in_steps_ns = add_any(event, time, sums);
+        const Nanos in_steps_ns = add_general_event(event, time, sums);
         step_end_ns = time.step_end();
         return {in_steps_ns, &sums.self_ns};
       }
@@ -193,7 +195,8 @@ class ScopeTable {
 
   // For an event that may be recursive, or lie outside a step. Returns its time in steps, and leaves `time` at its
   // begin.
-  __attribute__((noinline)) static Nanos add_any(const Event& event, StepTime::Cursor& time, Sums& sums) noexcept {
+  __attribute__((noinline)) static Nanos add_general_event(const Event& event, TimeInSteps::Cursor& time,
+                                                           Sums& sums) noexcept {
     const Nanos in_steps_ns = time.overlap(event.begin_ns, event.end_ns);
     if (event.end_ns > sums.counted_until) {
       sums.total_ns +=
@@ -206,17 +209,17 @@ class ScopeTable {
 
   const Trace& trace_;
   const bool has_asides_ = trace_.has_site_of(Kind::kAside);
-  StepTime in_steps_;
-  StepTime beside_steps_;
+  TimeInSteps in_steps_;
+  TimeInSteps beside_steps_;
   Vector<std::uint32_t> has_steps_;
-  Vector<std::uint32_t> name_of_site_;
+  Vector<std::uint32_t> first_site_of_name_;
   Vector<Event> asides_;  // Those that hold for the thread that is being added.
   PairNumbers nested_rows_;
   Vector<TimeRow> rows_;
 };
 
-inline Vector<TimeRow> scope_table(const Trace& trace, Interval stretch = {}) {
-  return ScopeTable(trace, stretch).rows();
+inline Vector<TimeRow> scope_table(const Trace& trace, Interval interval = {}) {
+  return ScopeTable(trace, interval).rows();
 }
 
 // The outermost asides of the steps' threads, for the part of them that lies between two steps.
@@ -233,9 +236,9 @@ inline Vector<TimeRow> asides_between_steps(const Trace& trace) {
       if (next == trace.steps.begin() || next == trace.steps.end() || next->thread != thread) continue;
       const Nanos time = Interval{(next - 1)->end_ns, next->begin_ns}.overlap(event.begin_ns, event.end_ns);
       if (time == 0) continue;
-      const std::size_t place = row_of_site.number(0, event.site, rows.size());
-      if (place == rows.size()) rows.push_back({trace.sites[event.site].name, Kind::kAside});
-      TimeRow& row = rows[place];
+      const std::size_t index = row_of_site.number(0, event.site, rows.size());
+      if (index == rows.size()) rows.push_back({trace.sites[event.site].name, Kind::kAside});
+      TimeRow& row = rows[index];
       ++row.calls;
       row.self_ns = row.total_ns += time;
     }

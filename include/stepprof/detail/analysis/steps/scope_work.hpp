@@ -27,16 +27,16 @@ class ScopeWorkTable {
     }
   }
 
-  // Of the scopes that lie wholly in `stretch`, the longest first.
-  Vector<ScopeWork> rows(Interval stretch) && {
+  // Of the scopes that lie wholly in `interval`, the longest first.
+  Vector<ScopeWork> rows(Interval interval) && {
     if (std::none_of(fields_.begin(), fields_.end(), [](Field field) { return field != nullptr; })) return {};
     add_gpu_time();
     for (std::uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
       const Vector<Event>& events = trace_.threads[thread].events;
       for (std::uint32_t i = 0; i < events.size(); ++i) {
         const Event& event = events[i];
-        const bool is_whole = !event.began_earlier && !event.unfinished && event.end_ns <= stretch.end_ns;
-        if (is_whole && stretch.holds(event.begin_ns)) add(event, place_of(thread, i));
+        const bool is_whole = !event.began_earlier && !event.unfinished && event.end_ns <= interval.end_ns;
+        if (is_whole && interval.holds(event.begin_ns)) add(event, event_key(thread, i));
       }
     }
     sort_stably(rows_, [](const ScopeWork& a, const ScopeWork& b) { return a.time_ns > b.time_ns; });
@@ -54,7 +54,7 @@ class ScopeWorkTable {
     PrecisionMix precisions;
   };
 
-  static std::uint64_t place_of(std::uint32_t thread, std::uint32_t event) noexcept {
+  static std::uint64_t event_key(std::uint32_t thread, std::uint32_t event) noexcept {
     return std::uint64_t{thread} << 32U | event;
   }
 
@@ -78,11 +78,11 @@ class ScopeWorkTable {
     const std::uint32_t thread = trace_.gpu.calls[call].thread;
     for (std::uint32_t at = launches_.origins[call].scope; at != kNoIndex; at = launches_.parents[thread][at]) {
       if (trace_.threads[thread].events[at].argument_count == 0) continue;
-      if (launched_at_.count(place_of(thread, at)) == 0) {
-        launched_at_[place_of(thread, at)] = launched_.size();
+      if (launched_at_.count(event_key(thread, at)) == 0) {
+        launched_at_[event_key(thread, at)] = launched_.size();
         launched_.emplace_back();
       }
-      visit(launched_[launched_at_[place_of(thread, at)]]);
+      visit(launched_[launched_at_[event_key(thread, at)]]);
     }
   }
 
@@ -106,11 +106,11 @@ class ScopeWorkTable {
     }
   }
 
-  void add(const Event& event, std::uint64_t place) {
+  void add(const Event& event, std::uint64_t key) {
     const ScopeWork declared = declared_by(event);
     if (declared.flops == 0 && declared.bytes == 0) return;
-    const bool on_gpu = launched_at_.count(place) != 0;
-    const Launched* launched = on_gpu ? &launched_[launched_at_[place]] : nullptr;
+    const bool on_gpu = launched_at_.count(key) != 0;
+    const Launched* launched = on_gpu ? &launched_[launched_at_[key]] : nullptr;
     const Nanos time_ns = on_gpu ? launched->time_ns : event.end_ns - event.begin_ns;
     // Its launches went into a graph, or left no record.
     if (time_ns == 0) return;
@@ -128,7 +128,7 @@ class ScopeWorkTable {
   const Launches& launches_;
   Vector<Field> fields_;  // Parallel to Trace::argument_keys.
   Vector<Launched> launched_;
-  Map<std::uint64_t, std::uint64_t> launched_at_;  // From place_of(), into launched_.
+  Map<std::uint64_t, std::uint64_t> launched_at_;  // From event_key(), into launched_.
   Map<String, std::size_t> row_of_name_;
   Vector<ScopeWork> rows_;
 };

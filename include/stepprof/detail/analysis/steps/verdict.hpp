@@ -1,7 +1,7 @@
 // What holds the step back, and on what evidence.
 #pragma once
 
-#include <stepprof/detail/analysis/gpu/gpu_verdict.hpp>
+#include <stepprof/detail/analysis/model/verdict.hpp>
 #include <stepprof/detail/analysis/steps/causes.hpp>
 #include <stepprof/detail/analysis/steps/remedies.hpp>
 
@@ -47,17 +47,18 @@ inline Judgement verdict_by_clocks(const Summary& summary, const ThreadTime& tim
   const Causes causes = causes_of(summary, time);
   const double spinning =
       causes.spinning_in(Spin::kMpi) + causes.spinning_in(Spin::kCuda) + causes.spinning_in(Spin::kOther);
-  const double suspects[] = {summary.spent_ns[Activity::kInput], summary.spent_ns[Activity::kWait] + spinning,
-                             causes.blocked_ns, causes.runnable_ns};
-  const auto worst = std::max_element(std::begin(suspects), std::end(suspects)) - std::begin(suspects);
-  if (summary.share_of_training(suspects[worst]) >= kBindingShare) {
-    const String share = share_text(suspects[worst], summary);
-    if (worst == 0) return {Verdict::kInputBound};
-    if (worst == 1)
+  const double input = summary.spent_ns[Activity::kInput];
+  const double waiting = summary.spent_ns[Activity::kWait] + spinning;
+  const double largest = std::max({input, waiting, causes.blocked_ns, causes.runnable_ns});
+  if (summary.share_of_training(largest) >= kBindingShare) {
+    const String share = share_text(largest, summary);
+    if (input >= largest) return {Verdict::kInputBound};
+    if (waiting >= largest)
       return {Verdict::kWaitBound,
-              (spinning > suspects[1] / 2 ? "the steps' thread spins or waits for " : "waits take ") + share};
-    if (worst == 3) return {verdict_of(causes.shortage), "the steps' thread is ready but has no core for " + share};
-    return {Verdict::kBlocked, "outside its input, waits and asides, the steps' thread is off the CPU for " + share};
+              (spinning > waiting / 2 ? "the steps' thread spins or waits for " : "waits take ") + share};
+    if (causes.blocked_ns >= largest)
+      return {Verdict::kBlocked, "outside its input, waits and asides, the steps' thread is off the CPU for " + share};
+    return {verdict_of(causes.shortage), "the steps' thread is ready but has no core for " + share};
   }
   const double running = summary.spent_ns[Activity::kHostCompute] - time.blocked_in_work - time.runnable_in_work;
   if (summary.stacks.runtimes.any() && !(summary.stacks.has_running_stacks() && summary.sampled.has_enough_samples())) {
@@ -71,8 +72,33 @@ inline Judgement verdict_by_clocks(const Summary& summary, const ThreadTime& tim
   return {Verdict::kComputeBound, "the steps' thread runs for " + share_text(std::max(running, 0.0), summary)};
 }
 
+// Queued work does not say what it waits for. Where collectives hold the step back, other ranks are the likely cause.
+inline bool queue_waits_for_ranks(const Summary& summary) noexcept {
+  return summary.share_of_training(summary.spent_ns[Activity::kCollective]) >= kBindingShare;
+}
+
+inline Verdict verdict_on_gpu(const Summary& summary, const GpuSummary& gpu) {
+  const ByActivity<double>& spent = summary.spent_ns;
+  const double communication = spent[Activity::kWait] - gpu.latency_ns - gpu.unexplained_ns +
+                               spent[Activity::kCollective] +
+                               (queue_waits_for_ranks(summary) ? spent[Activity::kQueued] : 0);
+  // A kernel that left no record looks just like a host that is late, or like a queue that stands still.
+  const double late = spent[Activity::kLaunch] + spent[Activity::kHostCompute] + gpu.latency_ns;
+  const std::pair<double, Verdict> suspects[] = {
+      {spent[Activity::kInput], Verdict::kInputBound},
+      {communication, Verdict::kCommunicationBound},
+      {gpu.has_all_kernels ? late : 0, Verdict::kLaunchBound},
+      {spent[Activity::kOutput], Verdict::kOutputBound},
+      {gpu.has_all_kernels ? spent[Activity::kQueued] : 0, Verdict::kQueueBound},
+      {gpu.unexplained_ns + (gpu.has_all_kernels ? 0 : late + spent[Activity::kQueued]), Verdict::kUnknown},
+  };
+  const auto* worst = std::max_element(std::begin(suspects), std::end(suspects),
+                                       [](const auto& a, const auto& b) { return a.first < b.first; });
+  return summary.share_of_training(worst->first) >= kBindingShare ? worst->second : Verdict::kComputeBound;
+}
+
 inline Judgement judge(const Summary& summary) {
-  if (summary.gpu) return {gpu_verdict(summary, *summary.gpu)};
+  if (summary.gpu) return {verdict_on_gpu(summary, *summary.gpu)};
   if (summary.lacks_gpu_time)
     return {Verdict::kUnknown, "outside a capture only the host's time is known, and the GPU may hide any part of it"};
   return summary.thread_time ? verdict_by_clocks(summary, *summary.thread_time) : verdict_by_labels(summary);
@@ -91,7 +117,9 @@ inline String verdict_text(const Summary& summary) {
   if (summary.lacks_gpu_time) return text;
   if (!summary.input_is_measured) return text + "; " + how_to_mark_input(summary.producer);
   const double saving = perfect_loader_saving(summary);
-  const String speed_up = saving > 0.01 && saving < 0.999 ? " (" + three_digits(1 / (1 - saving)) + "x as fast)" : "";
+  const String speed_up = saving > kLeastShareShown && saving < kLargestSavingShown
+                              ? " (" + three_digits(1 / (1 - saving)) + "x as fast)"
+                              : "";
   return text + "; a perfect loader would save at most " + percent_text(saving) + " of a step" + speed_up;
 }
 

@@ -46,8 +46,8 @@ class DeviceTracer final : public Source {
   }
 
   // Attaches if the program has started the driver. slowly(work) runs the part that takes time.
-  template <class Slowly>
-  void probe(Slowly slowly) {
+  template <class RunSlowPart>
+  void probe(RunSlowPart run_slow_part) {
     if (!claim()) return;
     if (eager_probes_ > 0) --eager_probes_;
     bool is_attached = false;
@@ -56,7 +56,7 @@ class DeviceTracer final : public Source {
       if (driver != DriverState::kAbsent) has_seen_driver_ = true;
       if (driver != DriverState::kStarted) return;
       String failure;
-      slowly([&] { failure = attach(); });
+      run_slow_part([&] { failure = attach(); });
       is_attached = failure.empty();
       if (is_attached) return;
       is_allowed_ = false;
@@ -170,14 +170,14 @@ class DeviceTracer final : public Source {
 
   // Returns once no more records are wanted, or none can come.
   void follow(Reader& reader) {
-    constexpr Nanos kNap = 5 * kMillisecond;
+    constexpr Nanos kSleep = 5 * kMillisecond;
     constexpr Nanos kRoundInterval = 100 * kMillisecond;
     // Readings that are apart give the clock's rate, should the first round be the last.
     for (int reading = 0; reading < 2; ++reading) {
       scheduler_.sleep(kMillisecond);
       reader.compare_clocks();
     }
-    for (Ticks last_round = 0; !must_stop_ && platform_.fatal_error().empty(); scheduler_.sleep(kNap)) {
+    for (Ticks last_round = 0; !must_stop_ && platform_.fatal_error().empty(); scheduler_.sleep(kSleep)) {
       if (since(last_round) < (is_wanted_ ? kRoundInterval : kRoundInterval / 5)) continue;
       last_round = scheduler_.now();
       try_run([&] { poll(reader); });
@@ -233,7 +233,7 @@ class DeviceTracer final : public Source {
     const Operation* stuck = nullptr;
     for (const Operation& work : operations) {
       if (work.memory_change) continue;
-      if (!work.is_call && !work.is_sound && (stuck == nullptr || work.correlation < stuck->correlation)) stuck = &work;
+      if (!work.is_call && !work.is_valid && (stuck == nullptr || work.correlation < stuck->correlation)) stuck = &work;
     }
     String text = "the GPU did not finish within 3 s, so the last steps are left out of its figures.";
     if (stuck != nullptr) {

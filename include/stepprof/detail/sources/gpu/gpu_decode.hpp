@@ -22,14 +22,14 @@ class GpuDecoder {
       : snapshot_(snapshot), catalogue_(catalogue), ns_per_tick_(ns_per_tick), trace_(trace), gpu_(trace.gpu) {}
 
   void decode() && {
-    const TrackSnapshot& clip = snapshot_[Track::kGpu];
+    const TrackSnapshot& track = snapshot_[Track::kGpu];
     // A step that lacks some of its work would look idle, so the figures keep to one side of a gap.
-    const Coverage coverage = clip.coverage;
+    const Coverage coverage = track.coverage;
     if (!coverage.has_begun()) return;
     gpu_.source = catalogue_.source();
     gpu_.complete_from_ns = time_of(coverage.from);
     if (coverage.until < snapshot_.range.to) gpu_.complete_until_ns = time_of(coverage.until);
-    gpu_.counts.dropped = clip.dropped.total() + clip.scattered;
+    gpu_.counts.dropped = track.dropped.total() + track.scattered;
     gpu_.start_is_known = coverage.from < snapshot_.range.from;
     find_waits_for_all_work();
     for (auto first = work_.begin(), end = first; first != work_.end(); first = end) {
@@ -91,8 +91,7 @@ class GpuDecoder {
       const gpu::Operation call = entry.operation();
       if (call.role != CallRole::kWait) continue;
       const std::uint32_t index = name_of(call.name);
-      const String& name = gpu_.names[index];
-      if (contains(name, "Event") || (contains(name, "Stream") && !has_one_stream)) continue;
+      if (!waits_for_all_work(gpu_.names[index], has_one_stream)) continue;
       waits_.push_back({call.lane, time_of(call.begin), time_of(call.begin + call.duration)});
     }
     sort_stably(waits_);
@@ -133,7 +132,7 @@ class GpuDecoder {
       if (launched > trace_.end_ns) continue;
       const Nanos arrived = time_of(record.arrived);
       // Nothing can have run for longer than from its launch to its arrival.
-      if (!record.is_sound ||
+      if (!record.is_valid ||
           (call != kNoIndex &&
            nanos(record.duration) > arrived - time_of(calls_[call].operation().begin) + kMillisecond)) {
         // Past the coverage, it had merely not finished.
@@ -185,7 +184,7 @@ class GpuDecoder {
 
   // A launch that failed, or went into a graph that is being captured, awaits no work.
   static CallType type_of(const gpu::Operation& call) noexcept {
-    return launches_kernels(call.role) && !call.is_sound ? CallType::kOther : call_type_of(call.role);
+    return launches_kernels(call.role) && !call.is_valid ? CallType::kOther : call_type_of(call.role);
   }
 
   void add_calls() {
@@ -199,7 +198,7 @@ class GpuDecoder {
     for (const std::uint32_t index : by_time) {
       const gpu::Operation call = calls_[index].operation();
       positions[index] = static_cast<std::uint32_t>(gpu_.calls.size());
-      gpu_.counts.launches += call.is_sound ? 1U : 0U;
+      gpu_.counts.launches += call.is_valid ? 1U : 0U;
       gpu_.calls.push_back({time_of(call.begin), time_of(call.begin + call.duration), name_of(call.name),
                             thread_with(call.lane), has_work_[index] ? CallType::kLaunch : type_of(call)});
     }

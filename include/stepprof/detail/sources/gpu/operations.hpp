@@ -14,7 +14,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 // One call on the host, or one kernel, copy or memset on a GPU. It is stored only as far as words() says.
 // An allocation or a free on a device travels as one too, as far as the outbox.
 struct Operation {
-  Operation() noexcept : is_call(false), is_sound(false), is_pageable(false) {}
+  Operation() noexcept : is_call(false), is_valid(false), is_pageable(false) {}
 
   // These three are the header, begin and end that every record starts with, by which a capture decides to keep it.
   // They bound it by the host's clock, because a GPU's may be far off.
@@ -32,7 +32,7 @@ struct Operation {
   WorkType work_type = WorkType::kKernel;
   std::uint8_t device = 0;
   bool is_call : 1;
-  bool is_sound : 1;  // A call that succeeded, or work that has usable times.
+  bool is_valid : 1;  // A call that succeeded, or work that has usable times.
   bool is_pageable : 1;
 
   std::uint32_t graph_run = 0;  // Of a graph's launch and of its work: see GraphRuns.

@@ -44,8 +44,8 @@ class Platform {
   virtual std::uint64_t now() = 0;
   // Releases the operations that have finished. It never waits for a GPU, but it may hang.
   virtual void flush() = 0;
-  // What was due before `written_off` need not count as held back.
-  virtual RawBatch take(Ticks written_off) = 0;
+  // What was due before `expired_before` need not count as held back.
+  virtual RawBatch take(Ticks expired_before) = 0;
   // Why tracing has ended for good, or nothing.
   virtual String fatal_error() = 0;
   // What to say once it has not answered for 4 s.

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <stepprof/detail/base/sort.hpp>
-#include <stepprof/detail/sources/gpu/arrivals.hpp>
 #include <stepprof/detail/sources/gpu/catalogue.hpp>
 #include <stepprof/detail/sources/gpu/clock_map.hpp>
 #include <stepprof/detail/sources/gpu/graph_runs.hpp>
+#include <stepprof/detail/sources/gpu/pending_launches.hpp>
 #include <stepprof/detail/sources/gpu/platform.hpp>
 #include <stepprof/detail/sources/gpu/scheduler.hpp>
 
@@ -40,23 +40,23 @@ class Reader {
   }
 
   struct Round {
-    Ticks flushed;      // When the flush began.
-    Ticks written_off;  // What was due before this no longer holds the coverage back.
+    Ticks flushed;         // When the flush began.
+    Ticks expired_before;  // What was due before this no longer holds the coverage back.
     // The flush was forced on a busy GPU, so work with no time has merely not finished.
     bool was_cut_off = false;
     std::uint32_t own_thread = 0;  // Its calls are stepprof's, not the program's.
   };
 
   Delivery read(const Round& round) {
-    RawBatch haul = platform_.take(round.written_off);
+    RawBatch batch = platform_.take(round.expired_before);
     compare_clocks();
     const Ticks arrived = scheduler_.now();
-    Vector<Operation>& operations = haul.operations;
+    Vector<Operation>& operations = batch.operations;
     const auto is_unwanted = [&](const Operation& operation) {
-      return operation.is_call && (operation.lane == round.own_thread || tells_nothing(operation));
+      return operation.is_call && (operation.lane == round.own_thread || is_quick_query(operation));
     };
     operations.erase(std::remove_if(operations.begin(), operations.end(), is_unwanted), operations.end());
-    for (Operation& operation : operations) date(operation, arrived);
+    for (Operation& operation : operations) convert_times(operation, arrived);
     sort_stably(operations, [](const Operation& a, const Operation& b) { return a.begin < b.begin; });
     for (Operation& operation : operations) {
       if (operation.memory_change) continue;
@@ -64,20 +64,20 @@ class Reader {
       operation.header = record_header(RecordType::kGpu, Kind::kCompute, operation.words());
     }
     catalogue_.set_ticks_per_stamp(clock_.ticks_per_unit());
-    arrivals_.settle(round.written_off);
+    pending_.remove_finished(round.expired_before);
     coverage_.until =
-        std::max(coverage_.until, std::min({round.flushed, haul.held_since, arrivals_.earliest_awaited()}));
-    return {std::move(operations), haul.dropped, haul.lost, coverage_, true, std::move(haul.warnings)};
+        std::max(coverage_.until, std::min({round.flushed, batch.held_since, pending_.earliest_awaited()}));
+    return {std::move(operations), batch.dropped, batch.lost, coverage_, true, std::move(batch.warnings)};
   }
 
  private:
   // Frameworks make about one such query for each launch, which would fill a capture's memory.
-  bool tells_nothing(const Operation& call) const noexcept {
+  bool is_quick_query(const Operation& call) const noexcept {
     constexpr Nanos kSlowCall = 50 * kMicrosecond;
     return call.role == CallRole::kOther && rate_.to_nanos(clock_.ticks_in(call.duration)) < kSlowCall;
   }
 
-  void date(Operation& operation, Ticks arrived) const noexcept {
+  void convert_times(Operation& operation, Ticks arrived) const noexcept {
     operation.begin = clock_.ticks_at(operation.stamp);
     operation.duration = clock_.ticks_in(operation.duration);
     operation.launched_after = coverage_.until;
@@ -90,16 +90,16 @@ class Reader {
 
   // From here on a call is sound only if it runs kernels.
   void add_call(Operation& call) {
-    arrivals_.follow_captures(call);
-    call.is_sound = arrivals_.runs_kernels(call);
-    if (!call.is_sound) return;
+    pending_.follow_captures(call);
+    call.is_valid = pending_.runs_kernels(call);
+    if (!call.is_valid) return;
     if (call.role == CallRole::kGraphLaunch) call.graph_run = graph_runs_.number_launch(call);
-    arrivals_.await(call);
+    pending_.await(call);
   }
 
   void add_work(Operation& work, bool was_cut_off) {
-    if (work.graph != 0 && work.is_sound) work.graph_run = graph_runs_.number_work(work);
-    if (work.is_sound || !was_cut_off) arrivals_.add_work(work);
+    if (work.graph != 0 && work.is_valid) work.graph_run = graph_runs_.number_work(work);
+    if (work.is_valid || !was_cut_off) pending_.add_work(work);
   }
 
   Platform& platform_;
@@ -108,7 +108,7 @@ class Reader {
   const TickRate& rate_;
   Coverage coverage_;
   ClockMap clock_;
-  Arrivals arrivals_;
+  PendingLaunches pending_;
   GraphRuns graph_runs_;
 };
 

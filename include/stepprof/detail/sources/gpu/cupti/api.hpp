@@ -18,7 +18,7 @@ inline constexpr std::uint32_t kCupti13_0_0 = 130000;
 inline constexpr std::uint32_t kFirstUntestedCupti = 130600;
 
 // Calls that programs make all the time, and that tell nothing. Muted, they cost the program less.
-inline constexpr std::uint32_t kRuntimeChatter[] = {
+inline constexpr std::uint32_t kMutedRuntimeCalls[] = {
     10,   // GetLastError
     11,   // PeekAtLastError
     17,   // GetDevice
@@ -28,7 +28,7 @@ inline constexpr std::uint32_t kRuntimeChatter[] = {
     273,  // FuncSetAttribute
     317,  // StreamIsCapturing
 };
-inline constexpr std::uint32_t kDriverChatter[] = {
+inline constexpr std::uint32_t kMutedDriverCalls[] = {
     304,  // CtxGetCurrent
     392,  // DevicePrimaryCtxGetState
     686,  // KernelGetAttribute
@@ -110,8 +110,8 @@ class Cupti {
       if (code != 0 && partial.code == 0) partial = {"cuptiActivityEnable", code};
     }
     if (enable_runtime_call_ != nullptr && enable_driver_call_ != nullptr) {
-      for (const std::uint32_t callback : kRuntimeChatter) enable_runtime_call_(callback, 0);
-      for (const std::uint32_t callback : kDriverChatter) enable_driver_call_(callback, 0);
+      for (const std::uint32_t callback : kMutedRuntimeCalls) enable_runtime_call_(callback, 0);
+      for (const std::uint32_t callback : kMutedDriverCalls) enable_driver_call_(callback, 0);
     }
     return {};
   }

@@ -66,18 +66,18 @@ class Inbox {
         loans_.end());
   }
 
-  // A buffer lent before `written_off` no longer counts if a later one has come back: CUPTI may be keeping it empty.
-  RawBatch take(Ticks written_off) {
+  // A buffer lent before `expired_before` no longer counts if a later one has come back: CUPTI may be keeping it empty.
+  RawBatch take(Ticks expired_before) {
     const std::lock_guard<std::mutex> lock(mutex_);
     // One unfinished kernel holds back its whole buffer, so buffers stay as small as the rate of records allows.
     const std::size_t wanted = std::max(std::exchange(returned_bytes_, 0) / 4, buffer_bytes_ / 2);
     buffer_bytes_ = std::clamp(wanted / kSmallestBuffer * kSmallestBuffer, kSmallestBuffer, kLargestBuffer);
-    RawBatch haul = std::exchange(batch_, {});
+    RawBatch batch = std::exchange(batch_, {});
     for (const Loan& loan : loans_) {
-      if (loan.is_current && loan.since >= std::min(written_off, newest_returned_))
-        haul.held_since = std::min(haul.held_since, loan.since);
+      if (loan.is_current && loan.since >= std::min(expired_before, newest_returned_))
+        batch.held_since = std::min(batch.held_since, loan.since);
     }
-    return haul;
+    return batch;
   }
 
   bool has_met_another_tool() const noexcept { return has_met_another_tool_; }

@@ -41,26 +41,26 @@ class CuptiPlatform final : public Platform {
     const CuptiError error = cupti_.start(lend, take_back, partial);
     if (error.code != 0) return cupti_failure_text(error, catalogue_.source());
     detaches_ = request.detaches;
-    warn_of(partial);
+    add_warnings(partial);
     return {};
   }
 
   std::uint64_t now() override { return cupti_.now(); }
   void flush() override { cupti_.flush(); }
 
-  RawBatch take(Ticks written_off) override {
-    RawBatch haul = inbox_.take(written_off);
-    for (Operation& operation : haul.operations) {
+  RawBatch take(Ticks expired_before) override {
+    RawBatch batch = inbox_.take(expired_before);
+    for (Operation& operation : batch.operations) {
       if (operation.is_call) name_call(operation);
     }
-    haul.lost = cupti_.take_dropped();
-    haul.warnings = std::exchange(warnings_, {});
-    if (inbox_.has_met_another_tool() && !std::exchange(has_told_of_tool_, true)) {
-      haul.warnings.push_back({codes::kCuptiShared,
-                               "another profiler, such as PyTorch's, is using CUPTI too, so each may lack some GPU "
-                               "records. Use one GPU profiler at a time."});
+    batch.lost = cupti_.take_dropped();
+    batch.warnings = std::exchange(warnings_, {});
+    if (inbox_.has_met_another_tool() && !std::exchange(has_reported_other_tool_, true)) {
+      batch.warnings.push_back({codes::kCuptiShared,
+                                "another profiler, such as PyTorch's, is using CUPTI too, so each may lack some GPU "
+                                "records. Use one GPU profiler at a time."});
     }
-    return haul;
+    return batch;
   }
 
   String fatal_error() override {
@@ -130,7 +130,7 @@ class CuptiPlatform final : public Platform {
     return is_shared ? "the program has loaded it for another profiler, such as PyTorch's" : nullptr;
   }
 
-  void warn_of(const CuptiError& partial) {
+  void add_warnings(const CuptiError& partial) {
     if (partial.code != 0) {
       warnings_.push_back({codes::kGpuTracePartial, "the GPU trace may lack copies, launches or their scopes: " +
                                                         cupti_failure_text(partial, catalogue_.source())});
@@ -167,7 +167,7 @@ class CuptiPlatform final : public Platform {
   Findings warnings_;
   bool is_11_8_ = false;
   bool was_loaded_by_program_ = false;
-  bool has_told_of_tool_ = false;
+  bool has_reported_other_tool_ = false;
   bool detaches_ = false;
   std::atomic<bool> is_exiting_{false};
 };

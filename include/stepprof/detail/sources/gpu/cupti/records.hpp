@@ -49,9 +49,9 @@ class RecordDecoder {
   template <class Layout>
   static Operation timed(const Layout& source, std::uint32_t lane) noexcept {
     Operation operation;
-    operation.is_sound = source.start != 0 && source.end >= source.start;
+    operation.is_valid = source.start != 0 && source.end >= source.start;
     operation.stamp = source.start;
-    operation.duration = operation.is_sound ? source.end - source.start : 0;
+    operation.duration = operation.is_valid ? source.end - source.start : 0;
     operation.correlation = source.correlation;
     operation.lane = lane;
     return operation;
@@ -67,7 +67,7 @@ class RecordDecoder {
   static Operation call(const CallRecord& source) noexcept {
     Operation call = timed(source, source.thread);
     call.is_call = true;
-    call.is_sound = source.result == 0;
+    call.is_valid = source.result == 0;
     call.name = source.callback | (source.kind == RecordKind::kDriverCall ? kDriverCallBit : 0);
     return call;
   }
@@ -100,18 +100,18 @@ class RecordDecoder {
     Operation work = timed(source, source.stream);
     work.device = static_cast<std::uint8_t>(source.device);
     work.bytes = source.bytes;
-    const auto call_it = [&](WorkType type, const char* name) {
+    const auto classify = [&](WorkType type, const char* name) {
       work.work_type = type;
       work.name = catalogue_.number_of(name);
       return work;
     };
-    if (source.kind == RecordKind::kMemset) return call_it(WorkType::kMemset, "Memset");
+    if (source.kind == RecordKind::kMemset) return classify(WorkType::kMemset, "Memset");
     work.is_pageable = source.source_memory == kPageableMemory || source.destination_memory == kPageableMemory;
     const std::uint8_t way = source.direction;
-    if (way == kHostToDevice || way == kHostToArray) return call_it(WorkType::kCopyToDevice, "MemcpyHToD");
-    if (way == kDeviceToHost || way == kArrayToHost) return call_it(WorkType::kCopyToHost, "MemcpyDToH");
-    if (way == kHostToHost) return call_it(WorkType::kCopyToHost, "MemcpyHToH");
-    return call_it(WorkType::kCopyOnDevice, "MemcpyDToD");
+    if (way == kHostToDevice || way == kHostToArray) return classify(WorkType::kCopyToDevice, "MemcpyHToD");
+    if (way == kDeviceToHost || way == kArrayToHost) return classify(WorkType::kCopyToHost, "MemcpyDToH");
+    if (way == kHostToHost) return classify(WorkType::kCopyToHost, "MemcpyHToH");
+    return classify(WorkType::kCopyOnDevice, "MemcpyDToD");
   }
 
   Catalogue& catalogue_;

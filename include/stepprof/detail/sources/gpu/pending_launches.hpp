@@ -7,11 +7,11 @@
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-class Arrivals {
+class PendingLaunches {
  public:
   // Takes every call, in order of time, to know which threads are capturing a stream into a graph.
   void follow_captures(const Operation& call) {
-    if (call.role == CallRole::kBeginCapture && call.is_sound && !is_captured(call))
+    if (call.role == CallRole::kBeginCapture && call.is_valid && !is_captured(call))
       capturing_threads_.push_back(call.lane);
     if (call.role == CallRole::kEndCapture)
       capturing_threads_.erase(std::remove_if(capturing_threads_.begin(), capturing_threads_.end(),
@@ -21,7 +21,7 @@ class Arrivals {
 
   // A launch during a stream capture runs none: it only adds a node to the graph.
   bool runs_kernels(const Operation& call) const {
-    return call.is_sound && launches_kernels(call.role) && !is_captured(call);
+    return call.is_valid && launches_kernels(call.role) && !is_captured(call);
   }
 
   void await(const Operation& launch) {
@@ -37,10 +37,11 @@ class Arrivals {
     finished_graph_runs_ = std::max(finished_graph_runs_, work.graph_run);
   }
 
-  // Stops awaiting the launches whose work has come, and those before `written_off`, whose work is no longer expected.
-  void settle(Ticks written_off) {
+  // Stops awaiting the launches whose work has come, and those before `expired_before`, whose work is no longer
+  // expected.
+  void remove_finished(Ticks expired_before) {
     const auto is_over = [&](const Launch& launch) {
-      return launch.at < written_off || (launch.graph_run != 0 && launch.graph_run <= finished_graph_runs_) ||
+      return launch.at < expired_before || (launch.graph_run != 0 && launch.graph_run <= finished_graph_runs_) ||
              (launch.id != 0 && !finished_.empty() && finished_[launch.id % kRemembered] == launch.id);
     };
     awaited_.erase(std::remove_if(awaited_.begin(), awaited_.end(), is_over), awaited_.end());
