@@ -1,4 +1,5 @@
-// The one analysis behind XProf's pages, the summary and the report.
+// Divides a trace's steps into activities, on the host and on the GPU. XProf's pages, the summary and the report are
+// all computed from this one result.
 #pragma once
 
 #include <stepprof/detail/analysis/gpu/gpu_timeline.hpp>
@@ -13,11 +14,11 @@ struct Analysis {
   Timeline gpu;
 
   bool on_gpu() const noexcept { return !gpu.steps.empty(); }
-  // The steps as the overview page shows them.
+  // Returns the timeline that the overview page shows: the GPU's if there is one, and otherwise the host's.
   const Timeline& overview() const noexcept { return on_gpu() ? gpu : host; }
 };
 
-// The trace has at least one step; see make_up_step().
+// The trace must have at least one step. make_up_step() provides one if none finished.
 inline Analysis analyze(const Trace& trace) {
   Timeline host = host_timeline(trace);
   Launches launches = trace_launches(trace);

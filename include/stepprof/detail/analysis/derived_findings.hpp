@@ -1,4 +1,4 @@
-// All that the reader of a profile is told, in order of what it would save.
+// Collects all the findings about a capture, and sorts them by the time that they would save.
 #pragma once
 
 #include <stepprof/detail/analysis/gpu/gpu_findings.hpp>
@@ -15,7 +15,7 @@ inline String rank_prefix(const Trace& trace) {
   return trace.world_size > 1 ? "Rank " + decimal(trace.rank) + ": " : "";
 }
 
-// What this rank's file lacks.
+// Reports the events and steps that were dropped from this rank's capture.
 inline Findings loss_findings(const Trace& trace, const Summary& summary) {
   const String who = rank_prefix(trace);
   Findings found;
@@ -40,7 +40,7 @@ inline void rank_findings(Findings& findings) {
   sort_stably(findings, [](const Finding& a, const Finding& b) { return a.saves_ns > b.saves_ns; });
 }
 
-// What follows from the figures. To add a finding, add it to one of these.
+// Returns the findings that can be computed from the trace. A new finding of that kind belongs in one of these calls.
 inline Findings derived_findings(const Trace& trace, const Analysis& analysis, const Summary& summary) {
   Findings found = marking_findings(trace, summary);
   append(found, advice(summary));
@@ -50,7 +50,8 @@ inline Findings derived_findings(const Trace& trace, const Analysis& analysis, c
   return found;
 }
 
-// A trace that was read from a file brings what was derived as it was written. What is derived now replaces that.
+// Returns the derived findings together with those that only the recording could know. A trace that was read from a
+// file also has the findings that were derived when it was written, and the new ones replace those.
 inline Findings all_findings(const Trace& trace, const Analysis& analysis, const Summary& summary) {
   const Findings derived = derived_findings(trace, analysis, summary);
   Findings all;

@@ -1,4 +1,4 @@
-// The one builder of summaries: the whole job's from its totals, and a capture's from the same totals and its tables.
+// Builds summaries. A whole job's comes from its step totals, and a capture's from the same totals and from its events.
 #pragma once
 
 #include <stepprof/detail/analysis/derived_findings.hpp>
@@ -7,7 +7,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// `totals` hold at least one step. `median` and `p99` are in their unit.
+// `totals` must hold at least one step. `median` and `p99` are in the same unit of time as `totals`.
 inline Summary summarize(const StepTotals& totals, double ns_per_unit, double median, double p99,
                          const Vector<String>& count_names) {
   const auto nanos = [ns_per_unit](auto time) { return static_cast<Nanos>(static_cast<double>(time) * ns_per_unit); };
@@ -74,7 +74,7 @@ inline bool has_input_scope(const Trace& trace) {
          (trace.has_site_of(Kind::kInput) && std::any_of(events.begin(), events.end(), is_input));
 }
 
-// The table of scopes, from those of the timeline's steps, from `first` on, that lost none.
+// Fills in the table of scopes. It covers the timeline's steps from `first` on, except those that lost scopes.
 inline void add_scopes(const Trace& trace, const Timeline& timeline, std::size_t first, Summary& summary) {
   Nanos shown_ns = 0;
   Nanos host_ns = 0;
@@ -85,13 +85,14 @@ inline void add_scopes(const Trace& trace, const Timeline& timeline, std::size_t
     shown_ns += timeline.steps[i].duration_ns();
     host_ns += step.end_ns - step.begin_ns;
   }
-  // Scopes are the host's, whose steps may have been longer than the GPU's.
+  // Scopes run on the host, whose steps may have been longer than the GPU's.
   summary.scope_step_ns = ratio(std::max(shown_ns, host_ns), summary.scope_steps);
   summary.scopes = scope_table(
       trace, {trace.steps[timeline.steps[first].step].begin_ns, trace.steps[timeline.steps.back().step].end_ns});
 }
 
-// The largest among the scopes that other threads have, or else by the samples.
+// Returns the largest imbalance among the scopes that run on worker threads. If there is none, it is estimated from the
+// stack samples.
 inline Imbalance find_imbalance(const Trace& trace, std::size_t first, const Summary& summary) {
   constexpr int kScopesTried = 3;
   Imbalance largest;
@@ -104,13 +105,13 @@ inline Imbalance find_imbalance(const Trace& trace, std::size_t first, const Sum
     if (found.excess_ns() > largest.excess_ns()) largest = std::move(found);
   }
   if (largest.threads > 0) return largest;
-  // Samples do not say who worked side by side. More threads than ever lived at once came one after the other.
+  // Samples do not show which threads ran together. If there are more than ever existed at once, they took turns.
   const Imbalance sampled = sampled_imbalance(trace, summary.sampled, summary.mean_ns);
   const bool took_turns = trace.load.threads > 0 && static_cast<std::int64_t>(sampled.threads) > trace.load.threads;
   return took_turns ? Imbalance() : sampled;
 }
 
-// From the steps [first, end).
+// Fills in the summary's Evidence from the steps [first, end).
 inline void add_evidence(const Trace& trace, std::size_t first, std::size_t end, Summary& summary) {
   ThreadTime time;
   double timed_steps = 0;
@@ -135,14 +136,14 @@ inline void add_evidence(const Trace& trace, std::size_t first, std::size_t end,
   summary.imbalance = find_imbalance(trace, first, summary);
 }
 
-// The largest first, and resident memory, which holds most of the others, last.
+// Sorts the pools by their peak, largest first. Resident memory comes last, because it includes most of the others.
 inline void rank_pools(Vector<PoolFigures>& pools) {
   const auto weight = [](const PoolFigures& pool) { return pool.name == kResidentPool ? -1 : pool.peak_bytes; };
   sort_stably(pools, [&](const PoolFigures& a, const PoolFigures& b) { return weight(a) > weight(b); });
 }
 
-// Only a capture knows where a peak was reached, and what the devices hold. If it has every step, its figure for growth
-// also rests on more readings than the job's.
+// Adds to a job's pools what only a capture knows: where a peak was reached, and what the devices hold. A capture of
+// every step also has more readings than the job, so its figure for growth is used.
 inline void add_captured_pools(const Summary& capture, Summary& job) {
   for (const PoolFigures& captured : capture.memory) {
     const auto pool = std::find_if(job.memory.begin(), job.memory.end(),

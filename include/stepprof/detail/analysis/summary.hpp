@@ -16,11 +16,12 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct Rate {
   String name;
-  double per_second = 0;       // Without asides and the job's first step; or, for an aside's count, over the asides.
-  double per_wall_second = 0;  // Over Summary::wall_ns, which leaves nothing out.
+  // Leaves out asides and the job's first step. For an aside's count, it is the rate during the asides.
+  double per_second = 0;
+  double per_wall_second = 0;  // The rate over Summary::wall_ns, which leaves nothing out.
 };
 
-// What a verdict rests on, where it was measured.
+// Holds the measurements on which a verdict rests. Each is empty or 0 if it was not measured.
 struct Evidence {
   std::optional<ThreadTime> thread_time;
   Load load;
@@ -30,7 +31,7 @@ struct Evidence {
   double unrecorded_ns = 0;
 };
 
-// A job's first step pays for warming up. Unless it is the only one, it is in `steps` and `first_step_ns` alone.
+// A job's first step includes warming up. Unless it is the only step, it is left out of the means and percentiles.
 struct Summary : Evidence {
   String name;
   int hosts = 1;
@@ -41,50 +42,52 @@ struct Summary : Evidence {
   std::optional<Nanos> first_step_ns;
 
   double mean_ns = 0;
-  ByActivity<double> spent_ns;  // Means, which sum to mean_ns.
+  ByActivity<double> spent_ns;  // Holds the mean time per step in each activity. They sum to mean_ns.
   bool input_is_measured = false;
   Producer producer = Producer::kSdk;
-  // These leave out aside time.
+  // The median, the 99th percentile and the slowest step leave out the time in asides.
   Nanos median_ns = 0;
   Nanos p99_ns = 0;
   Nanos slowest_ns = 0;
   std::int64_t slowest_label = 0;
-  std::optional<double> drift;  // How much slower the last quarter of the job ran than the first, as a share.
-  Vector<Rate> rates;           // Steps first, then the user's counts.
+  std::optional<double> drift;  // Says how much slower the last quarter of the job ran than the first, as a share.
+  Vector<Rate> rates;           // The rate of steps comes first, and the user's counts follow.
 
-  Nanos wall_ns = 0;        // From the start of the first step to the end of the last.
-  Nanos wall_aside_ns = 0;  // The part of that in asides, inside steps and between them.
+  Nanos wall_ns = 0;        // Runs from the start of the first step to the end of the last.
+  Nanos wall_aside_ns = 0;  // The part of wall_ns spent in asides, inside steps and between them.
   Nanos asides_between_ns = 0;
   Nanos unmarked_between_ns = 0;
   Vector<TimeRow> asides_between;
 
   Vector<TimeRow> scopes;
-  std::int64_t scope_steps = 0;  // How many steps their totals are of: the measured steps that have all their scopes.
-  double scope_step_ns = 0;      // The mean of those steps, of which a scope's time is a share.
+  std::int64_t scope_steps = 0;  // Counts the steps that `scopes` covers: the measured steps that lost no scope.
+  double scope_step_ns = 0;      // The mean length of those steps. A scope's share is relative to it.
   std::optional<GpuSummary> gpu;
 
-  bool lacks_gpu_time = false;  // It is a whole job's, and the job ran on a GPU that may have been far behind the host.
+  // True in the summary of a whole job that used a GPU. Only host time is known, and the GPU may have been far behind.
+  bool lacks_gpu_time = false;
   FlopsSummary flops;
   Vector<PoolFigures> memory;
   std::uint64_t kept = 0;
   Dropped dropped;
   std::uint64_t dropped_steps = 0;
 
-  Findings findings;  // The largest saving first.
+  Findings findings;  // The largest saving comes first.
 
-  // Into the steps that this sums up: 1 if the job's first step is among them and is set apart, else 0.
+  // Returns the index of the first measured step: 1 if the job's first step was set apart, and otherwise 0.
   std::size_t first_measured() const noexcept { return static_cast<std::size_t>(steps - measured_steps); }
   double training_ns() const noexcept { return mean_ns - spent_ns[Activity::kAside]; }
-  // With the asides and the unmarked time between steps, this sums to the wall time.
+  // Returns the wall time without the asides and without the unmarked time between steps.
   Nanos wall_training_ns() const noexcept { return wall_ns - wall_aside_ns - unmarked_between_ns; }
-  // A total of time between steps, for one gap from a step's end to the next one's start.
+  // Divides a total of time between steps by the number of gaps between them.
   double per_gap(Nanos total_ns) const noexcept { return ratio(total_ns, steps - 1); }
   double gap_ns() const noexcept { return per_gap(asides_between_ns + unmarked_between_ns); }
-  // The mean wall time from one step's start to the next one's.
+  // Returns the mean wall time from the start of one step to the start of the next.
   double period_ns() const noexcept { return mean_ns + gap_ns(); }
-  // A row of `scopes`, for one step.
+  // Converts a total from `scopes` to a time per step.
   double per_step(Nanos total_ns) const noexcept { return ratio(total_ns, scope_steps); }
-  // After dropped events, the steps that kept their scopes may be unlike the mean step, and then do not explain it.
+  // False if events were dropped and the steps that kept their scopes differ notably from the mean step, so that their
+  // scopes cannot explain it.
   bool scopes_are_typical() const noexcept {
     return scope_steps == measured_steps ||
            (scope_step_ns > (1 - kNotableShare) * mean_ns && scope_step_ns < (1 + kNotableShare) * mean_ns);

@@ -1,4 +1,4 @@
-// One GPU's plane: steps, their breakdown, the user's scopes, and a line for each stream.
+// Writes one GPU's plane: the steps, their breakdown, the user's scopes, and a line for each stream.
 #pragma once
 
 #include <stepprof/detail/analysis/analysis.hpp>
@@ -10,7 +10,7 @@
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Line ids. A stream's is kFirstStreamLine + its number.
+// These are the ids of the plane's lines. A stream's id is kFirstStreamLine plus its number.
 inline constexpr std::int64_t kGpuBreakdownLine = 2;
 inline constexpr std::int64_t kGpuScopesLineId = 3;
 inline constexpr std::int64_t kFirstStreamLine = 10;
@@ -78,7 +78,7 @@ class GpuPlane {
     }
   }
 
-  // The scope that launched the work, else the work's own name.
+  // Returns the op name for XProf's tables: that of the scope that launched the work, or else the work's own.
   StatId operation_of(const GpuWork& work) {
     const std::uint32_t scope = analysis_.launches.origin_of(work).scope;
     const ScopeSite* site = scope == kNoIndex
@@ -115,7 +115,7 @@ class GpuPlane {
   const Trace& trace_;
   const Analysis& analysis_;
   const Device& device_;
-  // For each site, and then for each of the GPU's names.
+  // Caches operation_of(), for each site and then for each of the GPU's names.
   Vector<StatId> operations_ = Vector<StatId>(trace_.sites.size() + trace_.gpu.names.size(), StatId::kNone);
 };
 

@@ -1,4 +1,4 @@
-// The host's plane: steps, their breakdown, a line for each thread, and the curves.
+// Writes the host's plane: the steps, their breakdown, a line for each thread, the counters and the memory pools.
 #pragma once
 
 #include <stepprof/version.h>
@@ -13,7 +13,8 @@
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Line ids. A thread's scopes are on kFirstThreadLine + 2 * its index, and its CUDA calls on the line after.
+// These are the ids of the plane's lines. A thread's scopes are on kFirstThreadLine + 2 * its index, and its CUDA calls
+// are on the next line.
 inline constexpr std::int64_t kHostStepsLine = 1;
 inline constexpr std::int64_t kHostBreakdownLine = 2;
 inline constexpr std::int64_t kHostCountersLine = 3;
@@ -25,7 +26,7 @@ class HostPlane {
       : out_(out), trace_(trace), analysis_(analysis), banners_(banners) {}
 
   void write() {
-    // Any id will do that no GPU has.
+    // The id only has to differ from that of every GPU.
     constexpr std::int64_t kPlaneId = 1000;
     out_.plane(kPlaneId, kHostPlane, [this] {
       write_facts();
@@ -125,7 +126,7 @@ class HostPlane {
 
   void write_counters() {
     if (trace_.counts.empty() && trace_.curves.empty()) return;
-    // A counter has exactly one stat, those of its metadata included, or the viewer drops it.
+    // XProf drops a counter unless it has exactly one stat, counting those of its metadata.
     const auto declare = [this](const String& name) {
       // XProf 2.20 puts this name into JSON unescaped.
       String text = printable(name);

@@ -1,4 +1,4 @@
-// Memory pools in the host's plane: their figures for stepprof, and their events for XProf's Memory Profile.
+// Writes memory pools to the host's plane: their figures for the command, and their events for XProf's Memory Profile.
 #pragma once
 
 #include <stepprof/detail/xplane/names.hpp>
@@ -7,18 +7,18 @@
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// XProf takes a line with this id for one that it derived itself, so its events count as no call in op stats.
+// XProf takes a line with this id for one that it derived itself, so its op stats do not count these events as calls.
 inline constexpr std::int64_t kMemoryLineId = -559038732;
-// The page lists what was allocated in the peak's step. With one group that is no step's, that is the whole capture.
+// The page lists the allocations in the peak's group. All events get this group, so it lists the whole capture's.
 inline constexpr std::int64_t kMemoryGroup = 2147483647;
 
-// Stats of the host's plane. A pool is its name, and then those of its figures that it has.
+// These are stats of the host's plane. Each pool starts with kPoolStat, which holds its name, and its figures follow.
 inline constexpr std::string_view kPoolStat = "stepprof_pool";
 inline constexpr std::string_view kPeakScopeStat = "stepprof_pool_peak_scope";
 inline constexpr std::string_view kPeakStepStat = "stepprof_pool_peak_step";
 inline constexpr std::string_view kUnknownFreeStat = "stepprof_pool_first_unknown_free";
 
-// Calls visit(name, field) for each whole number that every pool has.
+// Calls visit(name, field) for each integer that every pool has.
 template <class AnyFigures, class Visit>
 void for_each_pool_fact(AnyFigures& pool, Visit visit) {
   visit("stepprof_pool_peak_bytes", pool.peak_bytes);
@@ -33,7 +33,7 @@ class MemoryEvents {
  public:
   MemoryEvents(PlaneWriter& out, const Trace& trace) : out_(out), trace_(trace) {}
 
-  // Outside any line.
+  // Call this outside any line.
   void write() {
     if (trace_.memory.empty()) return;
     for (const MemoryPool& pool : trace_.memory) write_figures(pool.figures);
@@ -61,7 +61,7 @@ class MemoryEvents {
       out_.event(event.is_free ? free_ : allocation_, event.at_ns, event.at_ns, [&] {
         out_.stat(out_.stat_id("allocator_name"), name);
         number(kGroupId, kMemoryGroup);
-        // The page draws this, and does not add the events up. So it holds what was allocated before the capture.
+        // The page draws this total and does not sum the events, so it includes what was allocated before the capture.
         number("bytes_allocated", event.total);
         number("peak_bytes_in_use", figures.job_peak_bytes);
         if (event.address == 0 && event.site == ~0U) return;

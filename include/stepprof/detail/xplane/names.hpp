@@ -1,4 +1,4 @@
-// Every name and number that means something to XProf, with what it triggers.
+// The names and numbers that have a meaning to XProf, each with its effect.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// The log folder. A profile anywhere else is "No profile data was found".
+// These name the parts of the log folder. XProf does not find a profile anywhere else.
 inline constexpr std::string_view kRunsFolder = "plugins/profile";
 inline constexpr std::string_view kFileSuffix = ".xplane.pb";
 // Older TensorBoards list only a folder that has an event file. An empty one will do.
@@ -20,7 +20,7 @@ inline constexpr std::string_view kEventFile = "events.out.tfevents.0.stepprof.p
 inline constexpr std::string_view kCacheMarker = "cache_version.txt";
 
 inline constexpr std::string_view kHostPlane = "/host:CPU";
-// Once such a plane exists, the overview ignores the host's events; if it has no steps, so has the page.
+// If a plane with this prefix exists, the overview ignores the host's events. If it has no steps, the page has none.
 inline constexpr std::string_view kGpuPlanePrefix = "/device:GPU:";
 // A GPU's steps are read from this line only. It is 0xdeadbeef as a signed 32-bit number; unsigned does not work.
 inline constexpr std::int64_t kGpuStepsLineId = -559038737;
@@ -35,22 +35,23 @@ inline constexpr std::string_view kStepNumber = "step_num";
 inline constexpr std::string_view kIsRoot = "_r";
 inline constexpr std::string_view kCorrelationId = "correlation_id";  // Without it a GPU event does not count.
 inline constexpr std::string_view kOperation = "tf_op";               // Puts a GPU event into the op tables.
-inline constexpr std::string_view kKernelDetails = "kernel_details";  // Puts it into the kernel table.
+inline constexpr std::string_view kKernelDetails = "kernel_details";  // Puts a GPU event into the kernel table.
 inline constexpr std::string_view kCopyDetails = "memcpy_details";
-inline constexpr std::string_view kShape = "shape";  // With "half" in it, marks a kernel as 16-bit.
-// An arrow's number times four, plus 2 where it starts or 1 where it ends.
+inline constexpr std::string_view kShape = "shape";  // A value that contains "half" marks a kernel as 16-bit.
+// A flow draws an arrow. Its value is the arrow's number times four, plus kFlowOut at its start or kFlowIn at its end.
 inline constexpr std::string_view kFlow = "flow";
 inline constexpr std::uint64_t kFlowOut = 2;
 inline constexpr std::uint64_t kFlowIn = 1;
-// Put an event into the input pipeline analysis. A stage's id must differ from every event's metadata id.
+// These two put an event into the input pipeline analysis. A stage's id must differ from every event's metadata id.
 inline constexpr std::string_view kStageId = "_ipl_stage_id";
 inline constexpr std::string_view kStageCategory = "_ipl_stage_cat";
 inline constexpr std::uint64_t kFirstStageId = std::uint64_t{1} << 27U;
 inline constexpr std::string_view kStageOnStepThread = "read";
 inline constexpr std::string_view kStageOnOtherThread = "preprocessing";
 
-// What the overview counts a tile as. A step with no compute tile is dropped, and a tile with no group_id reads
-// "All others". A GPU page has no class for a stall, so one that waits for input poses as a copy to the device.
+// These names decide how the overview classifies a tile. It drops a step with no compute tile, and counts a tile with
+// no group_id as "All others". Its GPU page has no class for a stall, so a wait for input is named as a copy to the
+// device.
 inline constexpr std::string_view kHostInputTile = "IteratorGetNext";
 inline constexpr std::string_view kComputeTile = "compute";
 inline constexpr std::string_view k16BitComputeTile = "compute fp16";
@@ -59,7 +60,8 @@ inline constexpr std::string_view kCopyToHost = "MemcpyDToH";
 inline constexpr std::string_view kCopyOnDevice = "MemcpyDToD";
 inline constexpr std::string_view kCollectiveTile = "nccl";
 
-// A name that is no op by itself, as it has no colon. The op tables are HTML, so markup must not survive either.
+// Returns the name without the colons that would make XProf take it for an op, and without markup, because XProf
+// inserts it into HTML.
 inline String inert_name(std::string_view name) {
   String text;
   for (const char c : printable(name)) {
@@ -74,15 +76,15 @@ inline String inert_name(std::string_view name) {
   return text.empty() ? "(unnamed)" : text;
 }
 
-// An input scope is an op through its stage stats; were its name an op too, XProf would lose some of both. A space
-// keeps it from being one of XProf's own event names, which are all capitalised.
+// Returns the event name for an input scope. Its stage stats already make it an op, and XProf would lose time if its
+// name did too. A leading space keeps it from matching XProf's own event names, which are all capitalised.
 inline String stage_name(std::string_view name) {
   const String text = inert_name(name);
   return text[0] >= 'A' && text[0] <= 'Z' ? ' ' + text : text;
 }
 
-// XProf classifies an event by its name and shows its display name, so this name is ours to choose. "path:Type" and
-// "any text:" both make an op.
+// Returns an event name that XProf takes for an op: "path:Type" if the name is a valid path, and otherwise "any text:".
+// The user sees the display name, so this one is free to differ.
 inline String operation_name(std::string_view name, std::string_view type) {
   const auto is_alphanumeric = [](char c) { return is_letter(c) || is_digit(c); };
   const auto is_special = [&](char c) { return !is_alphanumeric(c) && !contains("_./-", {&c, 1}); };
@@ -94,7 +96,8 @@ inline String operation_name(std::string_view name, std::string_view type) {
   return inert_name(name) + ':';
 }
 
-// A user's key, unless XProf would act on it or hide it, or stepprof's format uses it: then with a prefix.
+// Returns the stat name for a user's argument. It gets a prefix if XProf would act on it or hide it, or if stepprof's
+// format uses it.
 inline String argument_key(std::string_view key) {
   constexpr std::string_view kTaken[] = {kGroupId,
                                          kStepName,

@@ -8,7 +8,7 @@
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Raise the version when the meaning of any of these changes.
+// Raise the version when the meaning of any name in this file changes.
 inline constexpr std::int64_t kFormatVersion = 2;
 inline constexpr std::string_view kFormatVersionStat = "stepprof_format_version";
 // Holds the release that recorded the file, as text. Nothing depends on it: it is there for bug reports.
@@ -25,13 +25,13 @@ inline constexpr std::string_view kCountStat = "count";
 inline constexpr std::string_view kValueStat = "value";
 inline constexpr std::string_view kRenamedKeyPrefix = "arg.";
 
-// Stats of a step.
+// These are stats of a step.
 inline constexpr std::string_view kIndexStat = "index";
 inline constexpr std::string_view kThreadLineStat = "thread_line";
 inline constexpr std::string_view kLeadInStat = "lead_in_ns";
 inline constexpr std::string_view kAsideBeforeStat = "aside_before_ns";
 
-// Calls visit(name, field) for each whole number of a step's that is written as it is, and left out where it is 0.
+// Calls visit(name, field) for each integer of a step that is stored unchanged, and is left out if it is 0.
 template <class AnyStep, class Visit>
 void for_each_step_fact(AnyStep& step, Visit visit) {
   visit("thread_clocks", step.clocks);
@@ -42,20 +42,20 @@ void for_each_step_fact(AnyStep& step, Visit visit) {
   visit("lacks_scopes", step.lacks_scopes);
 }
 
-// Stats of the host's plane. A finding is its code, and then its sentence, its size and its figures.
+// These are stats of the host's plane. Each finding starts with its code, and its message, saving and figures follow.
 inline constexpr std::string_view kFindingStat = "stepprof_finding";
 inline constexpr std::string_view kMessageStat = "stepprof_finding_message";
 inline constexpr std::string_view kSavesStat = "stepprof_finding_saves_ns";
 inline constexpr std::string_view kFigurePrefix = "stepprof_figure_";
 inline constexpr std::string_view kMadeUpStat = "stepprof_step_is_made_up";
-inline constexpr std::string_view kStepEventStat = "stepprof_step_event";  // In a repaired file.
+inline constexpr std::string_view kStepEventStat = "stepprof_step_event";  // Only a repaired file has this.
 
 inline constexpr std::string_view kGpuSourceStat = "stepprof_gpu_source";
 inline constexpr std::string_view kDeviceNameStat = "gpu_device_name";
-// In the details of a copy from or to memory that is not pinned.
+// This is appended to the details of a copy from or to memory that is not pinned.
 inline constexpr std::string_view kPageableDetail = " host_memory:pageable";
 
-// Calls visit(name, field) for each whole number about the GPU's records that the host's plane holds.
+// Calls visit(name, field) for each integer about the GPU's records that the host's plane holds.
 template <class AnyGpuTrace, class Visit>
 void for_each_gpu_fact(AnyGpuTrace& gpu, Visit visit) {
   visit("stepprof_gpu_launches", gpu.counts.launches);
@@ -65,7 +65,7 @@ void for_each_gpu_fact(AnyGpuTrace& gpu, Visit visit) {
   visit("stepprof_gpu_dropped", gpu.counts.dropped);
 }
 
-// Calls visit(name, field) for each whole number about the capture that the host's plane holds.
+// Calls visit(name, field) for each integer about the capture that the host's plane holds.
 template <class AnyTrace, class Visit>
 void for_each_fact(AnyTrace& trace, Visit visit) {
   visit("stepprof_producer", trace.producer);

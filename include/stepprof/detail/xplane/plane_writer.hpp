@@ -1,4 +1,4 @@
-// Streams one plane: its lines and events first, then the names that they referred to by number.
+// Writes one plane as a stream. Events refer to stats by number, and the names of the stats are written last.
 #pragma once
 
 #include <stepprof/detail/xplane/schema.hpp>
@@ -11,7 +11,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr std::int64_t kPicosPerNano = 1000;
 
-// The number of an event's or a stat's metadata.
+// These are the ids of an event's metadata and of a stat's.
 enum class EventId : std::uint32_t { kNone };
 enum class StatId : std::uint32_t { kNone };
 
@@ -43,7 +43,8 @@ class PlaneWriter {
     });
   }
 
-  // Outside any line. add_stats() may call metadata_stat(); together, text stays under WireWriter::kMaxSmallBytes.
+  // Declares a kind of event, and must be called outside any line. add_stats() may call metadata_stat(). All the text
+  // together must stay under WireWriter::kMaxSmallBytes.
   template <class AddStats>
   EventId declare_event(std::string_view name, std::string_view display_name, AddStats add_stats) {
     const auto id = static_cast<EventId>(++events_);
@@ -59,20 +60,21 @@ class PlaneWriter {
     return declare_event(name, display_name, [] {});
   }
 
-  // Anywhere. Passed as a stat's value, the id stands for the name: a repeated text then costs two bytes.
+  // Returns the id of a stat's name, and may be called anywhere. As a stat's value, the id stands for the name, so a
+  // repeated text takes only a few bytes.
   StatId stat_id(std::string_view name) {
     const auto known = stats_.find(name);
     if (known != stats_.end()) return known->second;
     return stats_.emplace(name, static_cast<StatId>(stats_.size() + 1)).first->second;
   }
 
-  // add_stats() calls stat().
+  // Writes an event to the current line. add_stats() may call stat().
   template <class AddStats>
   void event(EventId id, Nanos begin_ns, Nanos end_ns, AddStats add_stats) {
     nudged_event(id, begin_ns, 0, end_ns, 0, add_stats);
   }
 
-  // As event(), with its edges moved by some picoseconds.
+  // Works like event(), but moves the begin by `begin_ps` picoseconds and the end by `end_ps`.
   template <class AddStats>
   void nudged_event(EventId id, Nanos begin_ns, int begin_ps, Nanos end_ns, int end_ps, AddStats add_stats) {
     wire_.small_message(LineField::kEvents, [&] {

@@ -1,5 +1,5 @@
-// A thread's stack samples as a flame chart: each sample is an event as long as its weight, inside events for the
-// functions of its stack. They carry no group_id, so the overview does not count them.
+// Writes each thread's stack samples as a flame chart. A sample is an event as long as its weight, nested in events for
+// the functions of its stack. They have no group_id, so the overview does not count them.
 #pragma once
 
 #include <stepprof/detail/xplane/names.hpp>
@@ -9,7 +9,7 @@
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// stepprof's own format, which docs/stacks.md describes.
+// These names belong to stepprof's own format, and docs/stacks.md describes them.
 inline constexpr std::string_view kSamplesLineSuffix = " stacks (sampled)";
 inline constexpr std::string_view kFunctionKind = "Function";
 inline constexpr std::string_view kRunningKind = "Running";
@@ -18,10 +18,11 @@ inline constexpr std::string_view kModuleStat = "module";
 inline constexpr std::string_view kOwnStat = "own";
 inline constexpr std::string_view kCallStat = "call";
 inline constexpr std::string_view kTakenAfterStat = "taken_after_ns";
-inline constexpr std::string_view kSampledFromStat = "stepprof_stacks_from_ns";  // After the first step's beginning.
+// Both times count from the start of the first step.
+inline constexpr std::string_view kSampledFromStat = "stepprof_stacks_from_ns";
 inline constexpr std::string_view kSampledUntilStat = "stepprof_stacks_until_ns";
 
-// Calls visit(name, field) for each other whole number about the sampling that the host's plane holds.
+// Calls visit(name, field) for each other integer about the sampling that the host's plane holds.
 template <class AnySamples, class Visit>
 void for_each_sampling_fact(AnySamples& samples, Visit visit) {
   visit("stepprof_stacks_means", samples.means);
@@ -34,12 +35,12 @@ void for_each_sampling_fact(AnySamples& samples, Visit visit) {
   visit("stepprof_has_cuda", samples.runtimes.cuda);
 }
 
-// Past any thread's line of scopes or of CUDA calls.
+// This id is higher than that of any thread's line of scopes or of CUDA calls.
 inline constexpr std::int64_t kFirstSamplesLine = std::int64_t{1} << 24U;
 
 class SampleEvents {
  public:
-  // Declares the functions and states the facts, so it must be made outside any line.
+  // This declares the functions and writes plane stats, so it must be constructed outside any line.
   SampleEvents(PlaneWriter& out, const Trace& trace) : out_(out), trace_(trace), samples_(trace.samples) {
     write_facts();
     if (samples_.list.empty()) return;
@@ -50,7 +51,7 @@ class SampleEvents {
         out.metadata_stat(kOwnStat, frame.is_own ? 1 : 0);
       }));
     }
-    // It is no op, so in the op tables its time stays its function's own.
+    // This event is not an op, so the op tables count its time as its function's self time.
     running_id_ = out.declare_event("running", "running", [&] { out.metadata_stat(kKindStat, kRunningKind); });
     for (const String& call : samples_.calls) {
       call_ids_.push_back(out.declare_event(operation_of("blocked in " + call, "Blocked"), "blocked in " + call, [&] {
@@ -60,7 +61,8 @@ class SampleEvents {
     }
   }
 
-  // Threads come in order, and each right after the line of its scopes, which is called `name`.
+  // Writes one thread's samples. Call it for each thread in order, right after its line of scopes, which is called
+  // `name`.
   void write_line(std::size_t thread, const String& name) {
     const std::size_t first = next_;
     while (next_ < samples_.list.size() && samples_.list[next_].thread == thread) ++next_;
@@ -70,7 +72,8 @@ class SampleEvents {
   }
 
  private:
-  // With a type, the op tables tell estimates from scopes. That needs a name of plain characters.
+  // Returns an op name with a type, by which the op tables tell estimates from scopes. XProf reads the type only if the
+  // rest consists of plain characters.
   static String operation_of(std::string_view name, std::string_view type) {
     String path;
     for (const char c : name) {
@@ -92,7 +95,8 @@ class SampleEvents {
 
   static Nanos length_of(const Sample& sample) noexcept { return std::max<Nanos>(sample.weight_ns, 2); }
 
-  // Events on a line may not overlap, so each begins near its sample, and right after the previous one if that is near.
+  // Returns where each sample's event begins. Events on a line may not overlap, so each is centred on its sample, or
+  // follows the previous event directly if that ends nearby.
   Vector<Nanos> lay_out(const Sample* samples, std::size_t count) const {
     Vector<Nanos> begins;
     Nanos end_ns = trace_.begin_ns;
@@ -104,7 +108,8 @@ class SampleEvents {
     return begins;
   }
 
-  // A caller comes before its callees in the table, so the one that is further on is never the outer of the two.
+  // Returns the outer part that two stacks share, or kNoIndex. A caller has a lower index than its callees, so it is
+  // always safe to step out of the stack with the higher index.
   std::uint32_t shared_part(std::uint32_t a, std::uint32_t b) const noexcept {
     while (a != b && a != kNoIndex && b != kNoIndex) (a > b ? a : b) = samples_.stacks[std::max(a, b)].caller;
     return a == b ? a : kNoIndex;
@@ -119,7 +124,7 @@ class SampleEvents {
   void write_samples(const Sample* samples, std::size_t count) {
     const Vector<Nanos> begins = lay_out(samples, count);
     const auto end_of = [&](std::size_t i) { return begins[i] + length_of(samples[i]); };
-    Vector<std::uint32_t> continued(count + 1);  // How many frames each sample carries on from the previous one.
+    Vector<std::uint32_t> continued(count + 1);  // Counts the frames that each sample shares with the previous one.
     for (std::size_t i = 1; i < count; ++i) {
       if (begins[i] != end_of(i - 1)) continue;
       continued[i] = static_cast<std::uint32_t>(depth_of(shared_part(samples[i - 1].stack, samples[i].stack)));

@@ -1,4 +1,4 @@
-// A user's scopes as events, with their arguments.
+// Writes the user's scopes as events, with their arguments.
 #pragma once
 
 #include <stepprof/detail/xplane/names.hpp>
@@ -12,7 +12,7 @@ inline String operation_name(const ScopeSite& site) {
 }
 
 inline String event_name(const ScopeSite& site) {
-  // A step marker is no op.
+  // XProf must not list a step marker as an op.
   if (site.is_step) return inert_name(site.name);
   return site.kind == Kind::kInput ? stage_name(site.name) : operation_name(site);
 }
@@ -44,7 +44,7 @@ class SharedEnds {
 
 class ScopeEvents {
  public:
-  // Declares every site, so it must be made outside any line.
+  // This declares every site, so it must be constructed outside any line.
   ScopeEvents(PlaneWriter& out, const Trace& trace) : out_(out), trace_(trace) {
     site_ids_.reserve(trace.sites.size());
     for (const ScopeSite& site : trace.sites) {

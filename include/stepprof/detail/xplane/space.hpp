@@ -1,4 +1,4 @@
-// A whole profile file.
+// Writes a whole profile file, which is one XSpace message.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +20,7 @@ inline Nanos earliest_time(const Trace& trace) {
   return earliest;
 }
 
-// Returns the file's size; past kMaxFileBytes, no viewer can open it.
+// Returns the size of the file. No viewer can open it if that exceeds kMaxFileBytes.
 inline std::uint64_t write_space(const Trace& trace, const Analysis& analysis, const Findings& banners,
                                  WriteAt write_at) {
   const Nanos origin = earliest_time(trace);

@@ -1,4 +1,4 @@
-// The two lines that the overview page is computed from: the steps, and the tiles of their breakdown.
+// Writes the two lines from which XProf computes its overview: the steps, and the tiles of their breakdown.
 #pragma once
 
 #include <limits>
@@ -8,7 +8,8 @@
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// A GPU page labels its steps by group id, so the user's numbers serve where they can: rising, and within 31 bits.
+// Returns each step's group id. XProf's GPU page labels steps by it, so the user's numbers are used if they all rise
+// and fit in 31 bits.
 inline Vector<std::int64_t> group_ids(const Trace& trace) {
   constexpr std::int64_t kLargest = std::numeric_limits<std::int32_t>::max();
   Vector<std::int64_t> ids;
@@ -64,7 +65,7 @@ class StepLines {
     for (const Tile& tile : timeline_.tiles) declare(tile);
     out_.line(line_id, kBreakdownLine, [&] {
       for (const StepFigures& step : timeline_.steps) {
-        // What a framework did not record gets no tile, so that it reads "All others" and not compute.
+        // Time that a framework did not record gets no tile, so that it counts as "All others" and not as compute.
         Nanos unrecorded_ns = on_gpu_ ? 0 : trace_.steps[step.step].unrecorded_ns;
         // XProf drops a step with no compute, and a picosecond of it is enough.
         int taken_ps = step.spent[compute.activity] <= unrecorded_ns ? 1 : 0;
@@ -82,7 +83,7 @@ class StepLines {
   }
 
  private:
-  // Empty for a tile that is to read "All others".
+  // Returns the name by which XProf classifies the tile, or an empty one if it is to count as "All others".
   std::string_view counted_as(const Tile& tile) const {
     switch (tile.activity) {
       case Activity::kInput:

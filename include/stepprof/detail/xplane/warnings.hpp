@@ -1,4 +1,4 @@
-// Findings as the file's warnings, which XProf's overview shows as banners.
+// Turns findings into the file's warnings, which XProf's overview shows as banners.
 #pragma once
 
 #include <stepprof/detail/analysis/model/finding.hpp>
@@ -7,8 +7,8 @@
 namespace stepprof::detail::xplane {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// XProf shuffles the banners. So the verdict, the ranked advice and the corrections to its page share the first, in
-// their order, and each fault of the recording has its own.
+// XProf shows banners in no fixed order. So the verdict, the ranked advice and the corrections to its page share one
+// banner, which keeps their order, and every other finding has its own.
 inline Vector<String> warnings_of(const Findings& findings) {
   String shared_banner;
   Vector<String> faults;

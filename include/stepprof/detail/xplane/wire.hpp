@@ -1,4 +1,4 @@
-// Protobuf's wire format, written front to back through a small buffer.
+// Writes protobuf's wire format front to back, through a small buffer.
 #pragma once
 
 #include <cstring>
@@ -70,7 +70,7 @@ class WireWriter {
     }
   }
 
-  // A message of any size. Its length takes five bytes whatever it is, so that it can be filled in afterwards.
+  // Writes a message of any size. Its length is padded to five bytes, so that it can be filled in afterwards.
   template <class Field, class Fill>
   void message(Field field, Fill fill) {
     char* at = room(1 + kPaddedLengthBytes);
@@ -81,7 +81,8 @@ class WireWriter {
     fill_in_length(body - kPaddedLengthBytes, size() - body);
   }
 
-  // A message of at most kMaxSmallBytes, with the shortest length that fits. It never leaves the buffer half written.
+  // Writes a message of at most kMaxSmallBytes, with an unpadded length. The buffer is never flushed in the middle of
+  // it.
   template <class Field, class Fill>
   STEPPROF_DETAIL_HOT void small_message(Field field, Fill fill) {
     char* const start = small_depth_ == 0 ? room(2 * kMaxSmallBytes) : at_;
@@ -105,7 +106,7 @@ class WireWriter {
  private:
   // The kernel caches an aligned write in one piece, which is a fifth cheaper.
   static constexpr std::size_t kWriteBytes = std::size_t{256} << 10U;
-  // No call asks for more room than the second part, so a buffer without room holds a whole write.
+  // No call needs more room than 2 * kMaxSmallBytes, so a buffer that lacks room holds at least kWriteBytes.
   static constexpr std::size_t kBufferBytes = kWriteBytes + 2 * kMaxSmallBytes;
   static constexpr std::size_t kPaddedLengthBytes = 5;
 
@@ -127,7 +128,7 @@ class WireWriter {
     std::size_t written = 0;
     for (std::size_t i = 0; i < kPaddedLengthBytes; ++i) {
       bytes[i] = static_cast<char>((length >> (7 * i) & 0x7FU) | (i + 1 < kPaddedLengthBytes ? 0x80U : 0U));
-      // A write may have ended in the middle of them.
+      // Some of the length's bytes may already have been flushed, and must be written again.
       if (offset + i < flushed_) {
         ++written;
       } else {

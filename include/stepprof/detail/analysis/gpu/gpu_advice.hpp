@@ -1,4 +1,4 @@
-// What would make a GPU's step shorter, each with the most that it would save.
+// Gives advice on how to shorten a step that runs on a GPU, with the most that each change would save.
 #pragma once
 
 #include <cmath>
@@ -14,7 +14,7 @@ class GpuAdvice {
       : trace_(trace), analysis_(analysis), summary_(summary), gpu_(gpu), first_(summary.first_measured()) {}
 
   Findings findings() && {
-    // Idle time may be a kernel that left no record.
+    // If kernels are missing from the records, the GPU may not have been idle when it seems so.
     if (gpu_.has_all_kernels) {
       add_stalls(GpuStalls(trace_, analysis_, first_));
       add_queue();
@@ -39,7 +39,7 @@ class GpuAdvice {
            duration_text(summary_.training_ns()) + '.';
   }
 
-  // Every loop loses a little to each cause, which is not worth a word.
+  // Adds a finding if it would save a notable share of the step.
   void add(Code code, double saves_ns, const String& message, Vector<Finding::Figure> figures) {
     if (summary_.share_of_training(saves_ns) >= kNotableShare)
       found_.push_back({code, message + saving_text(saves_ns), saves_ns, std::move(figures)});
@@ -78,7 +78,7 @@ class GpuAdvice {
         {{"kernels_per_step", each_step(tiny.count)}});
   }
 
-  // Short gaps between queued kernels are the GPU's own, so only a large share is worth a word.
+  // Short gaps between queued kernels are normal for a GPU, so only a large share of queued time is reported.
   void add_queue() {
     const double queued = summary_.spent_ns[Activity::kQueued];
     if (summary_.share_of_training(queued) < kBindingShare) return;
@@ -105,12 +105,12 @@ class GpuAdvice {
         {{"communication_ms", gpu_.communication_ns / kMillisecond}, {"exposed_ms", exposed / kMillisecond}});
   }
 
-  // Tensor cores are up to 16 times as fast as FP32 and twice as fast as TF32. Other kernels move half the bytes.
+  // Estimates what running the FP32 and TF32 kernels in 16 bits would save.
   void add_fp32() {
     const PrecisionMix& mix = gpu_.precisions;
     const double fp32_matrices = mix.matrix_ns[index_of(Precision::kFp32)];
     const double wide = mix.all_ns[index_of(Precision::kFp32)] + mix.all_ns[index_of(Precision::kTf32)];
-    // Mixed precision leaves the optimiser in FP32, which is as it should be.
+    // Mixed precision rightly leaves the optimiser in FP32, so only matrix kernels are a reason for this advice.
     if (summary_.share_of_training(fp32_matrices + mix.matrix_ns[index_of(Precision::kTf32)]) < kNotableShare) return;
     const double faster =
         fp32_matrices * (1 - 1 / kTensorCoreSpeedup) + (wide - fp32_matrices) * (1 - 1 / kHalfWidthSpeedup);
@@ -120,8 +120,8 @@ class GpuAdvice {
         {{"fp32_ms", wide / kMillisecond}});
   }
 
-  // A GPU that is often idle is paced by the host, and faster kernels then save only the time that the host waits: in
-  // wait scopes, in calls, or by ending its steps before the GPU does.
+  // Returns how much faster the GPU could get before the host holds it back. If the GPU is often idle, that is only the
+  // time for which the host waits: in wait scopes, in calls, or by ending its steps before the GPU does.
   double host_slack() const {
     if (summary_.share_of_training(gpu_.all_idle_ns() - gpu_.idle_ns[Activity::kQueued]) < kBindingShare)
       return summary_.training_ns();

@@ -1,4 +1,4 @@
-// What a call into a GPU's runtime or driver does, told by its name and by the work that it gave.
+// Works out what each call into the GPU's runtime or driver did, from its name and from the work that it launched.
 #pragma once
 
 #include <stepprof/detail/analysis/gpu/cuda.hpp>
@@ -6,14 +6,14 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Parallel to GpuTrace::calls.
 struct CallFacts {
   CallRole role = CallRole::kOther;
   bool has_work = false;
-  bool blocks_for_copy = false;  // It returns only when its copy between the host and a GPU is done, or staged.
+  bool blocks_for_copy = false;  // True if it returns only once its copy to or from the host is done or staged.
   bool copies_to_host = false;
 };
 
+// Returns the facts about each of GpuTrace::calls, in the same order.
 inline Vector<CallFacts> facts_of_calls(const GpuTrace& gpu) {
   Map<std::uint64_t, std::uint64_t> roles;
   Vector<CallFacts> facts(gpu.calls.size());
@@ -36,11 +36,11 @@ inline Vector<CallFacts> facts_of_calls(const GpuTrace& gpu) {
   return facts;
 }
 
-// The launches between two times whose kernels should have come and did not.
+// Counts the kernel launches between two times that have no kernel, although its record should have arrived.
 inline std::uint64_t launches_without_work(const GpuTrace& gpu, Nanos from_ns, Nanos until_ns) {
   const Vector<CallFacts> facts = facts_of_calls(gpu);
   std::uint64_t count = 0;
-  int open_captures = 0;  // On any thread, because several can launch into one stream.
+  int open_captures = 0;  // Counts stream captures on all threads, as several can launch into one stream.
   for (std::size_t i = 0; i < facts.size(); ++i) {
     const ApiCall& call = gpu.calls[i];
     if (facts[i].role == CallRole::kBeginCapture) ++open_captures;

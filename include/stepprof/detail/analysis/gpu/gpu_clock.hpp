@@ -1,7 +1,7 @@
 // Repairs a GPU's timestamps, which can be skewed or jump. No work is ever removed for its time.
 //
-// Work begins after its launch and ends before its record arrives, which bounds the error of each timestamp. Work in a
-// row whose bounds agree is taken to share one error.
+// Work begins after its launch and ends before its record arrives, which bounds the error of each timestamp.
+// Consecutive work whose bounds agree is taken to share one error.
 #pragma once
 
 #include <algorithm>
@@ -11,14 +11,15 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// How far one piece of work may be moved.
+// Holds the least and the most by which one piece of work may be moved in time.
 struct ShiftBounds {
-  Nanos least = -kForever;  // Unbounded if its launch is unknown.
+  Nanos least = -kForever;  // Stays unbounded if the launch is unknown.
   Nanos most = kForever;
-  Nanos most_by_wait = kForever;  // If the host's next wait was for this work, which is likely but not known.
+  // Applies if the host's next wait was for this work, which is likely but not known.
+  Nanos most_by_wait = kForever;
 };
 
-// Moves [first, end) together, so that the shortest wait after a launch is zero.
+// Gives the work [first, end) one shift, so that its shortest delay after a launch becomes zero.
 inline void shift_together(const Vector<ShiftBounds>& bounds, std::size_t first, std::size_t end,
                            Vector<Nanos>& shifts) {
   ShiftBounds all;
@@ -27,6 +28,8 @@ inline void shift_together(const Vector<ShiftBounds>& bounds, std::size_t first,
   for (std::size_t i = first; i < end; ++i) shifts[i] = all.least != -kForever ? all.least : all.most;
 }
 
+// Repairs the work [first, end), whose bounds agree. If most of it is wrong, all of it is moved together. Otherwise
+// only each consecutive run of wrong work is.
 inline void repair_group(const Vector<ShiftBounds>& bounds, std::size_t first, std::size_t end, Vector<Nanos>& shifts) {
   const auto is_wrong = [&](std::size_t i) {
     return bounds[i].least > kClockTolerance || bounds[i].most < -kClockTolerance;
@@ -40,8 +43,8 @@ inline void repair_group(const Vector<ShiftBounds>& bounds, std::size_t first, s
   }
 }
 
-// A clock that is a little ahead shows only in that all work starts late, and that some ends after the wait for it.
-// Returns the shift that cures both, or 0.
+// Returns the shift that corrects a GPU clock that is slightly ahead, or 0. The only signs of such a clock are that all
+// work starts late, and that some ends after the host's wait for it has returned.
 inline Nanos shift_for_fast_clock(const Vector<ShiftBounds>& bounds) {
   ShiftBounds all;
   for (const ShiftBounds& one : bounds) {
@@ -51,7 +54,7 @@ inline Nanos shift_for_fast_clock(const Vector<ShiftBounds>& bounds) {
   return all.most_by_wait < -kFastClockMargin && is_cured ? all.least : 0;
 }
 
-// `bounds` are one device's, in order of launch. Returns how far to move each.
+// Returns how far to move each piece of work. `bounds` must be those of one device, in order of launch.
 inline Vector<Nanos> clock_shifts(const Vector<ShiftBounds>& bounds) {
   const Nanos for_all = shift_for_fast_clock(bounds);
   Vector<Nanos> shifts(bounds.size(), for_all);

@@ -7,7 +7,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// What went wrong with the GPU's records.
+// Reports GPU records that are missing, untimed, shifted or dropped.
 inline Findings gpu_faults(const Trace& trace) {
   const GpuCounts& counts = trace.gpu.counts;
   Findings found;
@@ -19,7 +19,7 @@ inline Findings gpu_faults(const Trace& trace) {
                      {},
                      {{"launches", to_double(counts.launches)}}});
   }
-  // Untimed and dropped kernels leave their launches behind too, and have findings of their own.
+  // Untimed and dropped kernels also leave launches without a kernel, and they have their own findings.
   const std::uint64_t missing =
       has_kernels(trace.gpu) ? launches_without_work(trace.gpu, trace.steps.front().begin_ns, trace.steps.back().end_ns)
                              : 0;
@@ -112,7 +112,7 @@ inline Findings unexplained_waits(const Summary& summary, const GpuSummary& gpu)
   return found;
 }
 
-// Those with a size are advice, and are ranked among the host's.
+// Returns all the findings about the GPU. The caller ranks the advice among them together with the host's.
 inline Findings gpu_findings(const Trace& trace, const Analysis& analysis, const Summary& summary) {
   Findings found = gpu_faults(trace);
   append(found, steps_left_off_gpu(trace, analysis));

@@ -1,4 +1,5 @@
-// The most that known GPUs can do, from NVIDIA's data sheets. The figures are dense: those "with sparsity" are double.
+// The peak rates of known GPUs, from NVIDIA's data sheets. They are for dense matrices: rates "with sparsity" are
+// double.
 #pragma once
 
 #include <array>
@@ -8,13 +9,13 @@ namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct GpuModel {
-  std::string_view words;  // Each is a whole word of the device's name.
-  // TFLOP/s, or 0.
+  std::string_view words;  // Each of these must occur as a whole word in the device's name.
+  // The peaks are in TFLOP/s, and are 0 if unknown.
   double fp32;
   double tf32;
   double bits_16;
   double bits_8;
-  double gigabytes_per_second;  // 0 if the name does not tell.
+  double gigabytes_per_second;  // This is 0 if the name does not determine it.
 
   double flops(Precision precision) const noexcept {
     const double by_precision[kPrecisionCount] = {0, 0, fp32, tf32, bits_16, bits_8, 0};
@@ -22,7 +23,7 @@ struct GpuModel {
   }
 };
 
-// The first match counts. A row of zeros is a variant with other figures, which must not pass for the row after it.
+// The first row that matches is used. A row of zeros catches a variant whose peaks differ from those of a later row.
 inline constexpr GpuModel kGpuModels[] = {
     {"mig", 0, 0, 0, 0, 0},
     {"laptop", 0, 0, 0, 0, 0},
@@ -45,7 +46,7 @@ inline constexpr GpuModel kGpuModels[] = {
     {"rtx 4090", 82.6, 82.6, 165, 330, 1008},
 };
 
-// All zeros if it is not known.
+// Returns the peaks of the named device, which are all 0 if it is not known.
 inline GpuModel model_of(std::string_view device_name) {
   String name = ' ' + lower_case(device_name) + ' ';
   for (char& c : name) c = is_letter(c) || is_digit(c) ? c : ' ';

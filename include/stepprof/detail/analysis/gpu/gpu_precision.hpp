@@ -1,4 +1,4 @@
-// In which precisions some kernels spent their time.
+// Sums the time of kernels by their numeric precision.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@ struct KernelKind {
   bool is_matrix;
 };
 
-// Reads each name once.
+// Classifies kernels, and caches the result for each name.
 class KernelKinds {
  public:
   explicit KernelKinds(const GpuTrace& gpu) : gpu_(gpu), is_matrix_(gpu.names.size()) {}
@@ -57,7 +57,8 @@ struct PrecisionMix {
     return total;
   }
 
-  // That in which most of the arithmetic is done: the matrix kernels', unless kernels that tell nothing outweigh them.
+  // Returns the precision that has more than half of the time, or kUnknown. It looks only at matrix kernels, unless
+  // kernels of unknown precision take more time than they do.
   Precision main() const noexcept {
     const double matrices = sum(matrix_ns);
     const Times& times = matrices > all_ns[index_of(Precision::kUnknown)] ? matrix_ns : all_ns;

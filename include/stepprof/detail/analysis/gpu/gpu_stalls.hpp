@@ -1,4 +1,5 @@
-// How much of a GPU's steps each known cause of waste accounts for, at most. All times are totals over those steps.
+// Measures the most time that each known cause of GPU stalls can account for. All times are totals over the measured
+// steps.
 #pragma once
 
 #include <stepprof/detail/analysis/analysis.hpp>
@@ -15,14 +16,14 @@ class GpuStalls {
     Nanos time_ns = 0;
   };
 
-  // The waits for the GPU that one scope makes with one function.
+  // Sums the synchronisations that one scope makes through one function.
   struct Drain {
-    String scope;            // Empty outside any scope.
-    std::uint32_t function;  // Into GpuTrace::names.
+    String scope;            // This is empty outside any scope.
+    std::uint32_t function;  // An index into GpuTrace::names.
     Cause cause;
   };
 
-  // `first` is the first of the GPU's steps to be measured.
+  // `first` is the index of the first measured step in the GPU's timeline.
   GpuStalls(const Trace& trace, const Analysis& analysis, std::size_t first)
       : trace_(trace),
         launches_(analysis.launches),
@@ -32,8 +33,8 @@ class GpuStalls {
         first_step_(analysis.gpu.steps[first].step),
         last_step_(analysis.gpu.steps.back().step) {}
 
-  // A wait that ends with nothing left to run. Without it the host would be ahead by as long as it waited, and would
-  // hide that much of the idle time that follows.
+  // Finds the synchronisations that leave the GPU with nothing to run. Without one, the host would be ahead by as long
+  // as it waited, so it is charged with up to that much of the idle time that follows.
   Vector<Drain> drains() const {
     Vector<Drain> drains;
     std::size_t latest_drain = 0;
@@ -63,7 +64,7 @@ class GpuStalls {
     return drains;
   }
 
-  // The idle time while the steps' thread is in an input scope.
+  // Returns the GPU's idle time while the training thread is in an input scope.
   Nanos starvation(const Timeline& host) const {
     Intervals input;
     for (const Tile& tile : host.tiles) {
@@ -73,7 +74,7 @@ class GpuStalls {
                          [](const Tile& tile) { return tile.gpu_is_idle && tile.activity == Activity::kInput; });
   }
 
-  // The time in which such copies, or the calls that block for them, are all that goes on.
+  // Measures the copies that block the host, by the time in which no compute hides them or their calls.
   Cause blocking_copies() const {
     Intervals spans;
     std::uint64_t count = 0;
@@ -89,7 +90,8 @@ class GpuStalls {
             })};
   }
 
-  // A release also waits for the GPU, so the idle time that these calls cause may come after them.
+  // Measures the calls that allocate or free memory. A free also waits for the GPU, so the idle time that it causes may
+  // come after it. The calls' time is therefore limited only by the total idle time.
   Cause allocations() const {
     Cause cause;
     for (std::uint32_t i = 0; i < facts_.size(); ++i) {
@@ -101,7 +103,7 @@ class GpuStalls {
     return cause;
   }
 
-  // Those that are launched one by one, and the short gaps after them. A longer gap is no launch's doing.
+  // Counts the tiny kernels that are launched one by one, and measures the short gaps after them.
   Cause tiny_kernels() const {
     Cause cause;
     Intervals gaps;
@@ -141,7 +143,7 @@ class GpuStalls {
     return origin.step >= first_step_ && origin.step <= last_step_ && !origin.for_aside;
   }
 
-  // The two clocks may disagree a little.
+  // True if the GPU has no work just after `time`, which allows for a small difference between the clocks.
   bool is_drained_at(Nanos time) const {
     const auto tile = first_ending_after(tiles_, time + kClockTolerance);
     return tile != tiles_.end() && tile->gpu_is_idle && tile->activity != Activity::kQueued;

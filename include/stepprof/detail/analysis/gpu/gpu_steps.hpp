@@ -1,7 +1,7 @@
-// Where a step begins and ends on the GPU.
+// Works out where each step begins and ends on the GPU.
 //
-// It begins with the host's step or where the previous one ends, whichever is later. It ends with its block or with
-// the last work that it launched, whichever is later. Work on a side stream lengthens it only until a later step's
+// A step begins with the host's step or at the end of the previous one, whichever is later. It ends with its block or
+// with the last work that it launched, whichever is later. Work on a side stream lengthens it only until a later step's
 // work starts on a main stream, because from then on the GPU is busy with that step.
 #pragma once
 
@@ -11,7 +11,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// The stream with the most compute.
+// Returns the stream with the most kernel time.
 inline std::uint32_t main_stream(const Device& device) {
   Map<std::uint64_t, std::uint64_t> compute;
   for (const GpuWork& work : device.work) {
@@ -23,7 +23,7 @@ inline std::uint32_t main_stream(const Device& device) {
   return most == compute.end() ? 0 : static_cast<std::uint32_t>(most->first);
 }
 
-// For each step, when the work that it launched is over. One more entry follows, for the work from before the first.
+// Returns the time at which each step's GPU work ends. One more entry follows, for work from before the first step.
 inline Vector<Nanos> work_ends(const Trace& trace, const Launches& launches) {
   struct Extent {
     Nanos main_begin = kForever;
@@ -57,8 +57,8 @@ inline Vector<Nanos> work_ends(const Trace& trace, const Launches& launches) {
   return ends;
 }
 
-// Work launched before tracing began leaves no record, so it is also inferred: from a first launch that had to queue,
-// or from a host that runs ahead of the GPU in mid-job.
+// True if the GPU was still doing earlier work when `step` began. Work launched before tracing began has no record, so
+// it is also inferred from a first launch that had to queue, or from a host that is ahead of the GPU in mid-job.
 inline bool gpu_was_busy_before(const Trace& trace, const Launches& launches, std::size_t step, Nanos work_end_ns) {
   const Step& first = trace.steps[step];
   if (first.index > 0 && work_end_ns > first.end_ns) return true;
@@ -78,7 +78,7 @@ inline bool gpu_was_busy_before(const Trace& trace, const Launches& launches, st
   return false;
 }
 
-// The steps for which the GPU's figures are known to be whole.
+// Returns the steps whose GPU records are known to be complete.
 inline Vector<GpuStep> gpu_steps(const Trace& trace, const Launches& launches) {
   if (!trace.gpu.steps.empty()) return trace.gpu.steps;
   const Vector<Nanos> ends = work_ends(trace, launches);

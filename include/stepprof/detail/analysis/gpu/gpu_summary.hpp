@@ -9,7 +9,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Times are means for one step.
+// All times are means per step, apart from the totals in `kernels`.
 struct GpuSummary {
   struct Busy {
     std::uint32_t device = 0;
@@ -17,11 +17,12 @@ struct GpuSummary {
   };
 
   Vector<Busy> devices;
-  // With any GPU in such work, whether or not compute hides it.
+  // These are the times in which any GPU runs a collective or a copy, whether or not compute hides it.
   double communication_ns = 0;
   double copies_ns = 0;
-  ByActivity<double> idle_ns;  // While every GPU is idle, by what the host was doing.
-  // While the host waits for a GPU that is already idle: the time that waking up may take, and the rest.
+  ByActivity<double> idle_ns;  // Splits the time in which every GPU is idle by what the host was doing.
+  // These split the time in which the host waits for a GPU that is already idle. Up to kLongestLatency of each such
+  // wait is latency, and the rest is unexplained.
   double latency_ns = 0;
   double unexplained_ns = 0;
   bool has_all_kernels = true;
@@ -55,7 +56,7 @@ inline void add_idle_time(const Timeline& timeline, std::size_t first, GpuSummar
   }
 }
 
-// `first` is the first of the timeline's steps to be measured.
+// `first` is the index of the first measured step in the timeline.
 inline GpuSummary summarize_gpu(const Trace& trace, const Timeline& timeline, std::size_t first) {
   const std::size_t steps = timeline.steps.size() - first;
   const auto mean = [&](Intervals& spans) {

@@ -1,5 +1,5 @@
-// Tiles each GPU step with what the GPUs did, and charges their idle time to what the step's thread was doing, unless
-// that had already given them work.
+// Builds the GPU's Timeline. Busy time is labelled by the work that ran. Idle time is labelled by what the training
+// thread was doing, or as queued if work had already been launched.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Where work overlaps, on any GPU, the earliest of these wins.
+// Where work overlaps, on any GPU, the tile is of the kind that comes first in this list.
 inline constexpr std::array<Tile, 7> kBusyTiles = {{
     {0, 0, Activity::kDeviceCompute, true},
     {0, 0, Activity::kDeviceCompute},
@@ -29,7 +29,7 @@ inline Activity activity_of(const GpuWork& work, const CallOrigin& origin) noexc
   return work.type == WorkType::kCopyToHost ? Activity::kOutput : Activity::kDeviceCompute;
 }
 
-// The stretches in which any GPU is busy, in order and without overlap.
+// Returns tiles for the time in which any GPU is busy. They are sorted, and do not overlap.
 inline Vector<Tile> busy_tiles(const Trace& trace, const Launches& launches) {
   Vector<Tile> spans;
   for (const Device& device : trace.gpu.devices) {
@@ -60,7 +60,7 @@ inline Vector<Tile> busy_tiles(const Trace& trace, const Launches& launches) {
   return tiles;
 }
 
-// The stretches in which some work had been launched and had not begun, for longer than a launch takes to arrive.
+// Returns the intervals between launches and the start of their work, where that delay exceeds kLongestLatency.
 inline Intervals queued_intervals(const GpuTrace& gpu) {
   Intervals spans;
   for (const Device& device : gpu.devices) {
@@ -105,7 +105,7 @@ class GpuTiler {
     return call.type == CallType::kWait ? Activity::kWait : Activity::kLaunch;
   }
 
-  // The span that covers `now`, or null. Brings `until` forward to when the answer changes.
+  // Returns the span that covers `now`, or null. Lowers `until` to the time at which that answer changes.
   template <class Span>
   static const Span* span_at(const Vector<Span>& spans, Nanos now, Nanos& until) {
     const auto span = first_ending_after(spans, now);
@@ -122,7 +122,7 @@ class GpuTiler {
       const Tile* phase = span_at(host_.tiles, now, until);
       const Tile* call = span_at(calls_[trace_.steps[step.step].thread], now, until);
       Tile idle{0, 0, phase != nullptr ? phase->activity : Activity::kHostCompute, false, true};
-      // A blocking copy or a synchronisation says more than the wait scope around it.
+      // A blocking copy or a synchronisation is a more exact label than the wait scope around it.
       const bool goes_by_call =
           idle.activity == Activity::kHostCompute ||
           (idle.activity == Activity::kWait && call != nullptr && call->activity != Activity::kLaunch);
@@ -138,7 +138,7 @@ class GpuTiler {
   const Timeline& host_;
   Vector<Tile> busy_;
   Intervals queued_;
-  Vector<Vector<Tile>> calls_;  // Each thread's launches and waits.
+  Vector<Vector<Tile>> calls_;  // Holds each thread's launches and waits.
 };
 
 inline bool has_kernels(const GpuTrace& gpu) {
@@ -148,7 +148,7 @@ inline bool has_kernels(const GpuTrace& gpu) {
   });
 }
 
-// Empty if no kernel ran, or if no step's records are whole.
+// Returns an empty timeline if no kernel ran, or if no step's records are complete.
 inline Timeline gpu_timeline(const Trace& trace, const Timeline& host, const Launches& launches) {
   Timeline timeline;
   if (!has_kernels(trace.gpu)) return timeline;

@@ -1,4 +1,4 @@
-// What can be told about a kernel from its name and its shape.
+// Infers what a kernel does, its precision and its occupancy from its name and its launch shape.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +23,7 @@ inline bool has_any(std::string_view text, std::initializer_list<std::string_vie
   return false;
 }
 
-// In lower case, and without its template arguments and parameters, which may name anything.
+// Returns the name in lower case, without its template arguments and parameters, which could match any keyword.
 inline String bare_kernel_name(std::string_view kernel) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   if (starts_with(kernel, "void ")) kernel.remove_prefix(5);
@@ -32,8 +32,8 @@ inline String bare_kernel_name(std::string_view kernel) {
   return name.substr(0, name.find_first_of("<("));
 }
 
-// Those of NCCL, RCCL, NVSHMEM, DeepEP, vLLM, TensorRT-LLM and PyTorch's symmetric memory. Plain "reduce", "gather" and
-// "combine" are computations, and so is a matrix product that has an exchange fused into it.
+// True for the collectives of NCCL, RCCL, NVSHMEM, DeepEP, vLLM, TensorRT-LLM and PyTorch's symmetric memory. Plain
+// "reduce", "gather" and "combine" are computations, and so is a matrix product with a fused exchange.
 inline bool is_collective_name(std::string_view kernel) {
   const String name = bare_kernel_name(kernel);
   for (const std::string_view library :
@@ -45,13 +45,15 @@ inline bool is_collective_name(std::string_view kernel) {
          !has_any(name, {"gemm", "matmul"});
 }
 
-// Of a kernel's inputs. A name that holds several counts as the narrowest, but 4 and 6 bits beside 8 as 8.
+// The precision of a kernel's inputs. A name that mentions several counts as the narrowest, except that 8 bits take
+// precedence over 4 and 6.
 enum class Precision : std::uint8_t { kUnknown, kFp64, kFp32, kTf32, k16Bit, k8Bit, k4Bit };
 inline constexpr std::size_t kPrecisionCount = 7;
 inline constexpr const char* kPrecisionNames[kPrecisionCount] = {"unknown", "FP64",  "FP32", "TF32",
                                                                  "16-bit",  "8-bit", "4-bit"};
 
-// cuBLAS's nvjet_tst_... and nvjet_sm90_qqtst_... start with a letter for the inputs, which NVIDIA does not document.
+// In cuBLAS's names nvjet_tst_... and nvjet_sm90_qqtst_..., the first letter of "tst" or "qqtst" gives the type of the
+// inputs. NVIDIA does not document this.
 inline Precision nvjet_precision(std::string_view name) noexcept {
   take_until(name, '_');
   if (starts_with(name, "sm")) take_until(name, '_');
@@ -61,7 +63,7 @@ inline Precision nvjet_precision(std::string_view name) noexcept {
   return letter == 's' ? Precision::kFp32 : Precision::kUnknown;
 }
 
-// By the spellings of CUDA's types and of cuBLAS, cuDNN and CUTLASS kernels.
+// Infers the precision from how CUDA's types and the kernels of cuBLAS, cuDNN and CUTLASS are spelled.
 inline Precision precision_of(std::string_view kernel) {
   const String name = lower_case(kernel);
   if (const std::size_t at = name.find("nvjet_"); at != String::npos)
@@ -80,16 +82,17 @@ inline Precision precision_of(std::string_view kernel) {
 
 constexpr bool is_16_bit(Precision precision) noexcept { return precision >= Precision::k16Bit; }
 
-// Or fewer bits.
+// True if the kernel's name indicates 16-, 8- or 4-bit inputs.
 inline bool is_16_bit_name(std::string_view kernel) { return is_16_bit(precision_of(kernel)); }
 
-// A matrix product, a convolution or attention: the kernels that a GPU's peak applies to.
+// True for a matrix product, a convolution or attention. These are the kernels to which a GPU's peak applies.
 inline bool is_matrix_name(std::string_view kernel) {
   return has_any(lower_case(kernel), {"gemm", "nvjet_", "xmma", "matmul", "bmm_", "convolve", "conv2d", "scudnn",
                                       "winograd", "dgrad", "wgrad", "fprop", "fmha", "flash_"});
 }
 
-// The share of a multiprocessor's threads that the kernel can keep resident, as CUDA's occupancy calculator has it.
+// Returns the share of a multiprocessor's threads that the kernel can keep resident, as CUDA's occupancy calculator
+// does.
 inline double occupancy(const KernelShape& shape, const DeviceProperties& device) noexcept {
   constexpr std::int64_t kWarp = 32;
   constexpr std::int64_t kPartitions = 4;

@@ -1,4 +1,4 @@
-// Ties each CUDA call, and so the work that it launched, to the step and the scope that it was made in.
+// Finds the step and the scope in which each GPU call was made, and so those of the work that it launched.
 #pragma once
 
 #include <algorithm>
@@ -9,15 +9,15 @@ namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct CallOrigin {
-  std::uint32_t step = kNoIndex;   // Into Trace::steps: the one open at the time, on whichever thread.
-  std::uint32_t scope = kNoIndex;  // Into the calling thread's events: the innermost one.
-  bool for_input = false;          // Made under an input scope of the steps' own thread.
+  std::uint32_t step = kNoIndex;   // An index into Trace::steps: the step that was open, on whichever thread.
+  std::uint32_t scope = kNoIndex;  // An index into the calling thread's events: the innermost open scope.
+  bool for_input = false;          // True if it was made in an input scope of the training thread.
   bool for_aside = false;
 };
 
 struct Launches {
-  Vector<CallOrigin> origins;             // Parallel to GpuTrace::calls.
-  Vector<Vector<std::uint32_t>> parents;  // For each thread that made a call.
+  Vector<CallOrigin> origins;             // This is parallel to GpuTrace::calls.
+  Vector<Vector<std::uint32_t>> parents;  // Holds parents_of() for each thread that made a call.
 
   CallOrigin origin_of(const GpuWork& work) const { return work.call == kNoIndex ? CallOrigin{} : origins[work.call]; }
 };
@@ -49,7 +49,7 @@ inline Launches trace_launches(const Trace& trace) {
   return launches;
 }
 
-// The user's scopes on one GPU's clock: each from the first to the last of the work launched inside it.
+// Returns the user's scopes as one GPU ran them: each lasts from the first to the last work launched inside it.
 inline Vector<Event> scopes_on_device(const Trace& trace, const Launches& launches, const Device& device) {
   Vector<Event> scopes;
   Vector<Vector<std::uint32_t>> positions(trace.threads.size());
@@ -65,7 +65,7 @@ inline Vector<Event> scopes_on_device(const Trace& trace, const Launches& launch
       scope.set_arguments(events[at].first_argument, events[at].argument_count);
       scopes.push_back(scope);
     }
-    // They were found from the inside out, and a parent must come before its child.
+    // The new scopes were found from the inside out, but a parent must come before its child.
     std::reverse(scopes.begin() + static_cast<std::ptrdiff_t>(known), scopes.end());
     auto position = static_cast<std::uint32_t>(scopes.size());
     for (std::uint32_t at = launches.origins[work.call].scope; at != kNoIndex; at = launches.parents[thread][at]) {

@@ -1,4 +1,4 @@
-// Findings about memory pools: steady growth, and slips in reporting them.
+// Findings about memory pools: steady growth, and mistakes in reporting allocations.
 #pragma once
 
 #include <stepprof/detail/analysis/memory/memory_text.hpp>
@@ -6,7 +6,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// `who` starts each sentence.
+// `who` is put before each message, to name the rank.
 inline Findings memory_findings(const Vector<PoolFigures>& pools, const String& who = "") {
   Findings found;
   for (const PoolFigures& pool : pools) {

@@ -1,4 +1,4 @@
-// Whether a pool grows steadily, as one that leaks does, or has only been warming up.
+// Decides whether a pool grows steadily, as one that leaks does, or has only been warming up.
 #pragma once
 
 #include <stepprof/detail/analysis/thresholds.hpp>
@@ -8,10 +8,10 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// A pool's level against the number of steps, in bounded memory: when it fills up, every other point goes.
+// Keeps a pool's size by step number, in bounded memory. When it is full, every other point is dropped.
 class LevelHistory {
  public:
-  // Steps never decrease. Of the readings at one step, the lowest counts.
+  // `step` must never decrease. Of several readings at one step, the lowest is kept.
   void add(std::int64_t step, std::int64_t bytes) {
     if (!points_.empty() && points_.back().step == step) points_.back().bytes = std::min(points_.back().bytes, bytes);
     if (!points_.empty() && step < points_.back().step + spacing_) return;
@@ -23,12 +23,12 @@ class LevelHistory {
     spacing_ = std::max(2 * spacing_, (step - points_.front().step) / std::int64_t{kMostPoints});
   }
 
-  // Bytes a step, or 0. The first quarter is left for warming up, and the rest is cut into six parts. Each part's
-  // median must lie above the one before at half the overall slope or more, which no plateau, jump or cycle does.
+  // Returns the growth in bytes per step, or 0 if it is not steady. The first quarter of the steps is skipped as
+  // warming up, and the rest is cut into six parts, whose medians must rise from each to the next.
   std::int64_t steady_growth(std::int64_t least_rise) const {
     constexpr std::size_t kParts = 6;
     std::size_t skipped = 0;
-    // By steps, because early readings may be denser.
+    // The quarter is measured in steps and not in points, because early readings may be denser.
     while (skipped < points_.size() &&
            4 * (points_[skipped].step + 1 - points_.front().step) <= points_.back().step + 1 - points_.front().step) {
       ++skipped;
@@ -56,7 +56,7 @@ class LevelHistory {
 
   static double slope(Point from, Point to) noexcept { return ratio(to.bytes - from.bytes, to.step - from.step); }
 
-  // A whole point, so that an outlier among a few moves it along the line and not off it.
+  // Returns the point of median size, with its own step. An outlier then moves the result along the trend, not off it.
   Point median(std::size_t first, std::size_t end) const {
     Vector<Point> part;
     for (std::size_t i = first; i < end; ++i) part.push_back(points_[i]);

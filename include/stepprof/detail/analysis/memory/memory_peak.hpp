@@ -1,4 +1,4 @@
-// From all the changes of a pool's level to its peak, the scope of each, and few enough of them for a viewer.
+// Finds a pool's peak and the scope of each allocation, and reduces the events to as many as a viewer can show.
 #pragma once
 
 #include <stepprof/detail/analysis/model/trace.hpp>
@@ -7,14 +7,14 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// The first to reach the highest level. There is at least one.
+// Returns the index of the first event that reaches the highest level. `events` must not be empty.
 inline std::size_t peak_of(const Vector<MemoryEvent>& events) noexcept {
   std::size_t peak = 0;
   for (std::size_t i = 1; i < events.size(); ++i) peak = events[i].total > events[peak].total ? i : peak;
   return peak;
 }
 
-// Marks the peak's own event, and the `most` largest allocations that are live then.
+// Returns a flag for each event. It is set for the peak, and for the `most` largest allocations that are live at it.
 inline Vector<bool> mark_live_allocations(const Vector<MemoryEvent>& events, std::size_t peak, std::size_t most) {
   Vector<std::uint32_t> by_address;
   by_address.reserve(peak + 1);
@@ -33,7 +33,8 @@ inline Vector<bool> mark_live_allocations(const Vector<MemoryEvent>& events, std
   return is_live;
 }
 
-// Keeps what the peak is made of, and of the rest the highest and the lowest level of each stretch.
+// Reduces a long list of events. It keeps the allocations that make up the peak, and the highest and lowest level in
+// each of a fixed number of buckets.
 inline void thin_out_events(Vector<MemoryEvent>& events) {
   constexpr std::size_t kMostEvents = 10000;
   constexpr std::size_t kBuckets = 1000;
@@ -74,7 +75,7 @@ inline void find_scopes(const Trace& trace, Vector<MemoryEvent>& events) {
   }
 }
 
-// Takes the pool's events in any order, and at least one.
+// Fills in the figures of the pool's peak. The pool must have at least one event, and they may be in any order.
 inline void find_peak(const Trace& trace, MemoryPool& pool) {
   sort_stably(pool.events, [](const MemoryEvent& a, const MemoryEvent& b) { return a.at_ns < b.at_ns; });
   thin_out_events(pool.events);

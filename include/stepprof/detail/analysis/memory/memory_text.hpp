@@ -1,4 +1,4 @@
-// Memory pools in words and as JSON.
+// Formats memory pools as text and as JSON.
 #pragma once
 
 #include <stepprof/detail/analysis/print/lines.hpp>

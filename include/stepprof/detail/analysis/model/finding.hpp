@@ -1,4 +1,4 @@
-// Something that the reader of a profile is told. Programs go by the code and the figures, and people by the sentence.
+// A finding is one thing that a profile tells its reader. Programs use its code and figures, and people its message.
 #pragma once
 
 #include <optional>
@@ -9,28 +9,30 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct Finding {
   struct Figure {
-    String name;  // With its unit, such as "blocked_ms".
+    String name;  // Includes the unit, as in "blocked_ms".
     double value;
   };
 
-  String code;     // One of analysis/findings.hpp, unless it was read from a file.
-  String message;  // A sentence or two of plain text: what is so, and what to do.
-  // The most that acting on it would save in one step. Nothing for a fault of the recording, which costs no time.
+  String code;     // Comes from analysis/findings.hpp, unless it was read from a file.
+  String message;  // Says what was found and what to do about it, in plain text.
+  // Holds the most that acting on the finding would save per step. It is empty for a finding that is not advice.
   std::optional<double> saves_ns = {};
   Vector<Figure> figures = {};
 };
 
 using Findings = Vector<Finding>;
 
+// Returns a list that holds just this finding.
 inline Findings only(Finding finding) {
   Findings findings;
   findings.push_back(std::move(finding));
   return findings;
 }
 
-// Text and banners give only this many of those that have a size.
+// The text and XProf's banners show only this many pieces of advice. JSON has all of them.
 inline constexpr std::size_t kAdviceShown = 3;
 
+// Returns the first finding with this code, or null.
 inline const Finding* finding_with(const Findings& findings, std::string_view code) noexcept {
   for (const Finding& finding : findings) {
     if (finding.code == code) return &finding;

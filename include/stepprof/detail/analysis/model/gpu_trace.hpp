@@ -24,21 +24,21 @@ struct KernelShape {
   std::uint32_t dynamic_shared_bytes = 0;
 };
 
-// One kernel, copy or memset.
+// Describes one kernel, copy or memset.
 struct GpuWork {
   Nanos begin_ns = 0;
   Nanos end_ns = 0;
   std::uint64_t bytes = 0;
-  std::uint32_t name = 0;  // Into GpuTrace::names.
+  std::uint32_t name = 0;  // An index into GpuTrace::names.
   std::uint32_t stream = 0;
-  std::uint32_t call = kNoIndex;  // Into GpuTrace::calls: what launched it, if that is in the capture.
+  std::uint32_t call = kNoIndex;  // An index into GpuTrace::calls, if the launch is in the capture.
   KernelShape shape;
   WorkType type = WorkType::kKernel;
-  bool is_16_bit = false;    // Or fewer bits.
-  bool is_pageable = false;  // A copy from or to host memory that is not pinned.
+  bool is_16_bit = false;    // True for a kernel with 16-, 8- or 4-bit inputs.
+  bool is_pageable = false;  // True for a copy from or to host memory that is not pinned.
 };
 
-// 0 where unknown.
+// A property that is unknown is 0.
 struct DeviceProperties {
   String name;
   std::int64_t clock_khz = 0;
@@ -47,7 +47,7 @@ struct DeviceProperties {
   std::int64_t memory_bytes_per_second = 0;
   std::int64_t capability_major = 0;
   std::int64_t capability_minor = 0;
-  // For each multiprocessor.
+  // The remaining limits apply to each multiprocessor.
   std::int64_t max_blocks = 0;
   std::int64_t max_threads = 0;
   std::int64_t registers = 0;
@@ -58,7 +58,7 @@ struct DeviceProperties {
 struct Device {
   std::uint32_t id = 0;
   DeviceProperties properties;
-  Vector<GpuWork> work;  // By begin_ns.
+  Vector<GpuWork> work;  // This is sorted by begin_ns.
 };
 
 enum class CallType : std::uint8_t { kLaunch, kWait, kOther };
@@ -68,9 +68,9 @@ enum class CallRole : std::uint8_t {
   kOther,
   kLaunch,
   kGraphLaunch,
-  kCopy,  // Or a memset.
+  kCopy,  // Includes memsets.
   kWait,
-  kAllocation,  // Or a release. Those from a stream's pool are quick, and do not count.
+  kAllocation,  // Includes frees. Calls that use a stream's memory pool are quick, and do not count.
   kBeginCapture,
   kEndCapture,
 };
@@ -84,44 +84,46 @@ constexpr CallType call_type_of(CallRole role) noexcept {
   return role == CallRole::kWait ? CallType::kWait : CallType::kOther;
 }
 
-// A host thread's call into the CUDA runtime or driver.
+// Describes a host thread's call into the GPU's runtime or driver.
 struct ApiCall {
   Nanos begin_ns = 0;
   Nanos end_ns = 0;
-  std::uint32_t name = 0;    // Into GpuTrace::names.
-  std::uint32_t thread = 0;  // Into Trace::threads.
+  std::uint32_t name = 0;    // An index into GpuTrace::names.
+  std::uint32_t thread = 0;  // An index into Trace::threads.
   CallType type = CallType::kOther;
 
-  // A moment inside it. Its edges come from another clock, and may fall just outside the scope that it was made in.
+  // Returns a time inside the call, by which its step and scope are found. Its begin and end come from another clock,
+  // and may fall just outside the scope that made it.
   Nanos moment_ns() const noexcept { return begin_ns + std::min((end_ns - begin_ns) / 2, 2 * kMicrosecond); }
 };
 
-// What became of the GPU's records. Nothing leaves the trace without being counted here.
+// Counts what became of the GPU's records. Every record that is left out of the trace is counted here.
 struct GpuCounts {
   std::uint64_t launches = 0;
   std::uint64_t kernels = 0;
-  std::uint64_t untimed = 0;  // Had no usable timestamps, and is not shown.
-  std::uint64_t shifted = 0;  // Was moved to follow its launch.
-  std::uint64_t dropped = 0;  // Was lost for lack of room.
+  std::uint64_t untimed = 0;  // Counts work without usable timestamps, which is not shown.
+  std::uint64_t shifted = 0;  // Counts work that was moved in time to follow its launch.
+  std::uint64_t dropped = 0;  // Counts records that were lost for lack of memory.
 };
 
 struct GpuStep {
-  std::size_t step;  // Into Trace::steps.
+  std::size_t step;  // An index into Trace::steps.
   Nanos begin_ns;
   Nanos end_ns;
 };
 
 struct GpuTrace {
   Vector<String> names;
-  Vector<Device> devices;  // Only those with work.
-  Vector<ApiCall> calls;   // By begin_ns.
-  // Only for steps whose block lies between these two has every record arrived.
+  Vector<Device> devices;  // Holds only the devices that did some work.
+  Vector<ApiCall> calls;   // This is sorted by begin_ns.
+  // A step's GPU records are known to be complete only if its block lies between these two times.
   Nanos complete_from_ns = -kForever;
   Nanos complete_until_ns = kForever;
-  bool start_is_known = false;  // Tracing began before the first step, so no earlier work can have gone unseen.
-  Vector<GpuStep> steps;        // Where a file says that its steps ran. If empty, they are derived from the work.
+  bool start_is_known = false;  // True if tracing began before the first step, so that no earlier work was missed.
+  // Holds the steps' GPU times if a file gave them. Otherwise they are derived from the work.
+  Vector<GpuStep> steps;
   GpuCounts counts;
-  String source;  // The tracing library, its version and the driver's. Empty if no GPU was traced.
+  String source;  // Names the tracing library, its version and the driver's. It is empty if no GPU was traced.
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

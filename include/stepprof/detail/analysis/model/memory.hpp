@@ -13,30 +13,31 @@ inline constexpr std::string_view kDevicePoolPrefix = "CUDA device ";
 struct PoolFigures {
   String name;
   std::int64_t peak_bytes = 0;
-  std::int64_t job_peak_bytes = 0;  // Since the process began, so no less.
-  String peak_scope = {};           // Empty if it is unknown, or was outside every scope.
+  std::int64_t job_peak_bytes = 0;  // The peak since the process began, and so at least peak_bytes.
+  String peak_scope = {};           // This is empty if unknown, or if the peak was outside every scope.
   std::optional<std::int64_t> peak_step = {};
-  bool is_exact = true;                    // If not, the peaks are lower bounds.
-  std::int64_t growth_bytes_per_step = 0;  // 0 unless it grows steadily.
-  std::int64_t untracked = 0;              // Allocations that were left out.
+  bool is_exact = true;                    // If false, the peaks are lower bounds.
+  std::int64_t growth_bytes_per_step = 0;  // This is 0 unless the pool grows steadily.
+  std::int64_t untracked = 0;              // Counts the allocations that were left out.
   std::int64_t unknown_frees = 0;
-  String first_unknown_free = {};  // "file:line", or empty.
-  std::int64_t bytes = 0;          // The level now, in a job's figures.
+  String first_unknown_free = {};  // Holds "file:line", or is empty.
+  std::int64_t bytes = 0;          // The current size. Only a whole job's figures have it.
 };
 
 struct MemoryEvent {
   Nanos at_ns = 0;
-  std::int64_t total = 0;  // The pool's, afterwards.
+  std::int64_t total = 0;  // The size of the pool after this event.
   std::int64_t bytes = 0;
-  std::uint64_t address = 0;   // 0 for a reading of the level, which changes nothing.
-  std::uint32_t thread = ~0U;  // Into Trace::threads, if it is known.
-  std::uint32_t site = ~0U;    // Into Trace::sites: the scope that it happened in, if any.
+  std::uint64_t address = 0;   // This is 0 if the event is only a reading of the pool's size.
+  std::uint32_t thread = ~0U;  // An index into Trace::threads, if it is known.
+  std::uint32_t site = ~0U;    // An index into Trace::sites: the scope that the event happened in, if any.
   bool is_free = false;
 };
 
 struct MemoryPool {
   PoolFigures figures;
-  Vector<MemoryEvent> events = {};  // By time, and thinned. Only the viewer needs them, so they are not read back.
+  // Holds a selection of the events, sorted by time. Only XProf needs them, so the command does not read them back.
+  Vector<MemoryEvent> events = {};
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

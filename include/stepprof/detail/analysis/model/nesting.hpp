@@ -9,12 +9,13 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
+// Orders events by their begin, with a parent before a child that begins at the same time.
 inline bool comes_before(const Event& a, const Event& b) noexcept {
   return a.begin_ns != b.begin_ns ? a.begin_ns < b.begin_ns : a.end_ns > b.end_ns;
 }
 
-// Scopes are recorded as they end, so children come first. This puts parents first, in place and in linear time;
-// only events that overlap without nesting need the sort.
+// Sorts events by comes_before(). Scopes are recorded as they end, so children precede their parents, and one backward
+// pass puts them in order in place. Only events that overlap without nesting need a real sort.
 __attribute__((noinline, flatten)) inline void put_parents_first(Vector<Event>& events) {
   if (events.empty()) return;
   Vector<Event> enclosing;
@@ -47,14 +48,14 @@ __attribute__((noinline, flatten)) inline void put_parents_first(Vector<Event>& 
   if (!is_sorted) sort_stably(events, comes_before);
 }
 
-// An event's time, and the sum that its self time goes to.
+// Holds an event's measured time, and points to the sum that its self time is added to.
 struct Entered {
   Nanos time;
   Nanos* self_sum;
 };
 
-// An event's self time is that in which it is the innermost one open, by measure(from_ns, to_ns). enter(event) is
-// called for each event in turn, and returns its Entered.
+// Computes self times: the time during which an event is the innermost open one. It calls enter(event) for each event
+// in order, which returns an Entered. measure(from_ns, to_ns) says how much of an interval counts.
 template <class Measure, class Enter>
 void add_self_times(const Vector<Event>& events, Measure&& measure, Enter&& enter) {
   struct Parent {
@@ -74,7 +75,7 @@ void add_self_times(const Vector<Event>& events, Measure&& measure, Enter&& ente
     while (STEPPROF_DETAIL_UNLIKELY(innermost.end_ns <= begin_ns) && !outer.empty()) step_out();
     const Entered entered = enter(*event);
     *entered.self_sum += entered.time;
-    // It takes its time from its parent's. If it outlasts that, it takes the rest from those further out.
+    // The event's time is subtracted from its parent's. Any part that outlasts the parent comes from its ancestors.
     Nanos rest = entered.time;
     for (Nanos from = begin_ns; STEPPROF_DETAIL_UNLIKELY(innermost.end_ns < end_ns); step_out()) {
       const Nanos shared = measure(std::exchange(from, innermost.end_ns), innermost.end_ns);
@@ -87,7 +88,7 @@ void add_self_times(const Vector<Event>& events, Measure&& measure, Enter&& ente
   }
 }
 
-// For each event, the index of the one that encloses it, or kNoIndex.
+// Returns the index of each event's parent, or kNoIndex for an event that has none.
 inline Vector<std::uint32_t> parents_of(const Vector<Event>& events) {
   Vector<std::uint32_t> parents(events.size(), kNoIndex);
   std::uint32_t parent = kNoIndex;
@@ -102,7 +103,7 @@ inline Vector<std::uint32_t> parents_of(const Vector<Event>& events) {
   return parents;
 }
 
-// The index of the innermost event open at `time`, or kNoIndex.
+// Returns the index of the innermost event that is open at `time`, or kNoIndex.
 inline std::uint32_t innermost_at(const Vector<Event>& events, const Vector<std::uint32_t>& parents, Nanos time) {
   const auto later =
       std::partition_point(events.begin(), events.end(), [time](const Event& event) { return event.begin_ns <= time; });

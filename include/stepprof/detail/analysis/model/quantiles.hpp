@@ -8,7 +8,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// The value that `share` of `values` do not exceed; for the median of an even number, the mean of the middle two.
+// Returns the value that `share` of `values` do not exceed, interpolating between neighbours. Returns 0 for no values.
 inline Nanos quantile(Vector<Nanos> values, double share) {
   if (values.empty()) return 0;
   sort_stably(values);
@@ -18,7 +18,7 @@ inline Nanos quantile(Vector<Nanos> values, double share) {
   return values[below] + static_cast<Nanos>(static_cast<double>(rise) * (position - static_cast<double>(below)));
 }
 
-// 128 buckets for each power of two, so a quantile is off by at most 0.4%.
+// Estimates quantiles in constant memory. It has 128 buckets per power of two, so the error is at most 0.4%.
 class DurationHistogram {
  public:
   void add(Ticks duration) noexcept {
@@ -29,7 +29,7 @@ class DurationHistogram {
     most_ = std::max(most_, duration);
   }
 
-  // Between two steps it interpolates, as the summary of a capture does.
+  // Interpolates between neighbouring durations, as the exact quantile() does. The histogram must not be empty.
   double quantile(double share) const noexcept {
     const double position = share * static_cast<double>(count_ - 1);
     const auto below = static_cast<std::uint64_t>(position);
@@ -39,6 +39,7 @@ class DurationHistogram {
  private:
   static constexpr std::size_t kPerOctave = 128;
 
+  // Returns the duration at this index in sorted order, as the middle of its bucket.
   double nth(std::uint64_t rank) const noexcept {
     std::uint64_t seen = 0;
     for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) {

@@ -1,4 +1,4 @@
-// Where the threads of a capture were found when they were sampled, as plain data.
+// The stack samples of a capture, as plain data.
 #pragma once
 
 #include <stepprof/detail/analysis/model/gpu_trace.hpp>
@@ -6,23 +6,23 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// What sampled the stacks of running threads. Those of blocked threads always come from /proc.
+// Says how the stacks of running threads were sampled. Stacks of blocked threads always come from /proc.
 enum class StackMeans : std::uint8_t { kNone, kPerfEvents, kSignal };
 
-// Why running threads have no stacks. The numbers are part of the file format.
+// Says why running threads have no stacks. The numbers are part of the file format.
 enum class StackObstacle : std::uint8_t {
   kNone,
   kTurnedOff,    // STEPPROF_STACKS=off.
-  kUnsupported,  // Not Linux on x86-64 or 64-bit ARM.
+  kUnsupported,  // The system is not Linux on x86-64 or 64-bit ARM.
   kNoProc,       // The process may not read its own memory through /proc.
   kParanoid,     // kernel.perf_event_paranoid is above 2. STEPPROF_STACKS=signal gets past this and the next two.
   kFiltered,     // A system-call filter is in force, which might answer perf_event_open by killing the job.
   kRefused,      // The kernel has no perf events, or refused them for another reason.
-  kSignalTaken,  // STEPPROF_STACKS=signal, but the program handles the signal itself, or may have no timer.
+  kSignalTaken,  // STEPPROF_STACKS is `signal`, but the program handles that signal, or no timer is available.
 };
 inline constexpr std::size_t kStackObstacleCount = 8;
 
-// Libraries that wait by spinning, which the thread's clock counts as running.
+// Says which of these runtimes are loaded. They wait by spinning, which a thread's CPU clock counts as running.
 struct LoadedRuntimes {
   bool openmp = false;
   bool mpi = false;
@@ -32,56 +32,59 @@ struct LoadedRuntimes {
 };
 
 struct Frame {
-  String name;          // Demangled, without parameters: "Loader::next". With no symbol, "libz.so.1+0x5a30".
-  String module;        // The name of its file, without the folder.
-  bool is_own = false;  // The program's code, as opposed to the system's libraries and the standard library.
+  // This is demangled and has no parameters, as in "Loader::next". Without a symbol it is like "libz.so.1+0x5a30".
+  String name;
+  String module;        // The file name of the executable or library, without its folder.
+  bool is_own = false;  // True for the program's own code, and false for system and standard libraries.
 };
 
-// Stands for time in system calls and page faults, where perf events may not look without privilege.
+// This frame stands for time in system calls and page faults, where unprivileged perf events cannot look.
 inline constexpr std::string_view kKernelFrame = "[kernel]";
 
-// Stacks share their outer parts, so together they form a tree.
+// A stack is a frame and the stack of its caller. Stacks share their outer parts, so together they form a tree.
 struct Stack {
-  std::uint32_t frame = 0;          // The innermost one, into Samples::frames.
-  std::uint32_t caller = kNoIndex;  // The rest, into Samples::stacks, and always before this one.
+  std::uint32_t frame = 0;          // An index into Samples::frames.
+  std::uint32_t caller = kNoIndex;  // An index into Samples::stacks. A caller always comes before its callees.
 };
 
 struct Sample {
   Nanos at_ns = 0;
-  Nanos weight_ns = 0;             // How much of the thread's time it stands for.
-  std::uint32_t thread = 0;        // Into Trace::threads.
-  std::uint32_t stack = kNoIndex;  // Into Samples::stacks. With none, only the thread's state is known.
-  std::uint32_t call = kNoIndex;   // Into Samples::calls, if the thread was blocked.
+  Nanos weight_ns = 0;             // Says how much of the thread's time the sample stands for.
+  std::uint32_t thread = 0;        // An index into Trace::threads.
+  std::uint32_t stack = kNoIndex;  // An index into Samples::stacks. If kNoIndex, only the thread's state is known.
+  std::uint32_t call = kNoIndex;   // An index into Samples::calls, if the thread was blocked.
 
   bool is_blocked() const noexcept { return call != kNoIndex; }
 };
 
-// How the stacks were sampled.
+// Describes how the stacks were sampled.
 struct Sampling {
   StackMeans means = StackMeans::kNone;
-  StackObstacle obstacle = StackObstacle::kNone;  // Both are kNone in a file that was written without sampling.
+  // This and `means` are both kNone in a file that was written without sampling.
+  StackObstacle obstacle = StackObstacle::kNone;
   bool has_blocked_stacks = false;
   LoadedRuntimes runtimes;
-  std::uint64_t lost = 0;  // Samples that were dropped, or that lost their stack, for lack of room.
+  std::uint64_t lost = 0;  // Counts the samples that were dropped, or lost their stack, for lack of room.
 
   bool has_running_stacks() const noexcept { return means != StackMeans::kNone; }
 };
 
-// Time in which a thread waited for a core is in no sample.
+// Holds all the samples of a capture. They do not cover the time in which a thread waited for a core.
 struct Samples : Sampling {
   Vector<Frame> frames;
   Vector<Stack> stacks;
-  Vector<String> calls;  // System calls, such as "read", or "page fault".
-  Vector<Sample> list;   // By thread, and then by time.
+  Vector<String> calls;  // Holds names of system calls, such as "read", and "page fault".
+  Vector<Sample> list;   // This is sorted by thread, and then by time.
 
-  // The part of the capture that was sampled, and the latest time between two looks at the blocked threads.
+  // Sampling lasted from `begin_ns` to `end_ns`. `period_ns` is the last interval at which blocked threads were
+  // sampled.
   Nanos begin_ns = 0;
   Nanos end_ns = 0;
   Nanos period_ns = 0;
 
   const Frame& frame_of(std::uint32_t stack) const noexcept { return frames[stacks[stack].frame]; }
 
-  // Outermost first, into `frames`.
+  // Sets `path` to the stack's frames, as indices into `frames`, outermost first.
   void path_of(std::uint32_t stack, Vector<std::uint32_t>& path) const {
     path.clear();
     for (; stack != kNoIndex; stack = stacks[stack].caller) path.push_back(stacks[stack].frame);
@@ -89,10 +92,10 @@ struct Samples : Sampling {
   }
 };
 
-// Numbers pairs of indices in the order in which they first appear, such as a node of a tree by its parent and label.
+// Gives a number to each distinct pair of indices, for example to a tree's node by its parent and its label.
 class PairNumbers {
  public:
-  // A new pair gets `next`.
+  // Returns the pair's number. A pair that has none yet is given `next`.
   std::uint32_t number(std::size_t first, std::size_t second, std::size_t next) {
     std::uint64_t& from_one = numbers_[std::uint64_t{first} << 32U | second];
     if (from_one == 0) from_one = std::uint64_t{next} + 1;
@@ -103,7 +106,7 @@ class PairNumbers {
   Map<std::uint64_t, std::uint64_t> numbers_;
 };
 
-// Fills in the frames, stacks and calls of `samples`, each of them once.
+// Adds frames, stacks and calls to a Samples without duplicates. Each function returns the item's index.
 class StackBuilder {
  public:
   explicit StackBuilder(Samples& samples) noexcept : samples_(samples) {}

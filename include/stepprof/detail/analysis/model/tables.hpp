@@ -1,4 +1,4 @@
-// Tables of where a stretch of time went.
+// Tables of the time taken by scopes or by kernels.
 #pragma once
 
 #include <algorithm>
@@ -12,16 +12,17 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 struct TimeRow {
   String name;
   Kind kind = Kind::kCompute;
-  bool on_other_thread = false;  // Not on the steps' thread, so not part of the steps' time.
+  bool on_other_thread = false;  // True if it ran beside the training thread, and so is no part of a step's time.
   std::uint64_t calls = 0;
   Nanos total_ns = 0;  // A recursive scope counts once.
   Nanos self_ns = 0;
   bool in_aside =
-      false;  // It ran under an aside. Its name then starts with the aside's and a slash, and its kind is kAside.
+      // True if it ran inside an aside. Its name then starts with the aside's and a slash, and its kind is kAside.
+      false;
 };
 
-// Merges rows of one name, and drops empty ones. Training's come first, then the asides', then other threads', and
-// within each the most self time.
+// Merges rows of the same name, drops empty ones, and sorts the rest by self time within three groups: training, then
+// asides, then other threads.
 inline Vector<TimeRow> ranked(Vector<TimeRow> rows) {
   const auto group = [](const TimeRow& row) { return row.on_other_thread ? 2 : row.kind == Kind::kAside ? 1 : 0; };
   const auto key = [](const TimeRow& row) {
@@ -46,6 +47,7 @@ inline Vector<TimeRow> ranked(Vector<TimeRow> rows) {
   return table;
 }
 
+// Returns a row for each kernel name, with its calls and its time within `interval`.
 inline Vector<TimeRow> kernel_table(const Trace& trace, Interval interval = {}) {
   Vector<TimeRow> rows(trace.gpu.names.size());
   for (const Device& device : trace.gpu.devices) {

@@ -1,4 +1,5 @@
-// A step's second split: its thread was running, blocked, or runnable and waiting for a core; and what else ran.
+// Splits a step by the state of its thread: running, blocked, or runnable but waiting for a core. Also describes the
+// load of the whole process.
 #pragma once
 
 #include <stepprof/detail/base/types.hpp>
@@ -6,38 +7,39 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// The numbers are part of the file format.
+// Says which of a thread's times were measured. The numbers are part of the file format.
 enum class ThreadClocks : std::uint8_t {
   kNone,
   kCpuOnly,  // The kernel does not count waits for a core, so they are part of `blocked`.
   kAll,
 };
 
-// The rest of the step is running.
+// Holds the time that a step's thread spent off the CPU. It ran for the rest of the step.
 template <class Time>
 struct OffCpu {
   Time blocked = 0;
   Time runnable = 0;
-  // The parts of those in what counts as work: outside every input, wait and aside.
+  // These are the parts of `blocked` and `runnable` that lie outside every input, wait and aside.
   Time blocked_in_work = 0;
   Time runnable_in_work = 0;
 };
 
-// How the whole process used the machine over some stretch of time. Nothing is known while `span_ns` is 0.
+// Describes how the whole process used the machine during `span_ns`. If that is 0, nothing is known.
 struct Load {
   Nanos span_ns = 0;
-  Nanos running_ns = 0;      // Summed over the program's threads.
-  Nanos throttled_ns = 0;    // How long its cgroup was stopped for having used up its CPU limit, summed over the cores.
-  std::int64_t cores = 0;    // That the steps' thread may run on.
-  std::int64_t threads = 0;  // The most that the program had.
-  std::int64_t limit_millicores = 0;  // Its cgroup's, or 0.
+  Nanos running_ns = 0;  // The CPU time of all the program's threads together.
+  // Says how long the cgroup was stopped for exceeding its CPU limit, summed over the cores.
+  Nanos throttled_ns = 0;
+  std::int64_t cores = 0;             // Counts the cores that the training thread may run on.
+  std::int64_t threads = 0;           // The most threads that the program had at once.
+  std::int64_t limit_millicores = 0;  // The cgroup's CPU limit, or 0 if it has none.
 };
 
-// Means for one step. Running is the rest of `step_ns`.
+// Holds the training thread's mean times per step.
 struct ThreadTime : OffCpu<double> {
   double step_ns = 0;
   ThreadClocks clocks = ThreadClocks::kAll;
-  bool is_sampled = false;  // From outside the thread, so the part in work is an estimate.
+  bool is_sampled = false;  // True if another thread read the clocks. The `_in_work` times are then estimates.
 
   double running() const noexcept { return step_ns - blocked - runnable; }
 };

@@ -1,4 +1,5 @@
-// Steps tiled by what their time went to. Every per-step figure, in any page or summary, is read from a Timeline.
+// A Timeline covers each step with tiles: intervals without gap or overlap that each say what the time was spent on.
+// Every per-step figure, in any page or summary, is computed from one.
 #pragma once
 
 #include <array>
@@ -7,7 +8,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// A host's time line uses the first four.
+// Says what a part of a step was spent on. The host's timeline uses only the first four.
 enum class Activity : std::uint8_t {
   kInput,
   kHostCompute,
@@ -23,8 +24,8 @@ enum class Activity : std::uint8_t {
 inline constexpr std::size_t kActivityCount = 10;
 
 struct ActivityNames {
-  const char* key;   // In JSON.
-  const char* text;  // For people.
+  const char* key;   // The name in JSON.
+  const char* text;  // The name in text.
 };
 
 inline constexpr ActivityNames kActivityNames[kActivityCount] = {
@@ -60,15 +61,16 @@ struct Tile {
   Activity activity = Activity::kHostCompute;
   bool is_16_bit = false;
   bool gpu_is_idle = false;
-  bool in_gpu_wait = false;  // The GPU is idle although the host is waiting for it: latency, not communication.
+  // True if the GPU is idle while the host waits for it. That is latency, not communication.
+  bool in_gpu_wait = false;
 };
 
 struct StepFigures {
-  std::size_t step = 0;  // Into Trace::steps.
+  std::size_t step = 0;  // An index into Trace::steps.
   Nanos begin_ns = 0;
   Nanos end_ns = 0;
-  ByActivity<Nanos> spent;     // Sums to the duration.
-  std::size_t first_tile = 0;  // Into Timeline::tiles.
+  ByActivity<Nanos> spent;     // These times sum to the step's duration.
+  std::size_t first_tile = 0;  // The step's tiles are [first_tile, end_tile) of Timeline::tiles.
   std::size_t end_tile = 0;
 
   Nanos duration_ns() const noexcept { return end_ns - begin_ns; }
@@ -83,7 +85,7 @@ struct Timeline {
     steps.push_back({step, begin_ns, begin_ns, {}, tiles.size(), tiles.size()});
   }
 
-  // Lengthens the latest step to `until_ns`, with a tile like `tile`.
+  // Lengthens the latest step to `until_ns`, and covers the new part with a tile of the same kind as `tile`.
   __attribute__((noinline)) void extend(Nanos until_ns, Tile tile) {
     StepFigures& step = steps.back();
     if (until_ns <= step.end_ns) return;

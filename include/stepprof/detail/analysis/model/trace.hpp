@@ -15,21 +15,21 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct ScopeSite {
   String name;
-  String source;  // "file:line", or empty.
+  String source;  // Holds "file:line", or is empty.
   Kind kind = Kind::kCompute;
-  bool is_step = false;  // A step marker that is shown as a plain scope.
+  bool is_step = false;  // True for a step marker that is shown as a plain scope.
 };
 
 struct Argument {
   enum class Type : std::uint8_t { kSigned, kUnsigned, kDouble, kBool, kText };
 
-  std::uint64_t bits = 0;  // The number, or the text's offset in Trace::argument_text.
-  std::uint32_t key = 0;   // Into Trace::argument_keys.
+  std::uint64_t bits = 0;  // Holds the number, or the text's offset in Trace::argument_text.
+  std::uint32_t key = 0;   // An index into Trace::argument_keys.
   std::uint16_t text_size = 0;
   Type type = Type::kSigned;
 };
 
-// Packed, because a save is mostly passes over these.
+// Describes one execution of a scope. It is packed, because a save mostly consists of passes over events.
 struct Event {
   Event() noexcept : Event(0, 0, 0) {}
   Event(Nanos from, Nanos to, std::uint32_t of_site) noexcept
@@ -41,7 +41,8 @@ struct Event {
         began_earlier(false),
         unfinished(false) {}
 
-  // The largest STEPPROF_MAX_MB has room for a third of the arguments that the index can reach.
+  // The index cannot overflow: the largest STEPPROF_MAX_MB has room for only a third of the arguments that it can
+  // reach.
   void set_arguments(std::size_t first, std::size_t count) noexcept {
     first_argument = first & 0x7ffffffU;
     argument_count = count & 7U;
@@ -49,44 +50,45 @@ struct Event {
 
   Nanos begin_ns;
   Nanos end_ns;
-  std::uint32_t site;                 // Into Trace::sites.
-  std::uint32_t first_argument : 27;  // Into Trace::arguments.
+  std::uint32_t site;                 // An index into Trace::sites.
+  std::uint32_t first_argument : 27;  // An index into Trace::arguments.
   std::uint32_t argument_count : 3;
-  bool began_earlier : 1;  // Cut off by the start of the capture,
-  bool unfinished : 1;     // or by its end.
+  bool began_earlier : 1;  // True if the scope began before the capture did.
+  bool unfinished : 1;     // True if the scope was still open when the capture ended.
 };
 
 struct Thread {
   String name;
   std::uint32_t os_id = 0;
-  Vector<Event> events;  // By begin_ns, parents before their children.
+  Vector<Event> events;  // This is sorted by begin_ns, with parents before their children.
 };
 
 struct Step {
-  std::int64_t label = 0;  // The user's number.
-  std::int64_t index = 0;  // How many steps the job had finished before.
-  Nanos begin_ns = 0;      // Includes the input that runs up to the block.
+  std::int64_t label = 0;  // The number that the user gave the step.
+  std::int64_t index = 0;  // Counts the steps that the job had finished before this one.
+  Nanos begin_ns = 0;      // This is earlier than block_begin_ns if input ran right up to the step's block.
   Nanos block_begin_ns = 0;
   Nanos end_ns = 0;
-  // From the step's own record, so true even if scopes were dropped. The rest of the step is compute.
+  // These totals come from the step's own record, so they are right even if scopes were dropped. The rest is compute.
   Nanos input_ns = 0;
   Nanos wait_ns = 0;
   Nanos aside_ns = 0;
-  Nanos aside_before_ns = 0;  // Between the previous step and this one.
-  std::uint32_t thread = 0;   // Into Trace::threads.
-  Nanos unrecorded_ns = 0;    // A framework's host compute in which no thread has any event, so it may be anything.
+  Nanos aside_before_ns = 0;  // The time in asides between the previous step and this one.
+  std::uint32_t thread = 0;   // An index into Trace::threads.
+  // In a framework's profile, this is the host compute during which no thread has any event, so its use is unknown.
+  Nanos unrecorded_ns = 0;
   ThreadClocks clocks = ThreadClocks::kNone;
   OffCpu<Nanos> off_cpu = {};
-  bool lacks_scopes = false;  // Some of the scopes that ended during it were dropped.
+  bool lacks_scopes = false;  // True if some scopes that ended during the step were dropped.
 };
 
 inline constexpr std::size_t kMaxCounts = 32;
-// Ends the name of what was counted during asides.
+// This is appended to the name of a count that was made during asides.
 inline constexpr std::string_view kAsideCountSuffix = " (aside)";
 
 struct Count {
   String name;
-  Vector<double> per_step;  // Parallel to Trace::steps.
+  Vector<double> per_step;  // This is parallel to Trace::steps.
 };
 
 struct Curve {
@@ -99,7 +101,7 @@ struct Curve {
   Vector<Point> points;
 };
 
-// Records that were emitted but not kept, by cause.
+// Counts the records that were not kept, by cause.
 struct Dropped {
   std::uint64_t past_event_cap = 0;
   std::uint64_t past_memory_cap = 0;
@@ -114,7 +116,7 @@ struct Dropped {
   }
 };
 
-// What marked the steps, and so what a remedy has to name. Files hold the number.
+// Says what marked the steps, which decides how remedies are worded. The numbers are part of the file format.
 enum class Producer : std::uint8_t { kSdk, kNvtx, kTensorFlow, kJax, kPyTorch };
 
 struct Trace {
@@ -124,10 +126,10 @@ struct Trace {
   int world_size = 1;
   Nanos begin_ns = 0;
   Nanos end_ns = 0;
-  bool in_progress = false;  // Saved while the capture was still open.
+  bool in_progress = false;  // True if it was saved while the capture was still open.
 
-  Vector<Step> steps;            // In order, never overlapping.
-  bool step_is_made_up = false;  // No step finished, so the only step is the whole capture.
+  Vector<Step> steps;            // Steps are in order, and never overlap.
+  bool step_is_made_up = false;  // True if no step finished, so that the only step is the whole capture.
 
   Vector<Thread> threads;
   Vector<ScopeSite> sites;
@@ -137,17 +139,17 @@ struct Trace {
   Vector<Count> counts;
   Vector<Curve> curves;
   GpuTrace gpu;
-  std::uint64_t peak_flops = 0;  // Of one device, for one second, from STEPPROF_PEAK_TFLOPS. 0 if it was not given.
+  std::uint64_t peak_flops = 0;  // One device's peak in FLOP/s, from STEPPROF_PEAK_TFLOPS, or 0 if that is not set.
   Samples samples;
   Load load;
   Vector<MemoryPool> memory;
 
-  std::uint64_t kept = 0;  // Finished scopes and values.
+  std::uint64_t kept = 0;  // Counts the finished scopes and the values that were kept.
   Dropped dropped;
   std::uint64_t dropped_steps = 0;
-  Findings findings;  // What only the recording knew. explain/ adds what follows from the figures.
+  Findings findings;  // Holds what only the recording knew. all_findings() adds what follows from the figures.
 
-  // Spares a pass over all events.
+  // Callers ask this first, to avoid a pass over all events.
   bool has_site_of(Kind kind) const {
     return std::any_of(sites.begin(), sites.end(), [kind](const ScopeSite& site) { return site.kind == kind; });
   }

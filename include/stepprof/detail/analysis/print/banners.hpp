@@ -1,4 +1,4 @@
-// What goes on top of XProf's overview page.
+// Chooses the findings that appear as banners on XProf's overview page.
 #pragma once
 
 #include <stepprof/detail/analysis/derived_findings.hpp>
@@ -6,11 +6,11 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Where the viewer's own averages and verdict would mislead.
+// Returns corrections for the places where XProf's own averages and conclusion would mislead.
 inline Findings viewer_corrections(const Trace& trace, const Summary& summary) {
   const String who = rank_prefix(trace);
   Findings found;
-  // XProf goes by its bars, in which unmarked blocking is compute, and asides dilute input.
+  // XProf judges by its bars, in which unmarked blocking counts as compute and asides lower the share of input.
   const Judgement judged = judge(summary);
   const bool is_diluted = judged.verdict == Verdict::kInputBound && perfect_loader_saving(summary) < kBindingShare;
   if (!summary.gpu && summary.thread_time &&
@@ -59,11 +59,12 @@ inline Findings viewer_corrections(const Trace& trace, const Summary& summary) {
   return found;
 }
 
-// The viewer shows the banners of all ranks, so only the one that speaks for the run says what all would say alike.
+// Returns this rank's banners. XProf shows those of all ranks together, so only the leader includes the ones that every
+// rank would repeat.
 inline Findings banners(const Trace& trace, const Summary& summary, bool is_leader = true) {
   const Findings marking = marking_findings(trace, summary);
   const Findings corrections = is_leader ? viewer_corrections(trace, summary) : Findings();
-  // The verdict, where it has to be given, comes before all else.
+  // The banner that states the verdict comes first, if there is one.
   const Finding* first = finding_with(corrections, codes::kViewerVerdict);
   if (first == nullptr) first = finding_with(corrections, codes::kViewerAllOthers);
   Findings all;

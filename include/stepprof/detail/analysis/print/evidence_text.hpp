@@ -1,4 +1,4 @@
-// The lines of a summary that tell what the threads did.
+// Formats the lines of a summary that say what the threads did.
 #pragma once
 
 #include <stepprof/detail/analysis/print/lines.hpp>
@@ -19,7 +19,7 @@ inline String thread_time_text(const ThreadTime& time) {
          part(", waiting for a core ", time.runnable) + (time.is_sampled ? "; sampled" : "");
 }
 
-// How many cores did work for a step, which a spin is not.
+// Returns the mean number of cores that did useful work during a step. Spinning does not count.
 inline double cores_busy(const ThreadTime& time, const Causes& causes) noexcept {
   double useful_ns = time.running() + causes.workers_ns;
   for (const double spinning_ns : causes.spinning_ns) useful_ns -= spinning_ns;
@@ -31,7 +31,7 @@ inline String workers_text(const Summary& summary, const ThreadTime& time) {
   const Imbalance& imbalance = summary.imbalance;
   const bool has_workers = causes.workers_ns >= kNotableShare * time.step_ns;
   String text;
-  // Without the process's clock, workers that no sample met may still have been busy.
+  // The number of busy cores needs the process's clock or samples of the workers. Without either it would be too low.
   if (has_workers || (imbalance.threads > 0 && summary.load.span_ns > 0)) {
     text = three_digits(cores_busy(time, causes)) +
            (summary.load.cores > 0 ? " of " + counted(summary.load.cores, "core") : " cores") + " kept busy";
@@ -45,13 +45,13 @@ inline String workers_text(const Summary& summary, const ThreadTime& time) {
   return text;
 }
 
-// What a function takes of the steps' own thread, which is never more than the step.
+// Returns the function's time on the training thread, which never exceeds the step.
 inline Nanos steps_thread_ns(const FunctionRow& row) noexcept {
   return row.running_ns - row.on_workers_ns + row.blocked_ns;
 }
 
-// A function gets one row for the steps' thread and one for all workers. Workers run beside the step, and together may
-// run for longer than it lasts, so their row has no share of it.
+// Adds the top functions. Each can have one row for the training thread and one for all workers. The workers' row has
+// no share of the step, because together they may run for longer than it lasts.
 inline void add_function_lines(const Summary& summary, LabelledLines& lines) {
   struct Row {
     const FunctionRow* function;

@@ -1,4 +1,4 @@
-// FLOP/s, utilisation and the scopes' rates, as lines and as JSON.
+// Formats FLOP/s, utilisation and the rates of scopes as text and as JSON.
 #pragma once
 
 #include <stepprof/detail/analysis/print/lines.hpp>
@@ -10,7 +10,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr std::size_t kScopeRatesShown = 5;
 
-// That of STEPPROF_COUNT("flops", n), or null.
+// Returns the rate of STEPPROF_COUNT("flops", n), or null if the program has no such count.
 inline const Rate* flops_rate(const Summary& summary) {
   for (const Rate& rate : summary.rates) {
     if (lower_case(rate.name) == "flops") return &rate;
@@ -18,19 +18,19 @@ inline const Rate* flops_rate(const Summary& summary) {
   return nullptr;
 }
 
-// A short job can launch all its work long before the GPU has done it.
+// True if a rate in host time exceeds the GPU's peak. A short job can launch all its work long before the GPU does it.
 inline bool is_ahead_of_gpu(const Summary& summary, const Rate& rate, const Peak& peak) noexcept {
   return summary.lacks_gpu_time && peak.flops > 0 && rate.per_second > peak.flops;
 }
 
-// "412 TFLOP/s".
+// Returns text such as "412 TFLOP/s".
 inline String per_second_text(double value, const char* unit) {
   std::string_view prefixes = " kMGTPE";
   for (; value >= 999.5 && prefixes.size() > 1; value /= 1000) prefixes.remove_prefix(1);
   return three_digits(value) + ' ' + String(trimmed(prefixes.substr(0, 1))) + unit + "/s";
 }
 
-// "50.0k tokens/s", or for a count of FLOPs "412 TFLOP/s".
+// Returns text such as "50.0k tokens/s", or "412 TFLOP/s" for a count of FLOPs.
 inline String rate_text(double per_second, const String& name) {
   const String lower = lower_case(name);
   if (lower == "flops") return per_second_text(per_second, "FLOP");
@@ -38,7 +38,7 @@ inline String rate_text(double per_second, const String& name) {
   return amount_text(per_second) + ' ' + printable(valid_text(name, 40)) + "/s";
 }
 
-// Empty if no FLOPs were counted.
+// Describes the job's FLOP/s and their share of the peak. Returns empty text if no FLOPs were counted.
 inline String utilisation_text(const Summary& summary, const Peak& peak) {
   const Rate* rate = flops_rate(summary);
   if (rate == nullptr) return {};
@@ -73,7 +73,7 @@ inline void add_flops_lines(const Summary& summary, const FlopsSummary& flops, L
     lines.add(i == 0 ? "scope rates" : "", scope_rate_text(flops.scopes[i]));
 }
 
-// XProf reads FLOPs only from XLA's own programs, so a banner is all that can show them truly there.
+// XProf reads FLOPs only from XLA programs, so a banner is the only way to show them there.
 inline Findings flops_banners(const Summary& summary, const FlopsSummary& flops) {
   const String text = utilisation_text(summary, flops.peak);
   if (text.empty()) return {};
@@ -81,7 +81,7 @@ inline Findings flops_banners(const Summary& summary, const FlopsSummary& flops)
                "The loop runs at " + text + ". XProf's own FLOP figures and roofline cover XLA programs only."});
 }
 
-// Null if the program declares no FLOPs and no bytes.
+// Returns JSON's null if the program declares no FLOPs and no bytes.
 inline String flops_json(const Summary& summary, const FlopsSummary& flops) {
   const Rate* rate = flops_rate(summary);
   if (rate == nullptr && flops.scopes.empty()) return "null";

@@ -1,4 +1,4 @@
-// The pieces that a summary's text is made of.
+// Helpers that format the lines of a summary's text.
 #pragma once
 
 #include <stepprof/detail/analysis/summary.hpp>
@@ -10,12 +10,12 @@ inline String right_aligned(const String& text, std::size_t width) {
   return String(width - std::min(width, text.size()), ' ') + text;
 }
 
-// "4.00 ms (40.0%)".
+// Returns text such as "4.00 ms (40.0%)".
 inline String time_and_share_text(double time_ns, double whole_ns) {
   return duration_text(time_ns) + " (" + percent_text(ratio(time_ns, whole_ns)) + ')';
 }
 
-// "input 4.00 ms (40.0%), host compute 6.00 ms (60.0%)", of the activities that took any time.
+// Returns text such as "input 4.00 ms (40.0%), host compute 6.00 ms (60.0%)". Activities with no time are left out.
 inline String split_text(const ByActivity<double>& spent_ns, double whole_ns) {
   String text;
   for (std::size_t i = 0; i < kActivityCount; ++i) {
@@ -25,7 +25,7 @@ inline String split_text(const ByActivity<double>& spent_ns, double whole_ns) {
   return text;
 }
 
-// Lines of a label and its text, in two columns. Empty text makes no line.
+// Builds text in two columns, a label and its line. An empty line is skipped.
 class LabelledLines {
  public:
   void add(String label, const String& line) {
@@ -34,15 +34,16 @@ class LabelledLines {
     text_ += "  " + label + line + '\n';
   }
 
-  // A line of a table: a time for one step, its share of the step unless that is 0 long, and a name. `mark` goes before
-  // the time.
+  // Adds a table row: a time per step, its share of the step, and a name. The share is left out if `step_ns` is 0.
+  // `mark` is put before the time.
   void add_row(const char* label, double time_ns, double step_ns, const String& name, const char* mark = "") {
     const String share = step_ns > 0 ? percent_text(time_ns / step_ns) : "";
     add(label, right_aligned(mark + duration_text(time_ns), 7 + std::string_view(mark).size()) +
                    right_aligned(share, 8) + "  " + printable(valid_text(name, 80)));
   }
 
-  // Training's first rows. Their totals are of `steps` steps, whose mean is `step_ns`.
+  // Adds the first `shown` rows of a ranked() table, leaving out asides and other threads. The rows' totals cover
+  // `steps` steps, whose mean length is `step_ns`.
   void add_top(const char* label, const Vector<TimeRow>& rows, std::size_t shown, std::int64_t steps, double step_ns) {
     for (std::size_t i = 0;
          i < std::min(shown, rows.size()) && !rows[i].on_other_thread && rows[i].kind != Kind::kAside; ++i)

@@ -1,4 +1,4 @@
-// A summary as JSON. Its keys are public: they may be added to, never renamed.
+// Formats a summary as JSON. The keys are public: new ones may be added, but none may be renamed.
 #pragma once
 
 #include <stepprof/detail/analysis/memory/memory_text.hpp>
@@ -97,7 +97,7 @@ inline void add_evidence_json(const Summary& summary, JsonObject& run) {
                         .json());
 }
 
-// One element of "runs", open for more members.
+// Returns one element of "runs". The caller may add more members to it.
 inline JsonObject summary_object(const Summary& summary) {
   const auto rate_json = [](const Rate& rate) {
     return JsonObject()

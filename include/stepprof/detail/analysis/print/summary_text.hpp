@@ -1,4 +1,4 @@
-// A summary as lines for a terminal.
+// Formats a summary as lines for a terminal.
 #pragma once
 
 #include <algorithm>
@@ -32,7 +32,7 @@ inline String drift_text(const Summary& summary) {
          " in step time, from the first quarter to the last";
 }
 
-// The three parts of the wall time, unless training is all of it.
+// Splits the wall time into training, asides and gaps. Returns empty text if nearly all of it is training.
 inline String wall_time_text(const Summary& summary) {
   if (ratio(summary.wall_training_ns(), summary.wall_ns) > 1 - kLeastShareShown) return {};
   return duration_text(summary.wall_ns) + " = training " + duration_text(summary.wall_training_ns()) + " + asides " +
@@ -59,7 +59,7 @@ inline String throughput_text(const Summary& summary) {
   String training;
   String wall;
   for (const Rate& rate : summary.rates) {
-    if (&rate == flops_rate(summary)) continue;  // It has a line of its own.
+    if (&rate == flops_rate(summary)) continue;  // FLOP/s have a line of their own.
     add_item(training, rate_text(rate.per_second, rate.name));
     add_item(wall, rate_text(rate.per_wall_second, rate.name));
   }
@@ -113,7 +113,7 @@ inline String dropped_text(const Summary& summary) {
          causes + ')';
 }
 
-// After dropped events, every figure of a scope comes from the steps that lost none. Empty if all steps are whole.
+// Says which steps the scopes' figures come from after events were dropped. Returns empty text if no step lost any.
 inline String whole_steps_text(const Summary& summary) {
   if (summary.scope_steps >= summary.measured_steps) return {};
   if (summary.scope_steps == 0) return "No step kept all its scopes, so their times are left out.";
@@ -122,7 +122,7 @@ inline String whole_steps_text(const Summary& summary) {
          '.';
 }
 
-// They run beside the steps, so they get no share of one.
+// Lists the top scopes of other threads. They run beside the steps, so they are given no share of a step.
 inline String other_threads_text(const Summary& summary) {
   constexpr int kShown = 3;
   String text;
@@ -134,7 +134,7 @@ inline String other_threads_text(const Summary& summary) {
   return text.empty() ? text : text + " a step";
 }
 
-// One line that says what a summary is of.
+// Returns the line that says which steps, run and rank a summary covers.
 inline String heading_text(const Trace& trace, const Analysis& analysis, const Summary& summary) {
   const String steps = trace.step_is_made_up ? "no finished step"
                                              : counted(summary.steps, "step") + " (" + decimal(summary.first_label) +
@@ -144,7 +144,7 @@ inline String heading_text(const Trace& trace, const Analysis& analysis, const S
          (trace.world_size > 1 ? ", rank " + decimal(trace.rank) + " of " + decimal(trace.world_size) : "");
 }
 
-// The lines below a heading, which the caller writes. Times in the tables are for one step.
+// Returns the summary without its heading, which the caller writes. Times in the tables are per step.
 inline String summary_text(const Summary& summary) {
   LabelledLines lines;
   lines.add("step time", step_time_text(summary));

@@ -1,5 +1,5 @@
-// What the samples say of a mean step: its functions, where it blocks, and how much of each thread's running is work.
-// Every time here is an estimate.
+// Estimates a mean step from stack samples: the time in each function, where the training thread blocks, and how much
+// of each thread's running is work and not spinning.
 #pragma once
 
 #include <stepprof/detail/analysis/model/nesting.hpp>
@@ -10,44 +10,44 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Running time goes to the innermost function. Blocked time goes to the innermost one of the program's own, because
-// the innermost of all is only the C library's wrapper of the call.
+// Running time is charged to the innermost function. Blocked time is charged to the innermost function of the program's
+// own, because the innermost of all is only the C library's wrapper of the system call.
 struct FunctionRow {
   String name;
   String module;
-  Nanos running_ns = 0;     // On all threads, so the rows may sum to more than the step.
-  Nanos on_workers_ns = 0;  // The part of that which is not on the steps' thread.
-  Nanos spinning_ns = 0;    // The part of it which is a spin.
-  Nanos blocked_ns = 0;     // On the steps' thread only: an idle worker costs the step nothing.
+  Nanos running_ns = 0;     // Covers all threads, so the rows may sum to more than the step.
+  Nanos on_workers_ns = 0;  // The part of running_ns on other threads than the training thread.
+  Nanos spinning_ns = 0;    // The part of running_ns that was spinning.
+  Nanos blocked_ns = 0;     // Covers only the training thread, as an idle worker costs the step nothing.
 };
 
-// The steps' thread is blocked in `call` under `function`.
+// Describes the time for which the training thread is blocked in `call`, called from `function`.
 struct BlockingSite {
   String call;
-  String function;  // Empty if no function of the program's own is known.
+  String function;  // This is empty if no function of the program's own is known.
   Blocker blocker = Blocker::kOther;
-  Kind kind = Kind::kCompute;  // Of the outermost scope around it that is not compute.
+  Kind kind = Kind::kCompute;  // The kind of the outermost input, wait or aside around the call, if any.
   Nanos blocked_ns = 0;
-  String scope = {};  // The innermost scope around most of that time, or empty.
+  String scope = {};  // Names the innermost scope around most of that time, or is empty.
 };
 
 struct ThreadUse {
   bool has_steps = false;
   Nanos running_ns = 0;
-  Nanos unnamed_ns = 0;  // The part of that with no stack, which may be work or a spin.
+  Nanos unnamed_ns = 0;  // The part of running_ns without a stack, which may be work or spinning.
   Nanos spinning_ns[kSpinCount] = {};
   Nanos blocked_ns = 0;
 
   Nanos spinning_in(Spin spin) const noexcept { return spinning_ns[index_of(spin)]; }
-  // Running, less what is known to be a spin.
+  // Returns the running time that is not known to be spinning.
   Nanos useful_ns() const noexcept { return spinning_in(Spin::kNone); }
 };
 
 struct SampledStep {
-  Vector<FunctionRow> functions;  // The most time first.
-  Vector<BlockingSite> blocking;  // Likewise.
-  Vector<ThreadUse> threads;      // Parallel to Trace::threads.
-  std::uint64_t samples = 0;      // Of the steps' thread, in steps.
+  Vector<FunctionRow> functions;  // Both tables are sorted with the most time first.
+  Vector<BlockingSite> blocking;
+  Vector<ThreadUse> threads;  // This is parallel to Trace::threads.
+  std::uint64_t samples = 0;  // Counts the samples of the training thread that lie inside steps.
 
   bool has_enough_samples() const noexcept { return samples >= kSamplesForVerdict; }
 };
@@ -57,7 +57,7 @@ class ScopeFinder {
  public:
   explicit ScopeFinder(const Trace& trace) : trace_(trace), parents_(trace.threads.size()) {}
 
-  // Into the thread's events, or kNoIndex.
+  // Returns the innermost scope around the sample, as an index into its thread's events, or kNoIndex.
   std::uint32_t innermost(const Sample& sample) {
     return innermost_at(trace_.threads[sample.thread].events, parents(sample.thread), sample.at_ns);
   }
@@ -85,7 +85,7 @@ class StepEstimator {
   SampledStep estimate(Interval interval) && {
     for (const Step& step : trace_.steps) step_.threads[step.thread].has_steps = true;
     const auto add = [&](const Sample& sample, double share_ns, bool is_steps_thread) {
-      // One sample may stand for many rounds in which its thread did not move.
+      // One sample may stand for many sampling periods in which its thread did not move.
       if (is_steps_thread)
         step_.samples +=
             static_cast<std::uint64_t>(std::max<Nanos>(sample.weight_ns / std::max<Nanos>(samples_.period_ns, 1), 1));
@@ -171,15 +171,15 @@ class StepEstimator {
 
   ScopeFinder scopes_;
   Vector<std::uint32_t> row_of_frame_;
-  Vector<std::uint32_t> spins_;  // By stack, each worked out when it is first needed.
+  Vector<std::uint32_t> spins_;  // Caches the Spin of each stack, or holds kNoIndex until it is needed.
   PairNumbers sites_;
-  PairNumbers parts_;  // Of a blocking site in one scope.
+  PairNumbers parts_;  // Numbers each pair of a blocking site and a scope, as an index into part_ns_.
   Vector<Nanos> part_ns_;
-  Vector<Nanos> largest_part_ns_;  // By blocking site.
+  Vector<Nanos> largest_part_ns_;  // Holds the largest of part_ns_ for each blocking site.
   SampledStep step_;
 };
 
-// A mean step of those that lie in `interval`.
+// Estimates the mean of the steps that lie in `interval`.
 inline SampledStep sampled_step(const Trace& trace, Interval interval = {}) {
   return StepEstimator(trace).estimate(interval);
 }

@@ -1,4 +1,4 @@
-// What each sample adds to a mean step.
+// Computes how much time each stack sample contributes to a mean step.
 #pragma once
 
 #include <stepprof/detail/analysis/model/tables.hpp>
@@ -6,7 +6,8 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// The steps that lie wholly in a stretch. The job's first pays for warming up, so it counts only if it is the only one.
+// A view of the steps that lie wholly in an interval. The job's first step includes warming up, so it is left out
+// unless it is the only one.
 class MeasuredSteps {
  public:
   MeasuredSteps(const Vector<Step>& steps, Interval interval) noexcept
@@ -20,12 +21,13 @@ class MeasuredSteps {
   const Step* end() const noexcept { return end_; }
   double count() const noexcept { return to_double(end_ - begin_); }
 
-  // Null if none is under way.
+  // Returns the step that is under way at `time`, or null.
   const Step* at(Nanos time) const noexcept {
     const Step* step = first_ending_after(*this, time);
     return step != end_ && step->begin_ns <= time ? step : nullptr;
   }
 
+  // Returns how much of [from, to) lies in these steps.
   Nanos time_between(Nanos from = -kForever, Nanos to = kForever) const noexcept {
     return from < to ? time_within(*this, {from, to}) : 0;
   }
@@ -40,24 +42,25 @@ class SampleShares {
   SampleShares(const Samples& samples, const MeasuredSteps& steps) noexcept : samples_(samples), steps_(steps) {
     const Nanos sampled_ns = steps.time_between(samples.begin_ns, samples.end_ns);
     if (sampled_ns <= 0) return;
-    // Sampling may have begun late, or have run out of memory.
+    // Scale up to all of the steps' time, because sampling may have begun late or have run out of memory.
     per_step_ = running_ = blocked_ = to_double(steps.time_between()) / to_double(sampled_ns) / steps.count();
     scale_to_clocks();
   }
 
-  // `step` is the one that was under way, or null.
+  // Returns the sample's contribution to a mean step. `step` is the step during which it was taken, or null.
   double share_ns(const Sample& sample, const Step* step) const noexcept {
     const Nanos weight_ns = sample.weight_ns;
     if (step != nullptr && step->thread == sample.thread)
       return to_double(weight_ns) * (sample.is_blocked() ? blocked_ : running_);
-    // One sample of an idle worker stands for a stretch that may hold many steps.
+    // One sample of an idle worker stands for an interval that may hold many steps.
     if (sample.is_blocked() && weight_ns > 2 * samples_.period_ns)
       return to_double(steps_.time_between(sample.at_ns - weight_ns / 2, sample.at_ns + weight_ns / 2)) * per_step_;
     return step != nullptr ? to_double(weight_ns) * per_step_ : 0;
   }
 
  private:
-  // The clocks of the steps' thread say exactly how long it ran and was blocked. Samples only share that out.
+  // The training thread's clocks say exactly how long it ran and was blocked, so its samples are scaled to those
+  // totals.
   void scale_to_clocks() noexcept {
     double running_ns = 0;
     double blocked_ns = 0;
@@ -77,13 +80,13 @@ class SampleShares {
     }
     if (sampled_ns[0] > 0) running_ = running_ns / steps_.count() / sampled_ns[0];
     if (sampled_ns[1] > 0) blocked_ = blocked_ns / steps_.count() / sampled_ns[1];
-    // Otherwise the blocked time holds waits for a core too, and is only a bound.
+    // If waits for a core are not counted apart, the blocked time includes them and is only an upper bound.
     if (!counts_runnable) blocked_ = std::min(blocked_, per_step_);
   }
 
   const Samples& samples_;
   const MeasuredSteps& steps_;
-  // Each turns a weight into a share. The last two are for the steps' thread.
+  // Each of these factors turns a sample's weight into time per step. The last two are for the training thread.
   double per_step_ = 0;
   double running_ = 0;
   double blocked_ = 0;

@@ -1,4 +1,4 @@
-// What a stack says about its thread: whose code it is in, whether it only spins, and what it is blocked for.
+// Interprets a stack: whose code the thread is in, whether it only spins, and what it is blocked on.
 #pragma once
 
 #include <initializer_list>
@@ -8,18 +8,19 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Running that is really waiting. kOther is a spin lock, or a loop around sched_yield as in OpenBLAS.
+// Says what a thread that waits by spinning is waiting in. kOther is a spin lock, or a loop around sched_yield.
 enum class Spin : std::uint8_t { kNone, kOpenMp, kMpi, kCuda, kOther };
 inline constexpr std::size_t kSpinCount = 5;
 
+// Says what a blocked thread is waiting for.
 enum class Blocker : std::uint8_t {
   kOther,
-  kRead,     // Reading or opening a file, a pipe or a socket; or a page fault.
-  kWrite,    // Writing or syncing one.
-  kSleep,    // A timer.
-  kLock,     // A mutex that another thread holds.
-  kThreads,  // A condition variable, a future, a barrier or a join.
-  kPoll,     // Any of several descriptors, or another process.
+  kRead,     // It reads or opens a file, a pipe or a socket, or is in a page fault.
+  kWrite,    // It writes or syncs a file, a pipe or a socket.
+  kSleep,    // It waits for a timer.
+  kLock,     // It waits for a mutex that another thread holds.
+  kThreads,  // It waits for a condition variable, a future, a barrier or a join.
+  kPoll,     // It waits for any of several descriptors, or for another process.
   kMpi,
   kCuda,
 };
@@ -33,14 +34,15 @@ inline bool begins_as_one_of(std::string_view text, std::initializer_list<std::s
   return false;
 }
 
-// Which runtime a library's file belongs to. Open MPI's components are called mca_*.so.
+// Returns the runtime that a library belongs to, by its file name. Open MPI's components are called mca_*.so.
 inline Spin runtime_of_module(std::string_view file) noexcept {
   if (begins_as_one_of(file, {"libgomp", "libomp.", "libomp-", "libiomp", "libnvomp"})) return Spin::kOpenMp;
   if (begins_as_one_of(file, {"libmpi", "libopen-pal", "mca_", "libucp.", "libuct.", "libfabric"})) return Spin::kMpi;
   return begins_as_one_of(file, {"libcuda.", "libcudart"}) ? Spin::kCuda : Spin::kNone;
 }
 
-// By name too, because a runtime may be linked statically.
+// Returns the runtime that a frame belongs to. It checks the function's name too, as a runtime may be linked
+// statically.
 inline Spin runtime_of(const Frame& frame) noexcept {
   if (begins_as_one_of(frame.name, {"GOMP_", "gomp_", "__kmp"})) return Spin::kOpenMp;
   if (begins_as_one_of(frame.name, {"MPI_", "PMPI_"})) return Spin::kMpi;
@@ -50,22 +52,22 @@ inline Spin runtime_of(const Frame& frame) noexcept {
   return runtime_of_module(frame.module);
 }
 
-// The innermost part of `stack` that ends in a function of the program's own, or kNoIndex.
+// Returns `stack` without the library frames at its inner end, or kNoIndex if it has no frame of the program's own.
 inline std::uint32_t own_part(const Samples& samples, std::uint32_t stack) noexcept {
   while (stack != kNoIndex && !samples.frame_of(stack).is_own) stack = samples.stacks[stack].caller;
   return stack;
 }
 
-// Of a running thread.
+// Returns what a running thread with this stack is spinning in, or Spin::kNone if it is working.
 inline Spin spin_of(const Samples& samples, std::uint32_t stack) noexcept {
   bool yields = false;
-  bool has_worked = false;  // Whether any frame so far is more than what a waiting loop calls.
+  bool has_worked = false;  // True once a frame is seen that a waiting loop would not call.
   for (; stack != kNoIndex; stack = samples.stacks[stack].caller) {
     const Frame& frame = samples.frame_of(stack);
     const std::string_view name = frame.name;
     const Spin runtime = runtime_of(frame);
     if (runtime == Spin::kMpi) return runtime;
-    // OpenMP is also below all the work that it hands out, and CUDA's launches are work.
+    // OpenMP's frames also lie under all the work that it hands out, and CUDA's launches are work too.
     if (runtime == Spin::kOpenMp && !has_worked) return runtime;
     const bool is_blocking_copy = contains(name, "Memcpy") && !contains(name, "Async");
     if (runtime == Spin::kCuda && (contains(name, "Synchronize") || is_blocking_copy)) return runtime;

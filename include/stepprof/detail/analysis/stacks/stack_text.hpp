@@ -1,4 +1,4 @@
-// Says what sampled a capture's stacks, and what would name the running function where nothing did.
+// Explains how a capture's stacks were sampled, and what to change if running functions could not be.
 #pragma once
 
 #include <stepprof/detail/analysis/model/samples.hpp>
@@ -7,12 +7,12 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// For JSON and for tables: "perf events", "signal" or "none".
+// Returns the name that JSON and tables use.
 inline const char* name_of(StackMeans means) noexcept {
   return means == StackMeans::kPerfEvents ? "perf events" : means == StackMeans::kSignal ? "signal" : "none";
 }
 
-// Why there are no running stacks, and the remedy. Empty if nothing stood in the way.
+// Returns why there are no running stacks, with the remedy, or empty text if there was no obstacle.
 inline String obstacle_text(StackObstacle obstacle) {
   switch (obstacle) {
     case StackObstacle::kNone:
@@ -37,7 +37,7 @@ inline String obstacle_text(StackObstacle obstacle) {
   return {};
 }
 
-// One line, with no capital and no full stop. Empty for a profile that was made without sampling.
+// Returns one line with no initial capital and no full stop, or empty text for a profile made without sampling.
 inline String stacks_note(const Sampling& samples) {
   const String obstacle = obstacle_text(samples.obstacle);
   String note;

@@ -1,4 +1,4 @@
-// What to do about a host's step, each with the most that it would save.
+// Gives advice on how to shorten a step that runs on the host, with the most that each change would save.
 #pragma once
 
 #include <stepprof/detail/analysis/steps/verdict.hpp>
@@ -13,7 +13,7 @@ class Adviser {
   Findings advise() && {
     add_asides();
     add_unmarked_time();
-    // On a GPU, what the host does costs nothing until the GPU runs dry.
+    // With a GPU, the host's time costs nothing until the GPU runs out of work, and GpuAdvice covers that case.
     if (summary_.gpu || summary_.lacks_gpu_time || summary_.stacks.runtimes.cuda) return std::move(found_);
     add_input();
     add_waits();
@@ -30,14 +30,15 @@ class Adviser {
   static constexpr const char* kMpiRemedy = "overlapping the communication, or evening the ranks out,";
   static constexpr const char* kThreadRemedy = "speeding up the thread that it waits for";
 
-  // The mean step, unless the time between steps makes a difference.
+  // Describes the mean step, or the time from one step to the next if the gaps between steps matter.
   String step_length_text() const {
     return summary_.gap_ns() > kLeastShareShown * summary_.mean_ns
                ? duration_text(summary_.period_ns()) + " from one step to the next"
                : duration_text(summary_.mean_ns) + " a step";
   }
 
-  // "Of 41.0 ms a step, 28.0 ms are <what>; <remedy> would save at most 28.0 ms."
+  // Adds a finding if it would save enough. Its message has the form "Of 41.0 ms a step, 28.0 ms are <what>; <remedy>
+  // would save at most 28.0 ms."
   void add(Code code, double time_ns, const String& what, const String& remedy, double saves_ns) {
     if (saves_ns < kAdviceShare * summary_.period_ns() || saves_ns <= 0) return;
     found_.push_back({code,
@@ -57,8 +58,8 @@ class Adviser {
     return "in " + in_backticks(site.call) + (site.function.empty() ? "" : " under " + in_backticks(site.function));
   }
 
-  // The scope of that kind with the most time on the steps' thread, and where the thread blocks in it if it mostly
-  // does.
+  // Returns a clause that names the training thread's longest scope of this kind, and the call in which it is blocked
+  // if that takes most of `time_ns`.
   String location_text(Kind kind, double time_ns) const {
     const TimeRow* most = nullptr;
     for (const TimeRow& row : summary_.scopes) {
@@ -131,7 +132,7 @@ class Adviser {
 
   void add_imbalance(const Causes& causes) {
     const Imbalance& imbalance = summary_.imbalance;
-    // Threads that wait for a core differ for that reason.
+    // If threads wait for a core, that alone can make their times differ.
     if (imbalance.threads < 2 || causes.runnable_ns > causes.imbalance_ns) return;
     const double others =
         (imbalance.mean_ns * to_double(imbalance.threads) - imbalance.slowest_ns) / to_double(imbalance.threads - 1);
@@ -142,7 +143,8 @@ class Adviser {
         "sharing the work evenly", causes.imbalance_ns);
   }
 
-  // Without samples: a scope that is too long for the running time to fill must hold some of the blocking.
+  // Names the scope that holds most of the blocked time, or returns empty text. It needs no samples: whatever part of a
+  // scope exceeds all of the running time must be blocked time.
   String scope_of_blocking(double blocked_ns) const {
     if (!summary_.scopes_are_typical()) return {};
     const double running_ns = summary_.spent_ns[Activity::kHostCompute] - blocked_ns;
@@ -159,7 +161,7 @@ class Adviser {
       Code code;
       const char* text;
     };
-    // By Blocker.
+    // The rows are in the order of Blocker.
     static constexpr Remedy kRemedies[] = {{codes::kBlocked, "removing or overlapping that wait"},
                                            {codes::kBlockedReading, "prefetching"},
                                            {codes::kBlockedWriting, "writing less often, or in the background,"},
@@ -175,7 +177,7 @@ class Adviser {
     const Vector<BlockingSite>& sites = summary_.sampled.has_enough_samples() ? causes.blocking : none;
     double sampled_ns = 0;
     for (const BlockingSite& site : sites) sampled_ns += to_double(site.blocked_ns);
-    // Waiting for workers is explained by their work, or by their imbalance.
+    // Time spent waiting for workers needs no advice here, as their work or their imbalance explains it.
     double explained_ns =
         std::max(all_ns - causes.blocked_ns, summary_.imbalance.steps_thread_is_slowest ? 0 : causes.imbalance_ns);
     const double unexplained_ns = all_ns - explained_ns;
@@ -208,7 +210,7 @@ class Adviser {
   Findings found_;
 };
 
-// For a capture and for a whole job alike. A step that is the only one says too little.
+// Returns the advice about the host, for a capture or a whole job. A single step is too little evidence for any.
 inline Findings advice(const Summary& summary) { return summary.steps > 1 ? Adviser(summary).advise() : Findings(); }
 
 }  // namespace STEPPROF_DETAIL_BACKEND

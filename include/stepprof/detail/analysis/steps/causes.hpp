@@ -1,4 +1,5 @@
-// What the part of a step that counts as work really went to, as far as the evidence goes. All are means for one step.
+// Works out how the host compute of a step was really spent: running, spinning, blocked or waiting for a core. All
+// times are means per step.
 #pragma once
 
 #include <stepprof/detail/analysis/summary.hpp>
@@ -9,11 +10,12 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 enum class CoreShortage : std::uint8_t { kUnknown, kTooManyThreads, kNeighbour, kLimit };
 
 struct Causes {
-  double spinning_ns[kSpinCount] = {};  // The steps' thread's. That of Spin::kNone is unused.
-  double for_workers_ns = 0;            // Blocked or spinning while the threads that it waits for do work.
-  double blocked_ns = 0;                // Blocked for anything else.
+  // Holds the training thread's spinning, by Spin. The entry for Spin::kNone is unused.
+  double spinning_ns[kSpinCount] = {};
+  double for_workers_ns = 0;  // The time blocked or spinning while worker threads do work.
+  double blocked_ns = 0;      // The time blocked for any other reason.
   double runnable_ns = 0;
-  double workers_ns = 0;  // What other threads ran meanwhile, less what is known to be a spin.
+  double workers_ns = 0;  // The running time of all other threads, without known spinning.
   double imbalance_ns = 0;
   CoreShortage shortage = CoreShortage::kUnknown;
   Vector<BlockingSite> blocking;  // See blocking_in_work().
@@ -21,10 +23,10 @@ struct Causes {
   double spinning_in(Spin spin) const noexcept { return spinning_ns[index_of(spin)]; }
 };
 
-// How many cores the program kept busy, spins included.
+// Returns the mean number of cores that the program kept busy, spinning included.
 inline double cores_used(const Load& load) noexcept { return ratio(load.running_ns, load.span_ns); }
 
-// The program uses more cores than the steps' thread may run on, so its threads are pinned to different ones.
+// True if the program uses more cores than the training thread may run on, so that its threads are pinned apart.
 inline bool is_pinned_apart(const Load& load) noexcept {
   return cores_used(load) > kPinnedApartLoad * to_double(load.cores);
 }
@@ -37,7 +39,7 @@ inline double workers_running_ns(const Summary& summary, const ThreadTime& time)
     useful_ns += to_double(thread.useful_ns());
     spinning_ns += to_double(thread.running_ns - thread.useful_ns());
   }
-  // Threads that last only a step or so escape the sampler, but not the process's clock.
+  // The sampler misses threads that live for only a step or so, but the process's CPU clock includes them.
   const double by_clock_ns = cores_used(summary.load) * time.step_ns - time.running() - spinning_ns;
   return std::max(useful_ns, summary.gap_ns() < kNotableShare * time.step_ns ? by_clock_ns : 0);
 }
@@ -47,17 +49,18 @@ inline CoreShortage core_shortage(const Load& load, const ThreadTime& time) noex
   const double cores = to_double(load.cores);
   const double waiting = ratio(time.runnable, time.step_ns);
   if (ratio(load.throttled_ns, load.span_ns) > kThrottledShare * waiting) return CoreShortage::kLimit;
-  // Then the totals do not say who shares this thread's cores.
+  // If threads are pinned apart, the process's totals do not say who shares this thread's cores.
   if (is_pinned_apart(load)) return CoreShortage::kUnknown;
-  // While it waits, each of its cores runs something else: the program's other threads, or not.
+  // While the thread waits, each of its cores runs something else: another of the program's threads, or another
+  // process.
   const double others = cores_used(load) - ratio(time.running(), time.step_ns);
   const bool is_own_doing = load.threads > load.cores && others > kOwnThreadsShare * cores * waiting &&
                             cores_used(load) > kOwnThreadsShare * cores * (1 - ratio(time.blocked, time.step_ns));
   return is_own_doing ? CoreShortage::kTooManyThreads : CoreShortage::kNeighbour;
 }
 
-// Where the steps' thread blocks outside input, waits and asides. A sample may name its call but lack its stack, and is
-// then taken to be of the function that blocks most in that call.
+// Returns where the training thread blocks outside input, waits and asides. A sample that has a system call but no
+// stack is charged to the function that blocks most in that call.
 inline Vector<BlockingSite> blocking_in_work(const SampledStep& sampled) {
   Vector<BlockingSite> sites;
   for (const bool is_named : {true, false}) {
@@ -75,7 +78,7 @@ inline Vector<BlockingSite> blocking_in_work(const SampledStep& sampled) {
   return sites;
 }
 
-// The share of the sites' time that `blocker` has. Negative if they have none.
+// Returns the share of the sites' time that is blocked on `blocker`, or a negative number if they have no time.
 inline double share_of_blocker(const Vector<BlockingSite>& sites, Blocker blocker) {
   double all = 0;
   double its = 0;
@@ -86,8 +89,8 @@ inline double share_of_blocker(const Vector<BlockingSite>& sites, Blocker blocke
   return all > 0 ? its / all : -1;
 }
 
-// Threads that outnumber their cores differ by their waits for one, and sharing evenly can only fill the time in which
-// the cores do nothing useful.
+// Returns the most that sharing the work evenly would save. If threads outnumber the cores, their times also differ by
+// their waits for one, and the gain is limited to the time in which the cores do nothing useful.
 inline double most_gained_by_sharing(const Summary& summary, const ThreadTime& time, const Causes& causes) noexcept {
   const double cores = to_double(summary.load.cores);
   if (cores == 0 || to_double(summary.imbalance.threads) <= cores || is_pinned_apart(summary.load))
@@ -104,7 +107,7 @@ inline Causes causes_of(const Summary& summary, const ThreadTime& time) {
   causes.workers_ns = workers_running_ns(summary, time);
   causes.blocking = blocking_in_work(summary.sampled);
 
-  // A spin inside a wait scope is already counted as that.
+  // Spinning inside a wait scope is already counted as waiting.
   const double wait_ns = summary.spent_ns[Activity::kWait];
   double marked_spin_ns = std::max(wait_ns - (time.blocked - time.blocked_in_work), 0.0);
   for (const Spin spin : {Spin::kMpi, Spin::kCuda, Spin::kOther, Spin::kOpenMp}) {
@@ -123,8 +126,8 @@ inline Causes causes_of(const Summary& summary, const ThreadTime& time) {
   causes.for_workers_ns = blocked_for_work_ns + causes.spinning_in(Spin::kOpenMp);
   causes.blocked_ns = time.blocked_in_work - blocked_for_work_ns;
 
-  // An imbalance costs the step only what its thread spends waiting, unless that thread is the slow one. Without
-  // running stacks, OpenMP's spin cannot be seen.
+  // An imbalance costs only the time that the training thread waits, unless that thread is the slowest one itself. The
+  // limit does not apply if OpenMP may be spinning unseen, for lack of running stacks.
   const bool may_spin_unseen = summary.stacks.runtimes.openmp && !summary.stacks.has_running_stacks();
   const double waits_ns =
       for_threads_ns + causes.spinning_in(Spin::kOpenMp) + causes.spinning_in(Spin::kOther) + wait_ns;

@@ -1,4 +1,4 @@
-// How near a job, and each scope that declares its work, comes to what its device can do.
+// Compares the FLOP/s of a job, and of each scope that declares its work, with the peak of its device.
 #pragma once
 
 #include <stepprof/detail/analysis/analysis.hpp>
@@ -9,22 +9,22 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Either figure is 0 where it is not known.
+// Holds a device's peak FLOP/s and bytes per second. Each is 0 if it is not known.
 struct Peak {
-  double flops = 0;  // Both for one second.
+  double flops = 0;
   double bytes = 0;
-  String basis = "the device is not known";  // Where `flops` comes from, or why there is none.
+  String basis = "the device is not known";  // Says where `flops` comes from, or why it is 0.
 };
 
 struct ScopeRate {
   String name;
   bool on_gpu = false;
-  double time_ns = 0;  // In one step.
-  double flops = 0;    // Both for one second of that time, or 0 if they were not declared.
+  double time_ns = 0;  // The scope's time per step.
+  double flops = 0;    // This and `bytes` are per second of the scope's time, or 0 if not declared.
   double bytes = 0;
   Peak peak;
 
-  // By the roofline: whichever of the two peaks it would reach first. With one peak, only nearing that tells.
+  // Says whether compute or memory limits the scope, by which of the two is closer to its peak.
   const char* limit() const noexcept {
     const double compute = ratio(flops, peak.flops);
     const double memory = ratio(bytes, peak.bytes);
@@ -34,11 +34,11 @@ struct ScopeRate {
 };
 
 struct FlopsSummary {
-  Peak peak;  // Of all the devices that worked.
+  Peak peak;  // The sum over all the devices that did work.
   Vector<ScopeRate> scopes;
 };
 
-// `given_flops` is one device's peak from the user, or 0.
+// `given_flops` is one device's peak as the user gave it, or 0.
 inline Peak host_peak(double given_flops) {
   return given_flops > 0 ? Peak{given_flops, 0, "from STEPPROF_PEAK_TFLOPS"} : Peak{};
 }
@@ -74,15 +74,15 @@ inline Peak peak_of_all(const Vector<Device>& devices, Precision precision, doub
   return all;
 }
 
-// `first` is the first of the overview's steps to be measured.
+// `first` is the index of the first measured step in Analysis::overview().
 inline FlopsSummary summarize_flops(const Trace& trace, const Analysis& analysis, std::size_t first,
                                     const std::optional<GpuSummary>& gpu, double given_flops) {
   FlopsSummary flops{gpu ? peak_of_all(trace.gpu.devices, gpu->precisions.main(), given_flops) : host_peak(given_flops),
                      {}};
-  // Without the GPU's records, a scope's time would be that of its launches.
+  // Without the GPU's records, a scope's time would be only that of its launches, so no rate is given.
   if (!gpu && (trace.gpu.counts.launches > 0 || finding_with(trace.findings, codes::kGpuNotTraced) != nullptr))
     return flops;
-  // After dropped events, the rates are those of the first run of steps that lost none.
+  // If events were dropped, the rates come from the first consecutive steps that lost none.
   const Vector<StepFigures>& steps = analysis.overview().steps;
   const auto on_host = [&](std::size_t i) -> const Step& { return trace.steps[steps[i].step]; };
   while (first < steps.size() && on_host(first).lacks_scopes) ++first;

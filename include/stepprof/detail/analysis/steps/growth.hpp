@@ -1,4 +1,4 @@
-// Why one step was slow: which scope took more self time in it than in the steps around it.
+// Explains a slow step, by the scope whose self time in it most exceeds that in the steps around it.
 #pragma once
 
 #include <algorithm>
@@ -11,10 +11,10 @@ namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct Growth {
-  String scope;  // Empty for time outside any scope.
+  String scope;  // This is empty for time outside any scope.
   Nanos self_ns = 0;
-  Nanos usual_ns = 0;    // The median over the neighbouring steps.
-  bool is_known = true;  // Not if its scopes were dropped, or those of all its neighbours.
+  Nanos usual_ns = 0;    // The median self time in the neighbouring steps.
+  bool is_known = true;  // False if the slow step lost scopes, or all of its neighbours did.
 };
 
 inline Vector<Event> events_overlapping(const Thread& thread, Interval interval) {
@@ -26,7 +26,8 @@ inline Vector<Event> events_overlapping(const Thread& thread, Interval interval)
   return events;
 }
 
-// Asides are no cause of a slow step, so they and the scopes inside them are left out.
+// Finds the scope that grew most in the step at index `slow`. Asides do not count toward a slow step, so they and the
+// scopes inside them are left out.
 inline Growth what_grew(const Trace& trace, std::size_t slow) {
   constexpr std::size_t kNeighboursPerSide = 10;
   const std::size_t first = slow - std::min(slow, kNeighboursPerSide);
@@ -37,7 +38,8 @@ inline Growth what_grew(const Trace& trace, std::size_t slow) {
   }
   if (trace.steps[slow].lacks_scopes || (steps.size() == 1 && end - first > 1)) return {"", 0, 0, false};
 
-  // For each name, its self time in each of `steps`. The first name is empty, and stands for time outside any scope.
+  // `self_ns` is a table with a row for each name and a column for each of `steps`. The first name is empty, and stands
+  // for time outside any scope.
   Vector<std::string_view> names;
   names.push_back({});
   Vector<Nanos> self_ns(steps.size());
@@ -50,7 +52,7 @@ inline Growth what_grew(const Trace& trace, std::size_t slow) {
     self_ns.resize(names.size() * steps.size());
     return row_of_site[site] = static_cast<std::uint32_t>(row->second);
   };
-  // Finding a thread's events around these steps takes a pass over all before them, so it is not done for each step.
+  // Finding the nearby events takes a pass over all earlier ones, so it is repeated only when the thread changes.
   std::uint32_t thread = kNoIndex;
   Vector<Event> nearby;
   for (std::size_t column = 0; column < steps.size(); ++column) {

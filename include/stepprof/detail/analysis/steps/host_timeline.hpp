@@ -1,4 +1,5 @@
-// Tiles each step from its own thread: a moment is aside, else input, else wait, else compute.
+// Builds the host's Timeline from the scopes of each step's thread. Where scopes overlap, an aside takes precedence
+// over input, and input over a wait. All other time is compute.
 #pragma once
 
 #include <algorithm>
@@ -9,13 +10,13 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Walks once through the stretches in which a thread is in input, a wait or an aside.
+// Makes one pass over a thread's phases: the intervals in which it is in input, a wait or an aside.
 class PhaseWalk {
  public:
-  // Without phases, it passes over no event.
+  // If `has_phases` is false, the walk skips all events.
   explicit PhaseWalk(bool has_phases) noexcept : next_(has_phases ? 0 : ~std::size_t{0}) {}
 
-  // Calls visit(from_ns, to_ns, activity), in order, for the parts of them in the step. Steps must come in order.
+  // Calls visit(from_ns, to_ns, activity) for each phase within the step, in order. Steps must be passed in order.
   template <class Visit>
   void through(const Trace& trace, const Step& step, Visit&& visit) {
     const Vector<Event>& events = trace.threads[step.thread].events;
@@ -58,7 +59,7 @@ inline void set_totals(Step& step, const ByActivity<Nanos>& spent) noexcept {
   step.aside_ns = spent[Activity::kAside];
 }
 
-// For steps that have no record of their own.
+// Computes each step's input, wait and aside time from its scopes. This is for steps that have no record of their own.
 inline void take_totals_from_scopes(Trace& trace) {
   Vector<PhaseWalk> walks = phase_walks(trace);
   for (Step& step : trace.steps) {
@@ -69,6 +70,7 @@ inline void take_totals_from_scopes(Trace& trace) {
   }
 }
 
+// True if the tiles agree with the totals in the step's own record, apart from rounding.
 inline bool matches_totals(const StepFigures& tiled, const Step& step) noexcept {
   const auto rounding = static_cast<Nanos>(tiled.end_tile - tiled.first_tile) + 2;
   return std::abs(tiled.spent[Activity::kInput] - step.input_ns) <= rounding &&
@@ -76,8 +78,8 @@ inline bool matches_totals(const StepFigures& tiled, const Step& step) noexcept 
          std::abs(tiled.spent[Activity::kAside] - step.aside_ns) <= rounding;
 }
 
-// Its steps are parallel to the trace's, and are tiled where their scopes lie. The totals in a step's own record are
-// the authority: where scopes were dropped, or are too many to draw, its tiles are simply laid end to end.
+// Returns a timeline with one step for each of the trace's, tiled by its scopes. A step's recorded totals take
+// precedence: if scopes were dropped, or are too many to draw, the totals are laid end to end as its tiles.
 inline Timeline host_timeline(const Trace& trace) {
   Timeline timeline;
   timeline.steps.reserve(trace.steps.size());
@@ -103,7 +105,8 @@ inline Timeline host_timeline(const Trace& trace) {
   return timeline;
 }
 
-// For a capture in which no step finished: one step over all of it, on the thread that was in a step or the busiest.
+// Gives a capture in which no step finished one step that covers all of it. The step goes on the thread that has a step
+// marker, or else on the thread with the most events.
 inline void make_up_step(Trace& trace) {
   if (trace.threads.empty()) trace.threads.push_back({"main", 0, {}});
   const bool has_marker =

@@ -1,4 +1,4 @@
-// How unevenly the threads that a step waits for share their work.
+// Measures how unevenly work is shared among the threads that a step waits for.
 #pragma once
 
 #include <stepprof/detail/analysis/model/tables.hpp>
@@ -7,19 +7,20 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Means for one step, summed over its parallel regions.
+// The times are means per step, summed over the step's parallel regions.
 struct Imbalance {
-  String name;              // Of the scope that the threads share, or of their chief function.
-  bool is_sampled = false;  // It is a function's.
-  double slowest_ns = 0;    // The thread that works longest in each region.
-  double mean_ns = 0;       // What each would work if they shared evenly.
+  String name;              // Names the scope that the threads share, or their main function.
+  bool is_sampled = false;  // True if it comes from samples, and `name` is a function.
+  double slowest_ns = 0;    // The time of the thread that works longest in each region.
+  double mean_ns = 0;       // The time that each thread would work if they shared evenly.
   std::size_t threads = 0;
   bool steps_thread_is_slowest = false;
 
   double excess_ns() const noexcept { return slowest_ns - mean_ns; }
 };
 
-// A parallel region is a stretch in which scopes of one name are open on several threads, all within one step.
+// Measures the imbalance of one scope's parallel regions. A region is an interval within one step in which scopes of
+// that name are open on several threads.
 class RegionFinder {
  public:
   RegionFinder(const Trace& trace, std::string_view name)
@@ -29,7 +30,7 @@ class RegionFinder {
     found_.name = name;
   }
 
-  // Over the steps from `first` on.
+  // Returns the imbalance over the steps from index `first` on.
   Imbalance find(std::size_t first) && {
     double steps = 0;
     for (std::size_t i = first; i < trace_.steps.size(); ++i) {
@@ -37,7 +38,7 @@ class RegionFinder {
       ++steps;
       add_step(trace_.steps[i]);
     }
-    // Threads whose work runs across the steps' edges, as a loader's does, are not waited for.
+    // Steps do not wait for threads whose work runs past their ends, as a loader's does.
     if (steps == 0 || outlasting_ns_ > kOutlastingShare * found_.slowest_ns) return {};
     found_.steps_thread_is_slowest = on_steps_thread_ns_ > found_.slowest_ns / 2;
     found_.slowest_ns /= steps;
@@ -47,7 +48,7 @@ class RegionFinder {
 
  private:
   void add_step(const Step& step) {
-    // Each event's `site` is its thread here.
+    // In these events, `site` holds the index of the thread.
     Vector<Event> shares;
     for (std::uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
       const Vector<Event>& events = trace_.threads[thread].events;
@@ -89,15 +90,16 @@ class RegionFinder {
   }
 
   const Trace& trace_;
-  Vector<std::uint32_t> is_shared_;  // By site.
-  Vector<std::size_t> next_;         // Each thread's first event that no step has seen.
-  Vector<Nanos> worked_;             // By thread, in the region that is being added.
+  Vector<std::uint32_t> is_shared_;  // This is 1 for each site that has the scope's name.
+  Vector<std::size_t> next_;         // Holds each thread's first event that has not been visited yet.
+  Vector<Nanos> worked_;             // Holds each thread's time in the current region.
   double outlasting_ns_ = 0;
   double on_steps_thread_ns_ = 0;
   Imbalance found_;
 };
 
-// For code with no scopes: the workers' useful time, and the steps' thread's in the functions that they run too.
+// Estimates the imbalance from samples, for code without scopes. It compares the useful time of each worker, and the
+// training thread's time in the functions that the workers run too.
 inline Imbalance sampled_imbalance(const Trace& trace, const SampledStep& sampled, double step_ns) {
   const Samples& samples = trace.samples;
   if (!samples.has_running_stacks() || !sampled.has_enough_samples()) return {};
@@ -128,7 +130,7 @@ inline Imbalance sampled_imbalance(const Trace& trace, const SampledStep& sample
   found.threads = team.size();
   found.slowest_ns = *std::max_element(team.begin(), team.end());
   for (const double time : team) found.mean_ns += time / to_double(team.size());
-  // Without a runtime that says so, nothing shows that the others wait for it.
+  // Only with OpenMP is it known that the other threads wait for the training thread.
   found.steps_thread_is_slowest = samples.runtimes.openmp && own_ns >= found.slowest_ns;
   return found;
 }

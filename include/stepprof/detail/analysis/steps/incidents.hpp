@@ -1,4 +1,4 @@
-// Why a capture that nobody scheduled was taken: a slow step, or steps that stopped coming.
+// Explains why an unscheduled capture was taken: a step was slow, or steps stopped ending.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +7,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Empty if the step is not in the trace.
+// Describes the slow step with this Step::index. Returns empty text if it is not in the trace.
 inline String slow_step_text(const Trace& trace, std::int64_t index, Nanos usual_ns) {
   const auto step =
       std::find_if(trace.steps.begin(), trace.steps.end(), [index](const Step& s) { return s.index == index; });
@@ -18,7 +18,7 @@ inline String slow_step_text(const Trace& trace, std::int64_t index, Nanos usual
          growth_text(what_grew(trace, static_cast<std::size_t>(step - trace.steps.begin()))) + '.';
 }
 
-// What the steps' thread is in the middle of. Empty during an aside, which may take as long as it likes, and for
+// Describes where the training thread is stuck. Returns empty text during an aside, which may take any time, and for
 // `allowed_ns` after one.
 inline String stall_text(const Trace& trace, Nanos quiet_ns, Nanos allowed_ns) {
   String where = "the job is between steps";

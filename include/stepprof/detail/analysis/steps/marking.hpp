@@ -1,4 +1,4 @@
-// Faults in how the loop is marked.
+// Finds mistakes in how the loop's steps and scopes are marked.
 #pragma once
 
 #include <stepprof/detail/analysis/steps/remedies.hpp>
@@ -7,7 +7,8 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// A scope of `kind` fills the steps. If it also ends only with them, it was probably meant to end sooner.
+// Reports a scope of `kind` that lasts to the end of `step`. The caller has found that this kind fills the steps, so
+// such a scope was probably meant to end sooner.
 inline Findings scope_without_braces(const Trace& trace, const Step& step, Kind kind) {
   const auto slack = static_cast<Nanos>(kStepEndShare * to_double(step.end_ns - step.begin_ns));
   const Event* outer = nullptr;
@@ -16,7 +17,7 @@ inline Findings scope_without_braces(const Trace& trace, const Step& step, Kind 
     if (event.begin_ns < step.block_begin_ns || event.end_ns > step.end_ns) continue;
     const Kind its_kind = trace.sites[event.site].kind;
     if (outer == nullptr && its_kind == kind && event.end_ns >= step.end_ns - slack) outer = &event;
-    // The last one is the likeliest to have been meant to follow.
+    // The last inner scope is the one most likely to have been meant to come after the outer one.
     if (outer != nullptr && its_kind == Kind::kCompute && (inner == nullptr || event.begin_ns >= inner->end_ns))
       inner = &event;
   }
@@ -29,7 +30,7 @@ inline Findings scope_without_braces(const Trace& trace, const Step& step, Kind 
            " counts as " + name + ". If it was meant to end sooner, give it braces of its own."});
 }
 
-// In any one step, the thread may have lost its core just before the end.
+// Tries several steps, because in any one the thread may have lost its core between the scope's end and the step's.
 inline Findings scope_without_braces(const Trace& trace, Kind kind) {
   constexpr std::size_t kTries = 5;
   Findings found;

@@ -1,4 +1,4 @@
-// Compares the ranks of one capture. They move in lockstep, so the one that waits least is the one waited for.
+// Compares the ranks of one capture. They move in lockstep, so the others wait for the rank that waits least.
 #pragma once
 
 #include <algorithm>
@@ -9,13 +9,13 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Means for one step.
+// Holds one rank's mean times per step.
 struct RankFigures {
   int rank = 0;
   Nanos step_ns = 0;
-  Nanos waiting_ns = 0;  // In wait scopes and collectives.
+  Nanos waiting_ns = 0;  // The time in wait scopes and collectives.
   Nanos input_ns = 0;
-  bool wait_is_measured = true;  // If not, the rank's waiting looks like work.
+  bool wait_is_measured = true;  // If false, the rank's waiting looks like work.
 
   Nanos working_ns() const noexcept { return step_ns - waiting_ns; }
 };
@@ -29,11 +29,11 @@ inline RankFigures rank_figures(int rank, const Summary& summary) {
 
 struct Straggler {
   RankFigures slowest;
-  RankFigures typical;  // The median of the others.
+  RankFigures typical;  // The median of the other ranks.
   std::size_t unmeasured_ranks = 0;
 };
 
-// Nothing unless one rank works longer than the typical one by a tenth of the step, among those whose waiting is known.
+// Returns the rank that works notably longer than a typical one, if any. Ranks whose waiting is unknown are left out.
 inline std::optional<Straggler> find_straggler(const Vector<RankFigures>& all) {
   Vector<RankFigures> ranks;
   for (const RankFigures& rank : all) {

@@ -1,5 +1,5 @@
-// What to add to a program, in the terms of whatever marks its steps. Each is a clause in lower case, with no full
-// stop.
+// Tells the user how to mark a program, in the terms of the API or framework that marks its steps. Each function
+// returns a clause with no initial capital and no full stop.
 #pragma once
 
 #include <stepprof/detail/analysis/model/trace.hpp>

@@ -1,4 +1,4 @@
-// Where a stretch of time went, by scope.
+// Builds the table of scopes: their calls, total time and self time.
 #pragma once
 
 #include <stepprof/detail/analysis/model/tables.hpp>
@@ -6,10 +6,11 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// How much of a span lies in the steps that have all their scopes. Quick for spans that come in order of time.
+// Measures how much of an interval lies in steps that lost no scopes. It gives the same result as time_within(), but it
+// is asked once for every event, so it keeps running totals and takes constant time for intervals that come in order.
 class TimeInSteps {
  public:
-  // `with_gaps` counts the time between two such steps too.
+  // If `with_gaps` is true, the time between steps counts too.
   TimeInSteps(const Vector<Step>& steps, Interval interval, bool with_gaps = false) {
     Nanos total = 0;
     parts_.push_back({-kForever, -kForever, total});
@@ -25,7 +26,7 @@ class TimeInSteps {
     parts_.push_back({kForever, kForever, total});
   }
 
-  // It remembers the stretch, inside a step or between two, in which the last span ended.
+  // A cursor remembers the step, or the gap between two steps, in which the last interval ended.
   class Cursor {
    public:
     explicit Cursor(const TimeInSteps& steps) noexcept : steps_(steps) {}
@@ -41,7 +42,7 @@ class TimeInSteps {
 
     STEPPROF_DETAIL_HOT bool holds(Nanos time) noexcept { return overlap(time, time + 1) != 0; }
 
-    // Of the step in which the last span ended. It is -kForever between two.
+    // Returns the end of the step in which the last interval ended, or -kForever if it ended between steps.
     Nanos step_end() const noexcept { return is_in_step_ ? interval_.end_ns : -kForever; }
 
    private:
@@ -59,12 +60,12 @@ class TimeInSteps {
     Nanos until(Nanos time) const noexcept { return before_ns + (std::max(time, begin_ns) - begin_ns); }
   };
 
-  // Never the first.
+  // Never returns the empty part at the front, so the caller may look at the part before.
   __attribute__((noinline)) const Part* part_ending_after(Nanos time) const noexcept {
     return &*std::clamp(first_ending_after(parts_, time), parts_.begin() + 1, parts_.end() - 1);
   }
 
-  Vector<Part> parts_;  // The first and the last are empty, and lie at the ends of time.
+  Vector<Part> parts_;  // The first and the last are empty sentinels, at -kForever and kForever.
 };
 
 class ScopeTable {
@@ -92,12 +93,12 @@ class ScopeTable {
     sort_stably(asides_of_steps, comes_before);
     for (std::size_t thread = 0; thread < trace_.threads.size(); ++thread) {
       if (has_steps_[thread] != 0) continue;
-      // A worker with no aside of its own works for whatever the steps' thread is in.
+      // A worker that has no asides of its own is taken to work for the training thread's asides while those last.
       asides_ = outermost_asides(trace_.threads[thread]);
       if (asides_.empty()) asides_ = asides_of_steps;
       add_thread(thread);
     }
-    // A step marker that is shown as a scope only takes its time from its parent's.
+    // A step marker that is shown as a scope gets no row. It only reduces its parent's self time.
     for (std::size_t i = 0; i < 2 * trace_.sites.size(); ++i) {
       if (trace_.sites[i / 2].is_step) rows_[i] = {};
     }
@@ -105,15 +106,15 @@ class ScopeTable {
   }
 
  private:
-  // One thread's part of a row.
+  // Holds one thread's contribution to a row.
   struct Sums {
     std::uint64_t calls = 0;
     Nanos total_ns = 0;
     Nanos self_ns = 0;
-    Nanos counted_until = -kForever;  // So that a recursive scope's total counts once.
+    Nanos counted_until = -kForever;  // Makes the total of a recursive scope count only once.
   };
 
-  // Sites of one name and kind share the rows of the first.
+  // Maps each site to the first site of the same name and kind, whose rows they all share.
   void find_first_sites() {
     Map<String, std::size_t> first_sites;
     for (const ScopeSite& site : trace_.sites) {
@@ -133,10 +134,11 @@ class ScopeTable {
     return asides;
   }
 
+  // Returns the row "aside/scope" if the event lies inside an aside, and otherwise `row`.
   std::size_t row_under_aside(const Event& event, std::size_t row) {
     const auto aside = first_ending_after(asides_, event.begin_ns);
     if (aside == asides_.end() || aside->begin_ns > event.begin_ns || aside->end_ns < event.end_ns) return row;
-    // A loader that fills its queue meanwhile is still training's.
+    // A loader thread that fills its queue during an aside is still working for training.
     const bool is_loader = row % 2 == 1 && rows_[row].kind == Kind::kInput;
     if (is_loader || trace_.sites[event.site].is_step || first_site_of_name_[aside->site] == row / 2) return row;
     const std::size_t nested = nested_rows_.number(first_site_of_name_[aside->site], row, rows_.size());
@@ -146,7 +148,7 @@ class ScopeTable {
     return nested;
   }
 
-  // On the steps' own thread only time in steps counts.
+  // Adds one thread's events. On the training thread, only the time inside steps counts.
   void add_thread(std::size_t thread) {
     const Vector<Event>& events = trace_.threads[thread].events;
     const std::uint32_t side = has_steps_[thread] != 0 ? 0 : 1;
@@ -170,12 +172,13 @@ class ScopeTable {
     }
   }
 
-  // It calls sums_of() once for each event. What the loop uses is in locals, which its stores cannot change.
+  // Adds each event to the Sums that sums_of(event) points to. The loop keeps its state in local variables, so that the
+  // compiler need not reload it after each store.
   template <class SumsOf>
   __attribute__((noinline, flatten)) static void add_events(const Vector<Event>& events, const TimeInSteps& steps,
                                                             SumsOf sums_of) {
     TimeInSteps::Cursor time(steps);
-    Nanos step_end_ns = -kForever;  // Of the step in which the latest event began.
+    Nanos step_end_ns = -kForever;  // The end of the step in which the latest event began.
     const auto enter = [&](const Event& event) -> Entered {
       Sums& sums = *sums_of(event);
       if (STEPPROF_DETAIL_UNLIKELY(event.end_ns >= step_end_ns || event.begin_ns < sums.counted_until)) {
@@ -193,7 +196,7 @@ class ScopeTable {
         events, [&time](Nanos from, Nanos to) { return time.overlap(from, to); }, enter);
   }
 
-  // For an event that may be recursive, or lie outside a step. Returns its time in steps, and leaves `time` at its
+  // Adds an event that may be recursive or lie outside a step. Returns its time in steps, and moves `time` to its
   // begin.
   __attribute__((noinline)) static Nanos add_general_event(const Event& event, TimeInSteps::Cursor& time,
                                                            Sums& sums) noexcept {
@@ -213,7 +216,7 @@ class ScopeTable {
   TimeInSteps beside_steps_;
   Vector<std::uint32_t> has_steps_;
   Vector<std::uint32_t> first_site_of_name_;
-  Vector<Event> asides_;  // Those that hold for the thread that is being added.
+  Vector<Event> asides_;  // Holds the asides that apply to the thread that is being added.
   PairNumbers nested_rows_;
   Vector<TimeRow> rows_;
 };
@@ -222,7 +225,7 @@ inline Vector<TimeRow> scope_table(const Trace& trace, Interval interval = {}) {
   return ScopeTable(trace, interval).rows();
 }
 
-// The outermost asides of the steps' threads, for the part of them that lies between two steps.
+// Returns a row for each outermost aside of a training thread, with the part of its time that lies between steps.
 inline Vector<TimeRow> asides_between_steps(const Trace& trace) {
   Vector<TimeRow> rows;
   if (!trace.has_site_of(Kind::kAside)) return rows;

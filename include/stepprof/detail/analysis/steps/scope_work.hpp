@@ -1,4 +1,4 @@
-// The arithmetic and the traffic that scopes declare with the keys "flops" and "bytes", and the time that they took.
+// Sums the FLOPs and bytes that scopes declare with the arguments "flops" and "bytes", and the time that they took.
 #pragma once
 
 #include <stepprof/detail/analysis/gpu/gpu_calls.hpp>
@@ -11,7 +11,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct ScopeWork {
   String name;
-  bool on_gpu = false;  // Then the time is that of the work launched inside it, summed over the GPUs.
+  bool on_gpu = false;  // If true, `time_ns` is that of the work launched in the scope, summed over the GPUs.
   double flops = 0;
   double bytes = 0;
   double time_ns = 0;
@@ -27,7 +27,7 @@ class ScopeWorkTable {
     }
   }
 
-  // Of the scopes that lie wholly in `interval`, the longest first.
+  // Returns a row for each name among the scopes that lie wholly in `interval`, longest first.
   Vector<ScopeWork> rows(Interval interval) && {
     if (std::none_of(fields_.begin(), fields_.end(), [](Field field) { return field != nullptr; })) return {};
     add_gpu_time();
@@ -46,11 +46,11 @@ class ScopeWorkTable {
  private:
   using Field = double ScopeWork::*;
 
-  // Of one scope that launched something.
+  // Holds the GPU time of one scope that launched work.
   struct Launched {
     Nanos time_ns = 0;
     const Device* device = nullptr;
-    Nanos counted_until = 0;  // On that device, so that two streams' overlap counts once.
+    Nanos counted_until = 0;  // Makes work that overlaps on two streams of `device` count only once.
     PrecisionMix precisions;
   };
 
@@ -72,7 +72,7 @@ class ScopeWorkTable {
     return work;
   }
 
-  // Calls visit(launched) for each scope around a call that has arguments.
+  // Calls visit(launched) for each scope that has arguments and encloses the call.
   template <class Visit>
   void for_each_scope_around(std::uint32_t call, Visit visit) {
     const std::uint32_t thread = trace_.gpu.calls[call].thread;
@@ -112,7 +112,7 @@ class ScopeWorkTable {
     const bool on_gpu = launched_at_.count(key) != 0;
     const Launched* launched = on_gpu ? &launched_[launched_at_[key]] : nullptr;
     const Nanos time_ns = on_gpu ? launched->time_ns : event.end_ns - event.begin_ns;
-    // Its launches went into a graph, or left no record.
+    // A scope has no GPU time if its launches were captured into a graph, or left no record.
     if (time_ns == 0) return;
     const String& name = trace_.sites[event.site].name;
     const auto [known, is_new] = row_of_name_.try_emplace((on_gpu ? 'G' : 'H') + name, rows_.size());
@@ -126,9 +126,9 @@ class ScopeWorkTable {
 
   const Trace& trace_;
   const Launches& launches_;
-  Vector<Field> fields_;  // Parallel to Trace::argument_keys.
+  Vector<Field> fields_;  // This is parallel to Trace::argument_keys.
   Vector<Launched> launched_;
-  Map<std::uint64_t, std::uint64_t> launched_at_;  // From event_key(), into launched_.
+  Map<std::uint64_t, std::uint64_t> launched_at_;  // Maps an event_key() to an index into launched_.
   Map<String, std::size_t> row_of_name_;
   Vector<ScopeWork> rows_;
 };

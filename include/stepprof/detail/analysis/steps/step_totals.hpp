@@ -1,5 +1,5 @@
-// The sums behind every summary, a capture's and the whole job's alike, in constant memory and constant time for each
-// step. Times are in any one unit.
+// Keeps the sums from which every summary is made, a capture's or a whole job's. It takes constant memory, and constant
+// time per step. Times may be in any unit, as long as all use the same.
 #pragma once
 
 #include <stepprof/detail/analysis/model/timeline.hpp>
@@ -11,10 +11,10 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct StepTimes {
   std::int64_t label;
-  std::int64_t index;  // 0 is the job's first step, which pays for warming up and is set apart.
+  std::int64_t index;  // This is 0 for the job's first step, which includes warming up and is set apart.
   std::int64_t begin;
   std::int64_t end;
-  std::int64_t aside_before;  // Since the previous step.
+  std::int64_t aside_before;  // The time in asides since the previous step.
 };
 
 class StepTotals {
@@ -22,13 +22,14 @@ class StepTotals {
   struct Sums {
     std::int64_t steps = 0;
     ByActivity<std::int64_t> spent;
-    std::int64_t unmarked_between = 0;  // Between two of these steps.
-    std::int64_t slowest = -1;          // Without asides.
+    std::int64_t unmarked_between = 0;  // The unmarked time between two of these steps.
+    std::int64_t slowest = -1;          // The length of the slowest step, without its asides.
     std::int64_t slowest_label = 0;
     std::array<double, kMaxCounts> counts{};
   };
 
-  // `spent` is by Activity and sums to the step; a host's has only the first four.
+  // `spent` is indexed by Activity, and sums to the step's length. For a host's step it has only the first four
+  // entries.
   template <std::size_t kSize>
   STEPPROF_DETAIL_HOT void add(const StepTimes& step, const std::array<std::int64_t, kSize>& spent,
                                const double* counts, std::size_t count_size) noexcept {

@@ -1,4 +1,4 @@
-// Whether steps get slower or faster as a job goes on.
+// Measures whether steps get slower or faster as a job goes on.
 #pragma once
 
 #include <array>
@@ -10,7 +10,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// The job in 32 to 64 equal parts: when they fill up, neighbours merge.
+// Sums step times in up to 64 parts with equal numbers of steps. When all are full, neighbouring parts are merged.
 class Trend {
  public:
   void add(Ticks duration) noexcept {
@@ -23,8 +23,9 @@ class Trend {
     for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] = i < full_ ? sums_[2 * i] + sums_[2 * i + 1] : 0;
   }
 
-  // The two quarters' parts are compared in order of size, and the median of those ratios is the drift. So neither one
-  // stall nor a costly step that comes round in only some of the parts is taken for a trend.
+  // Returns how much slower the last quarter of the job was than the first, as a share, or nothing for too few steps.
+  // The parts of each quarter are sorted and compared in pairs, and the median ratio is used. So neither one stall nor
+  // a costly step that recurs in only some parts is taken for a trend.
   std::optional<double> drift() const {
     constexpr Nanos kOne = 1000000;
     const std::size_t quarter = full_ / 4;

@@ -1,4 +1,4 @@
-// What holds the step back, and on what evidence.
+// Decides what holds a step back, and gives the evidence.
 #pragma once
 
 #include <stepprof/detail/analysis/model/verdict.hpp>
@@ -31,6 +31,7 @@ inline String share_text(double time_ns, const Summary& summary) {
   return percent_text(ratio(time_ns, summary.mean_ns)) + " of a step";
 }
 
+// Judges by the input and wait scopes alone, for a profile in which no CPU time was measured.
 inline Judgement verdict_by_labels(const Summary& summary) {
   const double input = summary.spent_ns[Activity::kInput];
   const double wait = summary.spent_ns[Activity::kWait];
@@ -43,6 +44,7 @@ inline Judgement verdict_by_labels(const Summary& summary) {
   return {Verdict::kUnknown, "nothing was recorded for " + share_text(summary.unrecorded_ns, summary)};
 }
 
+// Judges by the scopes and the training thread's CPU clocks.
 inline Judgement verdict_by_clocks(const Summary& summary, const ThreadTime& time) {
   const Causes causes = causes_of(summary, time);
   const double spinning =
@@ -72,7 +74,8 @@ inline Judgement verdict_by_clocks(const Summary& summary, const ThreadTime& tim
   return {Verdict::kComputeBound, "the steps' thread runs for " + share_text(std::max(running, 0.0), summary)};
 }
 
-// Queued work does not say what it waits for. Where collectives hold the step back, other ranks are the likely cause.
+// True if queued GPU work probably waits for other ranks. Its records do not say what it waits for, but that is the
+// likely cause where collectives hold the step back.
 inline bool queue_waits_for_ranks(const Summary& summary) noexcept {
   return summary.share_of_training(summary.spent_ns[Activity::kCollective]) >= kBindingShare;
 }
@@ -82,7 +85,8 @@ inline Verdict verdict_on_gpu(const Summary& summary, const GpuSummary& gpu) {
   const double communication = spent[Activity::kWait] - gpu.latency_ns - gpu.unexplained_ns +
                                spent[Activity::kCollective] +
                                (queue_waits_for_ranks(summary) ? spent[Activity::kQueued] : 0);
-  // A kernel that left no record looks just like a host that is late, or like a queue that stands still.
+  // A kernel that left no record looks just like a late host or a stalled queue, so neither is blamed if any is
+  // missing.
   const double late = spent[Activity::kLaunch] + spent[Activity::kHostCompute] + gpu.latency_ns;
   const std::pair<double, Verdict> suspects[] = {
       {spent[Activity::kInput], Verdict::kInputBound},
@@ -106,7 +110,7 @@ inline Judgement judge(const Summary& summary) {
 
 inline String verdict_name(const Summary& summary) { return verdict_name(judge(summary).verdict); }
 
-// The share of a step that a loader costing nothing would save, at most.
+// Returns the largest share of a step that a loader which took no time would save.
 inline double perfect_loader_saving(const Summary& summary) noexcept {
   return ratio(summary.spent_ns[Activity::kInput], summary.mean_ns);
 }

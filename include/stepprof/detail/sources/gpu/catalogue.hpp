@@ -1,4 +1,4 @@
-// What records refer to by number: the names of kernels and calls, and the devices. Any thread may use it.
+// Holds what GPU records refer to by number: the names of kernels and calls, and the devices. Any thread may use it.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class Catalogue {
  public:
-  // Adds a name that is new. Past a cap on their size, all further names share one number.
+  // Returns the name's number, and adds the name if it is new. Past a cap on memory, all new names share one number.
   std::uint32_t number_of(std::string_view name) {
     constexpr std::size_t kMaxBytes = 4 * kMebibyte;
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -20,7 +20,7 @@ class Catalogue {
     if (known == numbers_.end() && bytes_ > kMaxBytes) known = numbers_.find(name = "(other kernels)");
     if (known != numbers_.end()) return static_cast<std::uint32_t>(known->second);
     bytes_ += name.size() + 100;
-    // First, so that no number is ever without its place.
+    // Grow `names_` first, so that a failed allocation cannot leave a number without an entry there.
     names_.push_back({});
     names_.back() = numbers_.try_emplace(String(name), names_.size() - 1).first->first;
     return static_cast<std::uint32_t>(names_.size() - 1);
@@ -47,7 +47,7 @@ class Catalogue {
     return id < devices_.size() ? devices_[id] : DeviceProperties{};
   }
 
-  // The rate of the clock that Operation::stamp is on.
+  // Returns the number of host ticks per unit of the platform's clock, which Operation::stamp uses.
   double ticks_per_stamp() const noexcept { return ticks_per_stamp_; }
   void set_ticks_per_stamp(double ticks) noexcept { ticks_per_stamp_ = ticks; }
 
@@ -55,7 +55,7 @@ class Catalogue {
   std::atomic<double> ticks_per_stamp_{1};
   mutable std::mutex mutex_;
   Map<String, std::size_t> numbers_;
-  Vector<std::string_view> names_;  // The keys of numbers_.
+  Vector<std::string_view> names_;  // These point to the keys of numbers_.
   std::size_t bytes_ = 0;
   String source_;
   Vector<DeviceProperties> devices_;

@@ -1,5 +1,6 @@
-// From a platform's clock to ticks, by readings of both. CUPTI's is the wall clock, which may jump, unless a framework
-// has replaced it with one of unknown unit. Replacing it ourselves gives kernels no time in several versions.
+// Converts a platform's timestamps to host ticks, using paired readings of both clocks. CUPTI uses the wall clock,
+// which may jump, unless a framework has replaced it with a clock of unknown unit. stepprof does not replace it,
+// because several versions of CUPTI then give kernels no time.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +17,7 @@ class ClockMap {
     constexpr std::size_t kMaxReadings = 1024;
     if (readings_.size() == kMaxReadings) readings_.erase(readings_.begin());
     readings_.push_back({time, ticks});
-    // The median of the latest slopes, so that a jump does not pass for a change of rate.
+    // The rate is the median of the latest slopes, so that a jump is not taken for a change of rate.
     Vector<double> slopes;
     for (std::size_t i = readings_.size() - 1; i > 0 && slopes.size() < 9; --i) {
       if (readings_[i].time > readings_[i - 1].time) slopes.push_back(slope_before(i));
@@ -25,7 +26,8 @@ class ClockMap {
     if (!slopes.empty()) ticks_per_unit_ = slopes[slopes.size() / 2];
   }
 
-  // Needs two readings. After a jump back some times occur twice, and the later one is meant.
+  // Converts a timestamp, which needs at least two readings. If the clock jumped back, a time can have occurred twice,
+  // and the later occurrence is used.
   Ticks ticks_at(std::uint64_t time) const noexcept {
     const Reading* nearest = &readings_.back();
     for (std::size_t i = readings_.size() - 1; i > 0; --i) {
@@ -44,7 +46,7 @@ class ClockMap {
 
   double ticks_per_unit() const noexcept { return ticks_per_unit_; }
 
-  // Wraps below zero. Even a wild time stays small enough to be added to another.
+  // Converts to Ticks, where a negative number wraps around. It clamps first, so that even an absurd time can be added.
   static Ticks scaled(double ticks) noexcept {
     return static_cast<Ticks>(static_cast<std::int64_t>(std::clamp(ticks, -1e18, 1e18)));
   }

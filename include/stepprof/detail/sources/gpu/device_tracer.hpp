@@ -1,7 +1,7 @@
 // Traces the GPUs while a capture is open, in a process that uses them. It is never destroyed: its threads may hang.
 //
-// The training thread attaches, between two steps. A thread of the tracer's own then makes every other call, because
-// any of them can hang, and ends when no capture has been open for long enough that all records are in.
+// The training thread attaches to the platform, between two steps. The tracer's own thread makes every later call,
+// because any of them can hang. That thread ends once no capture is open and all the records have arrived.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +17,7 @@
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// How long a record that is due may take before it is given up.
+// A record that is overdue by this long is no longer waited for.
 inline constexpr Nanos kLongestDelay = 10 * kSecond;
 
 class DeviceTracer final : public Source {
@@ -39,13 +39,14 @@ class DeviceTracer final : public Source {
     is_wanted_ = is_wanted;
   }
 
-  // Between steps. Looking for the driver takes a lock, so after the first few steps the collector does that.
+  // True if the training thread should call probe(), between two steps. Looking for the driver takes a lock, so after
+  // the first few steps the collector looks instead.
   bool should_probe() const noexcept {
     return is_waiting_for_gpu() &&
            (has_seen_driver_.load(std::memory_order_relaxed) || eager_probes_.load(std::memory_order_relaxed) > 0);
   }
 
-  // Attaches if the program has started the driver. slowly(work) runs the part that takes time.
+  // Attaches if the program has initialised the driver. It passes the part that takes time to run_slow_part(work).
   template <class RunSlowPart>
   void probe(RunSlowPart run_slow_part) {
     if (!claim()) return;
@@ -71,7 +72,8 @@ class DeviceTracer final : public Source {
 
   void drain(Sink& sink, TickRange) override { outbox_.drain(sink, scheduler_.now()); }
 
-  // The GPU runs behind the host, but not for ever.
+  // Records are complete as far as the outbox says, but a GPU that never catches up must not hold a capture back for
+  // ever.
   Ticks complete_until(Ticks now) const noexcept override {
     return std::max(outbox_.complete_until(now), before(now, kLongestDelay + 5 * kSecond));
   }
@@ -90,7 +92,7 @@ class DeviceTracer final : public Source {
     outbox_.report(platform_.hang());
   }
 
-  // Whether the program has used a GPU, traced or not. Where tracing is off, a loaded driver is taken to mean so.
+  // True if the program has used a GPU, traced or not. If tracing is off, a loaded driver counts as use.
   bool has_used_gpu() {
     if (has_started_ || !platform_.is_loaded()) return has_started_;
     if (!is_allowed_ || is_over_ || !claim()) return true;
@@ -99,7 +101,7 @@ class DeviceTracer final : public Source {
     return has_started_;
   }
 
-  // What exit has spent on the GPU already.
+  // Returns how long the process's exit has already waited for the GPU.
   Nanos exit_wait_ns() const noexcept { return exit_wait_ns_; }
 
   // The driver is unusable in a forked child.
@@ -121,6 +123,7 @@ class DeviceTracer final : public Source {
             "the GPU is not traced, so the figures are the host's: " + why + " STEPPROF_GPU=off silences this."};
   }
 
+  // Takes ownership of the platform. Returns false if another thread has it.
   bool claim() noexcept {
     State idle = State::kIdle;
     return state_.compare_exchange_strong(idle, State::kProbing);
@@ -141,14 +144,14 @@ class DeviceTracer final : public Source {
     return is_met();
   }
 
-  // Returns a failure.
+  // Starts tracing. Returns the cause and remedy of a failure, or empty text on success.
   String attach() {
     has_started_ = true;
     std::unique_lock<std::mutex> lock(mutex_);
     const Request request = request_;
     lock.unlock();
     if (String failure = platform_.attach(request); !failure.empty()) return failure;
-    // Only now, so that it runs before the handlers that take the driver down.
+    // The handler is registered only now, so that it runs before the driver's own exit handlers.
     if (!std::exchange(has_exit_handler_, true)) scheduler_.at_exit(as_task<&DeviceTracer::exiting>, this);
     reader_.emplace(platform_, catalogue_, scheduler_, rate_).compare_clocks();
     outbox_.deliver({{}, 0, 0, reader_->coverage(), true, {}});
@@ -168,11 +171,11 @@ class DeviceTracer final : public Source {
     state_ = State::kIdle;
   }
 
-  // Returns once no more records are wanted, or none can come.
+  // Polls for records until no more are wanted, or none can come.
   void follow(Reader& reader) {
     constexpr Nanos kSleep = 5 * kMillisecond;
     constexpr Nanos kRoundInterval = 100 * kMillisecond;
-    // Readings that are apart give the clock's rate, should the first round be the last.
+    // Take spaced readings now, so that the clock's rate is known even if the first poll is the last.
     for (int reading = 0; reading < 2; ++reading) {
       scheduler_.sleep(kMillisecond);
       reader.compare_clocks();
@@ -192,7 +195,8 @@ class DeviceTracer final : public Source {
     outbox_.deliver(reader.read({now, before(now, kLongestDelay)}));
   }
 
-  // Only stop() and exit wait for the GPU: in mid-job, that would ruin a graph that the program is capturing.
+  // Ends the tracing. It waits for the GPU only at stop() or exit, because in mid-job that would break a graph that the
+  // program is capturing.
   void end(Reader& reader) {
     if (const String error = platform_.fatal_error(); !error.empty()) {
       is_over_ = true;
@@ -212,7 +216,8 @@ class DeviceTracer final : public Source {
     platform_.release();
   }
 
-  // On a thread that can be left behind, because a collective that is stuck never ends.
+  // Returns true if the GPU finished in time. The wait runs on a thread that can be abandoned, because a collective
+  // that is stuck never ends.
   bool wait_for_gpu() {
     ++open_waits_;
     if (scheduler_.start("stepprof-wait", as_task<&DeviceTracer::wait_for_devices>, this) != 0) {
@@ -228,7 +233,8 @@ class DeviceTracer final : public Source {
     --open_waits_;
   }
 
-  // `operations` are those of a forced flush. The first work to be launched that has no time is what held the rest up.
+  // Reports that the GPU did not finish. `operations` come from a forced flush, in which the earliest launched work
+  // without timestamps is what held up the rest.
   Finding unfinished(const Vector<Operation>& operations) const {
     const Operation* stuck = nullptr;
     for (const Operation& work : operations) {
@@ -257,13 +263,14 @@ class DeviceTracer final : public Source {
   const TickRate& rate_;
   Outbox outbox_;
 
-  // Whoever has moved this from kIdle owns the platform and the two below: the training thread, and then the tracer's.
+  // The thread that moved `state_` from kIdle owns the platform, `reader_` and `has_exit_handler_`. That is first the
+  // training thread, and then the tracer's.
   std::atomic<State> state_{State::kIdle};
   std::optional<Reader> reader_;
   bool has_exit_handler_ = false;
 
-  std::atomic<bool> is_allowed_{false};  // By the session's settings, and until a failure.
-  std::atomic<bool> is_over_{false};     // For the rest of the process.
+  std::atomic<bool> is_allowed_{false};  // True if the settings allow tracing, until it fails.
+  std::atomic<bool> is_over_{false};     // True once this process can never trace again.
   std::atomic<bool> is_wanted_{false};
   std::atomic<Ticks> unwanted_since_{0};
   std::atomic<bool> must_stop_{false};

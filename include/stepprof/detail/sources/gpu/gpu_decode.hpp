@@ -1,4 +1,5 @@
-// From a snapshot's GPU records to the trace. Work belongs to a capture by its launch, never by the GPU's clock.
+// Decodes a snapshot's GPU records into the trace. Work is assigned to a capture by the time of its launch, never by
+// the GPU's clock.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +24,7 @@ class GpuDecoder {
 
   void decode() && {
     const TrackSnapshot& track = snapshot_[Track::kGpu];
-    // A step that lacks some of its work would look idle, so the figures keep to one side of a gap.
+    // A step that lacks some of its work would look idle, so only steps within the complete coverage get GPU figures.
     const Coverage coverage = track.coverage;
     if (!coverage.has_begun()) return;
     gpu_.source = catalogue_.source();
@@ -63,8 +64,9 @@ class GpuDecoder {
     return ApiCall{time_of(record.begin), time_of(record.begin + record.duration)}.moment_ns();
   }
 
-  // Also places work whose time is wrong by its distance from its launch. The map between the clocks is good only near
-  // its readings, and would give work that is seconds off a different error in each delivery.
+  // Returns how far the work may be shifted. If its time is impossible, it is first placed by its distance from its
+  // launch on the platform's clock. ClockMap is accurate only near its readings, and would give work that is seconds
+  // off a different error in each delivery.
   ShiftBounds bounds_of(const gpu::Operation& record, GpuWork& work) const {
     const Nanos arrived = time_of(record.arrived);
     if (work.call == kNoIndex) return {-kForever, arrived - work.end_ns};
@@ -81,7 +83,8 @@ class GpuDecoder {
     return {called - work.begin_ns, arrived - work.end_ns, is_awaited ? wait->end_ns - work.end_ns : kForever};
   }
 
-  // The records do not say what a call waited for, so it counts only if there is nothing else that it can have been.
+  // Collects the synchronisations that must have waited for all earlier work. Records do not say what a call waited
+  // for, so this needs a single device, and for a stream's synchronisation a single stream.
   void find_waits_for_all_work() {
     if (work_.empty() || work_.front().device != work_.back().device) return;
     const std::uint32_t stream = work_.front().operation().lane;
@@ -99,7 +102,7 @@ class GpuDecoder {
 
   bool is_in_capture(Nanos time) const noexcept { return time >= 0 && time <= trace_.end_ns; }
 
-  // From the catalogue's number to the trace's.
+  // Converts a name's number in the catalogue to its index in GpuTrace::names.
   std::uint32_t name_of(std::uint32_t number) {
     if (names_.count(number) == 0) {
       names_[number] = gpu_.names.size();
@@ -135,7 +138,7 @@ class GpuDecoder {
       if (!record.is_valid ||
           (call != kNoIndex &&
            nanos(record.duration) > arrived - time_of(calls_[call].operation().begin) + kMillisecond)) {
-        // Past the coverage, it had merely not finished.
+        // Work launched after the coverage ends is not counted, as it had merely not finished.
         gpu_.counts.untimed += launched >= 0 && launched < gpu_.complete_until_ns ? 1U : 0U;
         continue;
       }
@@ -148,7 +151,8 @@ class GpuDecoder {
     gpu_.devices.push_back(std::move(device));
   }
 
-  // Work that was launched earlier stays if it kept the GPU busy during the capture, or held the capture's work up.
+  // Applies the shifts, and removes the work that is not the capture's. Work launched before the capture stays if it
+  // kept the GPU busy during the capture, or delayed the capture's work.
   void keep_work_of_capture(Vector<GpuWork>& all, const Vector<Nanos>& shifts) {
     Nanos last_begin = trace_.end_ns;
     for (std::size_t i = 0; i < all.size(); ++i) {
@@ -182,7 +186,7 @@ class GpuDecoder {
     return last_thread_;
   }
 
-  // A launch that failed, or went into a graph that is being captured, awaits no work.
+  // A launch that failed, or was captured into a graph, is not expected to have work, so it does not count as a launch.
   static CallType type_of(const gpu::Operation& call) noexcept {
     return launches_kernels(call.role) && !call.is_valid ? CallType::kOther : call_type_of(call.role);
   }
@@ -216,9 +220,9 @@ class GpuDecoder {
   const Entries& calls_ = paired_.calls;
   const Entries& work_ = paired_.work;
   Vector<Wait> waits_;
-  Vector<bool> has_work_ = Vector<bool>(calls_.size());  // Parallel to calls_.
+  Vector<bool> has_work_ = Vector<bool>(calls_.size());  // This is parallel to calls_.
   Map<std::uint64_t, std::uint64_t> names_;
-  Vector<bool> is_collective_;  // Both parallel to GpuTrace::names.
+  Vector<bool> is_collective_;  // This and is_16_bit_ are parallel to GpuTrace::names.
   Vector<bool> is_16_bit_;
   std::uint32_t last_thread_ = 0;
 };

@@ -13,9 +13,9 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 struct PairedOperations {
   struct Entry {
     const Word* words;
-    std::uint64_t id;    // The same for a call and its work.
-    Ticks launched;      // For work without a call, when it began.
-    std::uint32_t call;  // Work only: into `calls`, or kNoIndex.
+    std::uint64_t id;    // A call and its work have the same id.
+    Ticks launched;      // This is when the call began, or when the work began if it has no call.
+    std::uint32_t call;  // For work, this indexes `calls`, or is kNoIndex.
     std::uint8_t device;
 
     gpu::Operation operation() const noexcept {
@@ -26,8 +26,8 @@ struct PairedOperations {
   };
   using Entries = Vector<Entry>;
 
-  Entries calls;  // By id, then by time.
-  Entries work;   // By device, then in order of launch.
+  Entries calls;  // This is sorted by id, and then by time.
+  Entries work;   // This is sorted by device, and then by time of launch.
 
   explicit PairedOperations(const Vector<Chunk>& chunks) {
     for_each_record(chunks, [this](RecordView view) {
@@ -50,8 +50,9 @@ struct PairedOperations {
     return a.device != b.device ? a.device < b.device : a.launched < b.launched;
   }
 
-  // Right ids lead from the work to as many launches as have run. Wrong ones lead to none, or to the same few. Right
-  // ones are trusted over the order, because a graph with a loop repeats its nodes within one run.
+  // True if the correlation ids of graph work are wrong. Correct ids match as many launches as have run, while wrong
+  // ones match none or the same few. Correct ids are preferred to pairing by order, because a graph with a loop repeats
+  // its nodes within one run.
   bool are_graph_ids_wrong() const {
     Map<std::uint64_t, std::uint64_t> unclaimed_ids;
     Map<std::uint64_t, std::uint64_t> runs;
@@ -81,7 +82,7 @@ struct PairedOperations {
     }
   }
 
-  // A runtime call and the driver call inside it share an id, and the outer one is shown.
+  // A runtime call and the driver call inside it share an id, and only the outer one is kept.
   void keep_outer_calls() {
     std::size_t kept = 0;
     for (const Entry& call : calls) {
@@ -96,7 +97,7 @@ struct PairedOperations {
     calls.resize(kept);
   }
 
-  // Of several calls with its id, the last that began before it.
+  // Links work to its call. If several calls have its id, it takes the last that began before the work.
   void find_call(Entry& entry) const {
     auto call = std::upper_bound(calls.begin(), calls.end(), entry, by_id);
     if (call != calls.begin() && (call - 1)->id == entry.id) --call;

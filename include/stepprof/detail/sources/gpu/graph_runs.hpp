@@ -9,7 +9,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class GraphRuns {
  public:
-  // Both take operations in order of time, and count from 1.
+  // Both functions must be given operations in order of time, and count from 1.
   std::uint32_t number_launch(const Operation& call) noexcept {
     // A runtime call and the driver call inside it are one launch.
     const bool is_nested = launches_ > 0 && call.correlation == latest_.correlation && call.lane == latest_.lane &&
@@ -18,9 +18,9 @@ class GraphRuns {
     return is_nested ? launches_ : ++launches_;
   }
 
-  // A node that comes again begins its graph's next run.
+  // A node that appears again marks the start of its graph's next run.
   std::uint32_t number_work(const Operation& work) {
-    // A program may make graphs without end. Forgetting them miscounts only a run that is under way.
+    // A program may create any number of graphs. Forgetting them can miscount only the runs that are under way.
     constexpr std::size_t kMaxNodes = std::size_t{1} << 17U;
     if (run_of_node_.size() >= kMaxNodes) {
       run_of_node_.clear();
@@ -38,7 +38,7 @@ class GraphRuns {
   Operation latest_;
   std::uint32_t launches_ = 0;
   std::uint32_t runs_ = 0;
-  // The latest run that each took part in.
+  // These hold the latest run of each graph and of each node.
   Map<std::uint64_t, std::uint64_t> run_of_graph_;
   Map<std::uint64_t, std::uint64_t> run_of_node_;
 };

@@ -1,5 +1,5 @@
-// Sends steps and scopes as NVTX ranges to a tool such as Nsight Systems. NVTX is no library but a handshake: the tool
-// that NVTX_INJECTION64_PATH names fills in a table of functions.
+// Sends steps and scopes as NVTX ranges to a tool such as Nsight Systems. NVTX needs no library of its own: the tool
+// that NVTX_INJECTION64_PATH names is loaded, and fills in a table of functions.
 #pragma once
 
 #include <stepprof/detail/front/payload.hpp>
@@ -14,7 +14,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class Emitter {
  public:
-  // Whether a tool listens. Only the first call looks, on the program's thread.
+  // Returns true if a tool is attached. Only the first call tries to load it, on the calling thread.
   bool attach() {
     if (std::exchange(has_looked_, true)) return is_attached_;
     const String path = os::environment(kToolVariable);
@@ -31,7 +31,7 @@ class Emitter {
     return is_attached_;
   }
 
-  // The rest needs a tool.
+  // The functions below may be called only after attach() has returned true.
   void push(std::string_view name) const noexcept {
     char text[kMaxTextBytes + 1];
     text[name.copy(text, kMaxTextBytes)] = '\0';
@@ -41,7 +41,8 @@ class Emitter {
 
   void pop() const noexcept { pop_(domain_); }
 
-  // A step that is no block need not nest with scopes, so it is a range of its own. Returns what end_step() needs.
+  // Returns the value to pass to end_step(). A step that is not a block need not nest with scopes, so it uses NVTX's
+  // start and end instead of push and pop.
   __attribute__((noinline)) std::uint64_t begin_step(std::int64_t number, bool is_block) const noexcept {
     Attributes attributes = describe("step");
     attributes.payload_type = kSignedPayload;
@@ -57,10 +58,11 @@ class Emitter {
   }
 
  private:
-  // The tool keeps pointers into these.
+  // These tables are static, because the tool keeps pointers into them.
   struct Tables {
     static constexpr unsigned kSlots = 16;
-    // Of the modules, from 1: core, CUDA, OpenCL, CUDA runtime, domains, synchronisation.
+    // These are the numbers of functions in NVTX's modules, from 1: core, CUDA, OpenCL, CUDA runtime, domains and
+    // synchronisation.
     static constexpr unsigned kSizes[] = {0, 16, 9, 15, 7, 16, 7};
     static inline Function functions[kModuleCount][kSlots] = {};
     static inline Function* pointers[kModuleCount][kSlots + 1] = {};

@@ -1,4 +1,4 @@
-// The part of NVTX's binary interface that stepprof speaks.
+// The part of NVTX's binary interface that stepprof uses.
 #pragma once
 
 #include <stepprof/detail/base/types.hpp>
@@ -8,7 +8,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr const char* kToolVariable = "NVTX_INJECTION64_PATH";
 inline constexpr const char* kToolEntry = "InitializeInjectionNvtx2";
-// Marks the tool behind `stepprof run`. Sending to it would record everything twice.
+// The NVTX tool behind `stepprof run` exports this symbol. Sending ranges to it would record everything twice.
 inline constexpr const char* kOwnReceiverSymbol = "stepprof_nvtx_receiver";
 
 inline constexpr std::uint16_t kVersionNumber = 3;
@@ -19,7 +19,7 @@ inline constexpr int kCoreModule = 1;
 inline constexpr int kDomainModule = 5;
 inline constexpr int kModuleCount = 7;
 
-// Functions of the domain module.
+// These are indices into the function table of the domain module.
 inline constexpr unsigned kDomainStart = 2;
 inline constexpr unsigned kDomainEnd = 3;
 inline constexpr unsigned kDomainPush = 4;

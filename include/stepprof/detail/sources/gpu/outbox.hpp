@@ -1,4 +1,4 @@
-// Where the tracer's thread leaves its deliveries for the collector's.
+// Passes deliveries from the tracer's thread to the collector's.
 #pragma once
 
 #include <array>
@@ -10,7 +10,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class Outbox {
  public:
-  // Forgets what an earlier session left, but not a tracing that is still going on.
+  // Discards what an earlier session left, but keeps the coverage of a tracing that is still going on.
   void reset(std::size_t max_operations) {
     const std::lock_guard<std::mutex> lock(mutex_);
     max_operations_ = max_operations;
@@ -43,7 +43,7 @@ class Outbox {
     waiting_.is_tracing = delivery.is_tracing;
   }
 
-  // This and the next are for the collector's thread.
+  // Only the collector's thread may call drain() and complete_until().
   void drain(Sink& sink, Ticks now) {
     const Delivery delivery = take();
     for (const Finding& failure : delivery.failures) sink.report(failure);

@@ -1,4 +1,5 @@
-// Which launches still await their kernels. It tells that a step's records are whole without waiting for the GPU.
+// Tracks the launches whose kernels have not been reported yet. That shows when a step's records are complete, without
+// waiting for the GPU.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +10,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class PendingLaunches {
  public:
-  // Takes every call, in order of time, to know which threads are capturing a stream into a graph.
+  // Tracks which threads are capturing a stream into a graph. It must be given every call, in order of time.
   void follow_captures(const Operation& call) {
     if (call.role == CallRole::kBeginCapture && call.is_valid && !is_captured(call))
       capturing_threads_.push_back(call.lane);
@@ -19,13 +20,13 @@ class PendingLaunches {
                                capturing_threads_.end());
   }
 
-  // A launch during a stream capture runs none: it only adds a node to the graph.
+  // True if the call runs kernels. A launch during a stream capture does not: it only adds a node to the graph.
   bool runs_kernels(const Operation& call) const {
     return call.is_valid && launches_kernels(call.role) && !is_captured(call);
   }
 
   void await(const Operation& launch) {
-    // An id that an earlier launch of a graph had too says nothing about this one.
+    // If an earlier graph launch had the same correlation id, the id cannot identify this launch's work.
     const bool has_own_id = launch.graph_run == 0 || launch.correlation != last_graph_id_;
     if (launch.graph_run != 0) last_graph_id_ = launch.correlation;
     awaited_.push_back({has_own_id ? launch.correlation : 0, launch.graph_run, launch.begin});
@@ -37,8 +38,7 @@ class PendingLaunches {
     finished_graph_runs_ = std::max(finished_graph_runs_, work.graph_run);
   }
 
-  // Stops awaiting the launches whose work has come, and those before `expired_before`, whose work is no longer
-  // expected.
+  // Forgets the launches whose work has arrived, and those before `expired_before`, whose work is no longer expected.
   void remove_finished(Ticks expired_before) {
     const auto is_over = [&](const Launch& launch) {
       return launch.at < expired_before || (launch.graph_run != 0 && launch.graph_run <= finished_graph_runs_) ||
@@ -47,7 +47,7 @@ class PendingLaunches {
     awaited_.erase(std::remove_if(awaited_.begin(), awaited_.end(), is_over), awaited_.end());
   }
 
-  // The latest possible time if none is awaited.
+  // Returns the time of the earliest pending launch, or the largest possible time if there is none.
   Ticks earliest_awaited() const noexcept {
     Ticks earliest = ~Ticks{0};
     for (const Launch& launch : awaited_) earliest = std::min(earliest, launch.at);
@@ -55,7 +55,8 @@ class PendingLaunches {
   }
 
  private:
-  // Work can arrive before its launch. Correlation ids count up, so the latest ones never share a place.
+  // Work can arrive before its launch, so this many of its ids are remembered. Ids count up, so recent ones never
+  // collide.
   static constexpr std::size_t kRemembered = std::size_t{1} << 18U;
 
   struct Launch {

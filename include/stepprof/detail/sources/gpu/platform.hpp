@@ -1,4 +1,4 @@
-// All that the tracer needs of a vendor's driver and tracing library. cupti/ holds NVIDIA's.
+// The interface through which the tracer uses a vendor's driver and tracing library. cupti/ implements it for NVIDIA.
 #pragma once
 
 #include <stepprof/detail/sources/gpu/operations.hpp>
@@ -6,56 +6,59 @@
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// What a session asks for.
+// Holds a session's settings for GPU tracing.
 struct Request {
   bool is_allowed = false;
-  bool is_by_default = false;  // Nobody chose the steps to capture, so no risk is worth taking.
+  bool is_by_default = false;  // True if the user did not choose the steps to capture, so no risk is worth taking.
   bool detaches = false;
-  String library;  // Empty to search for it.
+  String library;  // The path of the tracing library, or empty to search for it.
   std::size_t max_bytes = 0;
 
   std::size_t max_operations() const noexcept { return max_bytes / sizeof(Operation); }
 };
 
-// Operations as they come: in no order, and on the platform's clock.
+// Holds operations as the platform reports them: unsorted, and timed by its own clock.
 struct RawBatch {
   Vector<Operation> operations;
-  std::uint64_t dropped = 0;     // For stepprof's memory cap.
-  std::uint64_t lost = 0;        // By the platform itself.
-  Ticks held_since = ~Ticks{0};  // Operations that were launched since may still be held back.
+  std::uint64_t dropped = 0;     // Counts the operations dropped at stepprof's memory cap.
+  std::uint64_t lost = 0;        // Counts the operations that the platform itself lost.
+  Ticks held_since = ~Ticks{0};  // The platform may still hold operations launched since this time.
   Findings warnings;
 };
 
-// How far the program has taken the driver. A start that failed counts as one.
+// Says whether the program has loaded and initialised the driver. A failed initialisation counts as kStarted.
 enum class DriverState : std::uint8_t { kAbsent, kLoaded, kStarted };
 
-// One thread at a time uses it, but for is_loaded(), lack_of_driver(), hang(), wait_for_devices() and exiting().
+// Only one thread at a time may use a platform, except for is_loaded(), lack_of_driver(), hang(), wait_for_devices()
+// and exiting().
 class Platform {
  public:
-  // Whether the program has loaded the driver. This asks the driver nothing.
+  // True if the program has loaded the driver. This makes no call into the driver.
   virtual bool is_loaded() = 0;
-  // This asks the driver, if there is one.
+  // Unlike is_loaded(), this calls into the driver if it is loaded.
   virtual DriverState driver_state() = 0;
-  // The cause and its remedy if the program wants a GPU and the machine has no driver, else nothing.
+  // Returns the cause and remedy if the program needs a GPU but the machine has no driver, and otherwise empty text.
   virtual String lack_of_driver() = 0;
 
-  // Begins to trace, or returns a cause and its remedy. All that follows needs a successful attach().
+  // Begins to trace. Returns the cause and remedy of a failure, or empty text. The functions below need it to succeed.
   virtual String attach(const Request& request) = 0;
   virtual std::uint64_t now() = 0;
-  // Releases the operations that have finished. It never waits for a GPU, but it may hang.
+  // Makes the finished operations available to take(). It never waits for a GPU, but it may hang.
   virtual void flush() = 0;
-  // What was due before `expired_before` need not count as held back.
+  // Returns the operations reported since the last call. Anything due before `expired_before` need not count as still
+  // held.
   virtual RawBatch take(Ticks expired_before) = 0;
-  // Why tracing has ended for good, or nothing.
+  // Returns the reason if tracing has ended permanently, and otherwise empty text.
   virtual String fatal_error() = 0;
-  // What to say once it has not answered for 4 s.
+  // Returns the finding to report if the platform has not answered for 4 s.
   virtual Finding hang() const = 0;
-  // For the work launched so far. It may never return, and it breaks a graph that the program is capturing.
+  // Waits for all the work launched so far. It may never return, and it breaks a graph that the program is capturing.
   virtual void wait_for_devices() = 0;
   // Ends the tracing and releases every operation. Work that has not finished loses its times.
   virtual void stop() = 0;
-  // After the last take(). Another tool may attach from here on.
+  // Lets another tool attach. Call it after the last take().
   virtual void release() = 0;
+  // Tells the platform that the process has begun to exit.
   virtual void exiting() = 0;
 
  protected:

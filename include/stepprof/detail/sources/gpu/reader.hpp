@@ -1,4 +1,5 @@
-// One tracing's operations, from the platform to a delivery: on the host's clock, and with how far they are complete.
+// Turns the platform's raw operations into deliveries. It converts their times to the host's clock, and works out how
+// far they are complete. One Reader serves from an attach to the matching stop.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +23,8 @@ class Reader {
 
   Coverage coverage() const noexcept { return coverage_; }
 
-  // The tightest of several readings, in case the thread is interrupted during one.
+  // Reads both clocks together. It keeps the quickest of several attempts, in case the thread is interrupted during
+  // one.
   void compare_clocks() {
     Ticks tightest = ~Ticks{0};
     std::uint64_t time = 0;
@@ -40,11 +42,11 @@ class Reader {
   }
 
   struct Round {
-    Ticks flushed;         // When the flush began.
-    Ticks expired_before;  // What was due before this no longer holds the coverage back.
-    // The flush was forced on a busy GPU, so work with no time has merely not finished.
+    Ticks flushed;         // The time at which the flush began.
+    Ticks expired_before;  // Records that were due before this time are no longer waited for.
+    // True if the flush was forced on a busy GPU, so that work without times has merely not finished.
     bool was_cut_off = false;
-    std::uint32_t own_thread = 0;  // Its calls are stepprof's, not the program's.
+    std::uint32_t own_thread = 0;  // Calls from this thread are stepprof's own, and are left out.
   };
 
   Delivery read(const Round& round) {
@@ -71,7 +73,8 @@ class Reader {
   }
 
  private:
-  // Frameworks make about one such query for each launch, which would fill a capture's memory.
+  // True for a short call that launches nothing. Frameworks make about one for each launch, and they would fill a
+  // capture.
   bool is_quick_query(const Operation& call) const noexcept {
     constexpr Nanos kSlowCall = 50 * kMicrosecond;
     return call.role == CallRole::kOther && rate_.to_nanos(clock_.ticks_in(call.duration)) < kSlowCall;
@@ -83,12 +86,12 @@ class Reader {
     operation.launched_after = coverage_.until;
     operation.arrived = arrived;
     if (!operation.is_call) return;
-    // A call across a jump of the wall clock.
+    // The wall clock may have jumped during a call, so the call is clamped to the time in which it can have happened.
     operation.begin = std::clamp(operation.begin, coverage_.from, arrived);
     operation.duration = std::min(operation.duration, arrived - operation.begin);
   }
 
-  // From here on a call is sound only if it runs kernels.
+  // After this, a call's is_valid means that it runs kernels.
   void add_call(Operation& call) {
     pending_.follow_captures(call);
     call.is_valid = pending_.runs_kernels(call);

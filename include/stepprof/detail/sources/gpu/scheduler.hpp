@@ -1,4 +1,4 @@
-// Time and threads as the tracer uses them, so that a test can script both.
+// The clock and the threads that the tracer uses, behind an interface so that a test can script both.
 #pragma once
 
 #include <cstdlib>
@@ -15,7 +15,7 @@ class Scheduler {
   virtual Ticks now() const = 0;
   virtual void sleep(Nanos duration) = 0;
   virtual std::uint32_t this_thread() const = 0;
-  // On a thread that is never joined. Returns an errno value.
+  // Runs the task on a new thread, which is never joined. Returns 0 or an errno value.
   virtual int start(const char* name, Task task, void* context) = 0;
   // The task runs before every exit handler that is already registered. Call it once.
   virtual void at_exit(Task task, void* context) = 0;

@@ -1,5 +1,5 @@
-// The calls of CUPTI's activity interface, in the order that works. None may be made without a working driver: some
-// versions then crash.
+// Wraps CUPTI's activity interface, and makes its calls in an order that works. None may be made without a working
+// driver, because some versions then crash.
 #pragma once
 
 #include <atomic>
@@ -9,7 +9,7 @@
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Values of cuptiGetVersion. From 13.0 on it is major * 10000 + minor * 100 + patch.
+// These are values of cuptiGetVersion. From 13.0 on, it returns major * 10000 + minor * 100 + patch.
 inline constexpr std::uint32_t kCupti11_8 = 18;
 inline constexpr std::uint32_t kCupti12_2 = 20;
 inline constexpr std::uint32_t kCupti12_3 = 21;
@@ -17,7 +17,7 @@ inline constexpr std::uint32_t kCupti12_6 = 24;
 inline constexpr std::uint32_t kCupti13_0_0 = 130000;
 inline constexpr std::uint32_t kFirstUntestedCupti = 130600;
 
-// Calls that programs make all the time, and that tell nothing. Muted, they cost the program less.
+// Programs make these calls all the time, and they explain nothing. Not tracing them lowers the cost to the program.
 inline constexpr std::uint32_t kMutedRuntimeCalls[] = {
     10,   // GetLastError
     11,   // PeekAtLastError
@@ -34,7 +34,7 @@ inline constexpr std::uint32_t kMutedDriverCalls[] = {
     686,  // KernelGetAttribute
 };
 
-// Domains of callbacks, and the value that starts the data of one that runs as a call returns.
+// These are CUPTI's callback domains. A callback's data starts with kAtExitOfCall if the call is returning.
 inline constexpr int kDriverDomain = 1;
 inline constexpr int kRuntimeDomain = 2;
 inline constexpr int kStateDomain = 6;
@@ -55,7 +55,7 @@ class Cupti {
  public:
   bool is_bound() const noexcept { return version_ != 0; }
 
-  // False if it is no libcupti of CUDA 11.8 or later.
+  // Looks up CUPTI's functions. Returns false unless the library is a libcupti of CUDA 11.8 or later.
   bool bind(const os::Library& library) noexcept {
     int (*get_version)(std::uint32_t*) = nullptr;
     std::uint32_t version = 0;
@@ -83,14 +83,15 @@ class Cupti {
 
   std::uint32_t version() const noexcept { return version_; }
 
-  // After a failure nothing is traced. `partial` gets the first failure that only leaves something out.
+  // Starts tracing. If it returns an error, nothing is traced. `partial` receives the first error that only leaves some
+  // records out.
   CuptiError start(RequestBuffer request, ReturnBuffer give_back, CuptiError& partial) noexcept {
     constexpr int kSystemThreadIds = 1;
     constexpr int kBufferForEachThread = 9;
     if (const int code = subscribe_(&subscriber_, on_callback, this)) return {"cuptiSubscribe", code};
     if (enable_callback_ != nullptr && version_ >= kCupti12_2) enable_callback_(1, subscriber_, kStateDomain, kFatal);
-    // The kind of thread id and the buffers' attribute may not be set while anything is traced, and stop() may have had
-    // to leave kernels on.
+    // The type of thread id and the buffer attribute cannot be set while anything is traced, and stop() may have had to
+    // leave kernel tracing on.
     const int thread_code = traces_kernels_ ? 0 : set_thread_id_type_(kSystemThreadIds);
     if (thread_code != 0) partial = {"cuptiSetThreadIdType", thread_code};
     if (!traces_kernels_ && set_attribute_ != nullptr && version_ >= kCupti12_3) {
@@ -116,10 +117,10 @@ class Cupti {
     return {};
   }
 
-  // Returns the buffers whose records have all finished. It never waits for the GPU.
+  // Makes CUPTI hand back the buffers whose records have all finished. It never waits for the GPU.
   void flush() const noexcept { flush_(0); }
 
-  // Work that has not finished loses its times.
+  // Stops tracing and flushes all buffers. Work that has not finished loses its times.
   void stop() noexcept {
     constexpr std::uint32_t kForced = 1;
     flush();
@@ -137,22 +138,22 @@ class Cupti {
     return version_ >= kCupti12_6 && enable_domain_ != nullptr && finalize_ != nullptr;
   }
 
-  // Instead of release(). CUPTI leaves the process as the program's next CUDA call returns, which is the one place
-  // where that is safe while other threads use CUDA.
+  // Call this instead of release() to finalize CUPTI when the program's next CUDA call returns. That is the only point
+  // at which it is safe while other threads use CUDA.
   void detach_at_next_call() noexcept {
     detach_ = Detach::kArmed;
     if (enable_domain_(1, subscriber_, kRuntimeDomain) != 0 || enable_domain_(1, subscriber_, kDriverDomain) != 0)
       cancel_detach();
   }
 
-  // Releases CUPTI instead, if no call has come yet. False while one is detaching it.
+  // Cancels a pending detach, and releases CUPTI instead. Returns false if the detach is already under way.
   bool cancel_detach() noexcept {
     Detach found = Detach::kArmed;
     if (detach_.compare_exchange_strong(found, Detach::kNone)) release();
     return found != Detach::kUnderWay;
   }
 
-  // After this CUPTI has shut itself down.
+  // Returns the error after which CUPTI shut itself down, or 0.
   int fatal_error() const noexcept { return fatal_error_.load(); }
 
   std::uint64_t take_dropped() const noexcept {
@@ -166,12 +167,12 @@ class Cupti {
     return time;
   }
 
-  // From null, to the first record.
+  // Advances `record` to the buffer's next record, or from null to its first. Returns false at the end.
   bool next_record(std::uint8_t* buffer, std::size_t used, void*& record) const noexcept {
     return next_record_(buffer, used, &record) == 0;
   }
 
-  // Without the version that the runtime's names end in.
+  // Returns the function's name, without a version suffix such as "_v3020".
   String call_name(RecordKind kind, std::uint32_t callback) const {
     const char* text = nullptr;
     if (get_name_(kind == RecordKind::kDriverCall ? kDriverDomain : kRuntimeDomain, callback, &text) != 0 ||
@@ -185,7 +186,7 @@ class Cupti {
  private:
   static constexpr RecordKind kOtherKinds[] = {RecordKind::kCopy,        RecordKind::kPeerCopy,   RecordKind::kMemset,
                                                RecordKind::kRuntimeCall, RecordKind::kDriverCall, RecordKind::kMemory};
-  static constexpr std::uint32_t kFatal = 1;  // The callback of the state domain for a fatal error.
+  static constexpr std::uint32_t kFatal = 1;  // This is the state domain's callback for a fatal error.
   static constexpr int kUnknownError = 999;
 
   enum class Detach : std::uint8_t { kNone, kArmed, kUnderWay };

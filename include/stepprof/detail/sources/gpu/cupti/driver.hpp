@@ -1,5 +1,5 @@
-// The CUDA driver, if the program has loaded it. stepprof never loads or initialises it: that would break a program
-// that forks or chooses its devices later.
+// Wraps the CUDA driver, if the program has loaded it. stepprof never loads or initialises the driver, because that
+// would break a program that forks or chooses its devices later.
 #pragma once
 
 #include <stepprof/detail/analysis/model/gpu_trace.hpp>
@@ -17,7 +17,8 @@ inline constexpr int kDriverShuttingDown = 4;
 inline constexpr int kDriverIsStub = 34;
 inline constexpr int kDriverHasNoDevice = 100;
 
-// Wheels put a hash into the name of a library that they bring, as in libcudart-45da57e3.so.11.0.
+// Returns the path of a loaded library, or empty text. It also matches names with a hash, which Python wheels give to
+// the libraries that they bundle, as in libcudart-45da57e3.so.11.0.
 inline String loaded_library_named(const String& stem) {
   const String plain = os::loaded_library(stem + ".so");
   return plain.empty() ? os::loaded_library(stem + '-') : plain;
@@ -44,7 +45,8 @@ class Driver {
  public:
   static bool is_loaded() { return !os::loaded_library(kDriverLibrary).empty(); }
 
-  // False until the program has loaded it.
+  // Looks up the driver's functions, which all that follows needs. Returns false until the program has loaded the
+  // driver.
   bool bind() {
     if (is_bound_) return true;
     const String path = os::loaded_library(kDriverLibrary);
@@ -61,7 +63,7 @@ class Driver {
     return is_bound_;
   }
 
-  // The rest needs a successful bind(). 0 once the program has initialised CUDA, else the driver's error.
+  // Returns 0 once the program has initialised CUDA, and otherwise the driver's error.
   int status() {
     if (const int error = get_version_(&version_)) return error;
     if (const int error = get_count_(&device_count_)) return error;
@@ -80,7 +82,7 @@ class Driver {
     return all;
   }
 
-  // For the work launched so far. It may never return, and it breaks a stream capture that is in progress.
+  // Waits for all the work launched so far. It may never return, and it breaks a stream capture that is in progress.
   void wait_for_devices() const noexcept {
     int count = 0;
     get_count_(&count);
@@ -110,7 +112,7 @@ class Driver {
     };
     DeviceProperties properties;
     for (const DeviceAttribute& wanted : kDeviceAttributes) properties.*wanted.field = attribute(wanted.id);
-    // A clock in kHz, two transfers a cycle, and a width in bits.
+    // The clock is in kHz, each cycle makes two transfers, and the bus width is in bits.
     properties.memory_bytes_per_second =
         attribute(kMemoryClockAttribute) * 1000 * 2 * attribute(kMemoryBusWidthAttribute) / 8;
     char name[256] = {};

@@ -1,4 +1,5 @@
-// Why the GPU is not traced, and what to do about it. CUPTI is never asked for its own words: that call can crash.
+// Explains why the GPU is not traced, and what to do about it. It never asks CUPTI for an error's text, because that
+// call can crash.
 #pragma once
 
 #include <stepprof/detail/os/files.hpp>
@@ -10,7 +11,8 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr const char* kInstallDriver = "Install the NVIDIA driver; in Docker, run with --gpus all.";
 
-// A program that links CUDA's runtime need not use it, so this is a fault only where it could not.
+// True if the program links CUDA's runtime on a machine without a driver. With a driver, linking the runtime and not
+// using it is no fault.
 inline bool runtime_lacks_driver() {
   return !loaded_library_named("libcudart").empty() && !Driver::is_loaded() && !os::exists("/dev/nvidiactl") &&
          !os::exists("/dev/dxg") && !os::exists("/dev/nvmap");

@@ -19,7 +19,8 @@ class Inbox {
  public:
   Inbox(const Cupti& cupti, Catalogue& catalogue) noexcept : cupti_(cupti), decoder_(catalogue) {}
 
-  // Forgets what an earlier tracing left. Its loans must still be freed, but they hold nothing back.
+  // Discards what an earlier tracing left. Its buffers must still be freed when they return, but they are not waited
+  // for.
   void reset(std::size_t max_operations) {
     const std::lock_guard<std::mutex> lock(mutex_);
     max_operations_ = max_operations;
@@ -28,13 +29,13 @@ class Inbox {
     for (Loan& loan : loans_) loan.is_current = false;
   }
 
-  // Always a buffer, whatever the budget: some versions of CUPTI crash without one.
+  // Provides a buffer even past the memory cap, because some versions of CUPTI crash without one.
   void lend(std::uint8_t*& buffer, std::size_t& size) noexcept {
     buffer = nullptr;
     size = 0;
     const std::lock_guard<std::mutex> lock(mutex_);
     try_run([&] {
-      // First, so that nothing can fail once the buffer is taken.
+      // Reserve first, so that nothing can fail once the buffer is allocated.
       loans_.reserve(loans_.size() / 16 * 16 + 16);
       buffer = static_cast<std::uint8_t*>(os::Heap::allocate(buffer_bytes_));
       size = buffer_bytes_;
@@ -42,7 +43,8 @@ class Inbox {
     });
   }
 
-  // A process has one pair of callbacks, so a buffer that another tool lent can come here. It stays that tool's.
+  // Decodes and frees a buffer. A process has only one pair of callbacks, so another tool's buffer can arrive here too,
+  // and that one is left untouched.
   void take_back(std::uint8_t* buffer, std::size_t used) noexcept {
     std::unique_lock<std::mutex> lock(mutex_);
     if (loan_of(buffer) == nullptr) {
@@ -66,7 +68,8 @@ class Inbox {
         loans_.end());
   }
 
-  // A buffer lent before `expired_before` no longer counts if a later one has come back: CUPTI may be keeping it empty.
+  // Returns the operations decoded so far. A buffer lent before `expired_before` is no longer waited for once a later
+  // one has come back, because CUPTI may be keeping it empty.
   RawBatch take(Ticks expired_before) {
     const std::lock_guard<std::mutex> lock(mutex_);
     // One unfinished kernel holds back its whole buffer, so buffers stay as small as the rate of records allows.

@@ -1,5 +1,6 @@
-// The leading fields of CUPTI's activity records, which have not moved from CUDA 11.8 to 13: new versions only append.
-// So one build reads them all and needs no CUDA header. Their sizes do change, so CUPTI has to do the stepping.
+// The leading fields of CUPTI's activity records. They have not moved from CUDA 11.8 to 13, as new versions only append
+// fields, so one build reads them all without a CUDA header. The records' sizes do change, so only CUPTI can step from
+// one to the next.
 #pragma once
 
 #include <stepprof/detail/base/types.hpp>
@@ -7,7 +8,7 @@
 namespace stepprof::detail::gpu {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Never kind 3, which serialises kernels, or 51, which hides those of a graph.
+// stepprof never enables kind 3, which serialises kernels, or kind 51, which hides the kernels of a graph.
 enum class RecordKind : std::uint32_t {
   kCopy = 1,
   kMemset = 2,
@@ -36,14 +37,14 @@ struct KernelRecord {
   std::uint32_t unused_local_memory[2];
   std::uint32_t correlation;
   std::uint64_t unused_grid_id;
-  const char* name;  // Mangled, and CUPTI's own.
+  const char* name;  // This is mangled, and belongs to CUPTI.
   std::uint64_t unused_times[4];
   std::uint64_t graph_node;
   std::uint32_t unused_shared_memory_limit;
   std::uint32_t graph;
 };
 
-// Also a memset's, which has its value in place of `direction`.
+// A memset's record has this layout too, with its value in place of `direction`.
 struct CopyRecord {
   RecordKind kind;
   std::uint8_t direction;
@@ -56,7 +57,7 @@ struct CopyRecord {
   std::uint32_t device;
   std::uint32_t context;
   std::uint32_t stream;
-  std::uint32_t correlation;  // In a peer copy, the source device.
+  std::uint32_t correlation;  // In a peer copy, this holds the source device instead.
 };
 
 // A copy or a memset on one device.
@@ -78,7 +79,7 @@ struct PeerCopyRecord {
 
 struct CallRecord {
   RecordKind kind;
-  std::uint32_t callback;  // Which function.
+  std::uint32_t callback;  // Identifies the function that was called.
   std::uint64_t start;
   std::uint64_t end;
   std::uint32_t process;
@@ -104,14 +105,15 @@ struct MemoryRecord {
 inline constexpr std::uint32_t kMemoryAllocated = 1;
 inline constexpr std::uint32_t kMemoryReleased = 2;
 
-// Values of CopyRecord::direction. All others stay on the devices.
+// These are values of CopyRecord::direction. With any other value, the copy stays on the devices.
 inline constexpr std::uint8_t kHostToDevice = 1;
 inline constexpr std::uint8_t kDeviceToHost = 2;
 inline constexpr std::uint8_t kHostToArray = 3;
 inline constexpr std::uint8_t kArrayToHost = 4;
 inline constexpr std::uint8_t kHostToHost = 9;
 
-// Values of CopyRecord::source_memory and destination_memory, and of MemoryRecord::memory. Higher ones are a device's.
+// These are values of CopyRecord::source_memory and destination_memory, and of MemoryRecord::memory. Higher values mean
+// device memory.
 inline constexpr std::uint8_t kPageableMemory = 1;
 inline constexpr std::uint8_t kPinnedMemory = 2;
 

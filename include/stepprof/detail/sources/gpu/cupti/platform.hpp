@@ -1,4 +1,5 @@
-// NVIDIA's GPUs, through the CUDA driver and CUPTI. It is never destroyed: CUPTI may return a buffer at any time.
+// Implements Platform for NVIDIA's GPUs, through the CUDA driver and CUPTI. It is never destroyed, because CUPTI may
+// return a buffer at any time.
 #pragma once
 
 #include <atomic>
@@ -83,7 +84,7 @@ class CuptiPlatform final : public Platform {
     cupti_.release();
   }
 
-  // The calls that take CUDA down are no place to finalize CUPTI.
+  // CUPTI must not be finalized from within the calls that shut CUDA down.
   void exiting() override {
     is_exiting_ = true;
     cupti_.cancel_detach();
@@ -102,7 +103,7 @@ class CuptiPlatform final : public Platform {
     current_inbox.load()->take_back(buffer, used);
   }
 
-  // Returns a failure.
+  // Returns the cause and remedy of a failure, or empty text on success.
   String load_cupti(const String& chosen) {
     if (os::kIsWindows) return "stepprof cannot trace it on Windows. Run the job under WSL2.";
     if (driver_.major() < kOldestCudaMajor) {
@@ -115,7 +116,7 @@ class CuptiPlatform final : public Platform {
       return in_quotes(chosen.empty() ? search.path : chosen, 400) +
              " is not a libcupti of CUDA 11.8 or later. Set STEPPROF_CUPTI to one that is.";
     }
-    // 12.0 and 12.1 give the same version number.
+    // CUPTI 12.0 and 12.1 report the same version number as 11.8.
     is_11_8_ = contains(search.path, ".so.11") || (cupti_.version() == kCupti11_8 && driver_.major() == 11);
     catalogue_.describe(printable(search.path) + ", CUPTI version " + decimal(cupti_.version()) + ", driver for CUDA " +
                             driver_.version_text(),
@@ -123,7 +124,8 @@ class CuptiPlatform final : public Platform {
     return {};
   }
 
-  // Finalizing CUPTI takes it from every client, and one that is idle cannot be told from none.
+  // Returns why CUPTI may not be finalized, or null. Finalizing affects every client, and an idle client cannot be
+  // detected, so any sign of another one rules it out.
   const char* obstacle_to_detach() const noexcept {
     if (!cupti_.can_detach()) return "that needs a libcupti of CUDA 12.6 or later";
     const bool is_shared = was_loaded_by_program_ || inbox_.has_met_another_tool();
@@ -162,7 +164,7 @@ class CuptiPlatform final : public Platform {
   Driver driver_;
   Cupti cupti_;
   Inbox inbox_{cupti_, catalogue_};
-  Map<std::uint64_t, std::uint64_t> names_;  // Both by callback.
+  Map<std::uint64_t, std::uint64_t> names_;  // This and roles_ are keyed by the callback's number.
   Map<std::uint64_t, std::uint64_t> roles_;
   Findings warnings_;
   bool is_11_8_ = false;

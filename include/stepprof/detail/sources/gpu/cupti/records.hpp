@@ -1,4 +1,4 @@
-// From one of CUPTI's activity records to an operation.
+// Converts CUPTI's activity records to operations.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +17,7 @@ class RecordDecoder {
  public:
   explicit RecordDecoder(Catalogue& catalogue) noexcept : catalogue_(catalogue) {}
 
-  // Adds nothing for a kind that another tool has enabled.
+  // Appends the record's operation. Kinds of record that only another tool has enabled are ignored.
   void decode(const void* record, Vector<Operation>& operations) const {
     const auto add = [&operations](const Operation& operation) { operations.push_back(operation); };
     switch (as<RecordKind>(record)) {

@@ -17,7 +17,7 @@ inline constexpr int kNewestKnownCudaMajor = 13;
 // Wheels and conda's packages have no plain libcupti.so.
 inline String cupti_soname(int major) { return "libcupti.so." + (major == 11 ? "11.8" : decimal(major)); }
 
-// The folders that exist and may hold it, likeliest first. An empty one stands for the loader's own path.
+// Lists the existing folders that may hold libcupti, likeliest first. An empty name stands for the loader's own path.
 class CuptiFolders {
  public:
   CuptiFolders() {
@@ -45,13 +45,14 @@ class CuptiFolders {
     Vector<String> folders;
     for (std::string_view rest = list; !rest.empty();) {
       const std::string_view folder = take_until(rest, ':');
-      // Never the working folder: what lies there may be anyone's.
+      // Relative folders are skipped, because anyone may have put a library into the working folder.
       if (starts_with(folder, "/")) folders.push_back(String(folder));
     }
     return folders;
   }
 
-  // The plain name first, then the newest version: the '~' sorts after whatever a longer name goes on with.
+  // Lists the entries that start with `prefix`: the plain name first, and then the versions in descending order. The
+  // temporary '~' sorts after any character with which a longer name continues.
   static Vector<String> entries(const String& parent, std::string_view prefix) {
     Vector<String> paths;
     for (const String& name : os::list_folder(parent)) {
@@ -87,7 +88,7 @@ class CuptiFolders {
     }
   }
 
-  // nvidia/cuda_cupti up to CUDA 12, and nvidia/cu13 from then on.
+  // Wheels use nvidia/cuda_cupti up to CUDA 12, and nvidia/cu13 from then on.
   void add_wheels(const String& packages) {
     for (const String& wheel : entries(packages + "/nvidia", "cu")) add(wheel + "/lib");
   }
@@ -98,12 +99,12 @@ class CuptiFolders {
 struct CuptiSearch {
   os::Library library;
   String path;
-  String failure;  // With its remedy. Empty if the library was found.
+  String failure;  // Gives the cause and remedy, or is empty if the library was found.
 };
 
 inline CuptiSearch found_cupti(const os::Library& library) { return {library, library.path_by("cuptiGetVersion"), ""}; }
 
-// A copy that the program has loaded itself, if any.
+// Returns the libcupti that the program has loaded itself, if any.
 inline os::Library loaded_cupti() {
   const String path = loaded_library_named("libcupti");
   const os::Library library = path.empty() ? os::Library() : os::Library::if_loaded(path);
@@ -111,7 +112,8 @@ inline os::Library loaded_cupti() {
   return library && library.find("cuptiGetVersion", get_version) ? library : os::Library();
 }
 
-// That of the program's CUDA runtime first, then the newest that the driver can serve.
+// Returns the file names to try: first the version of the program's CUDA runtime, and then those that the driver
+// supports, newest first.
 inline Vector<String> cupti_sonames(int driver_major) {
   const String runtime = loaded_library_named("libcudart");
   Vector<String> names;
@@ -144,8 +146,8 @@ inline String cupti_not_found_text(const CuptiFolders& folders, int driver_major
          ", and the usual places of toolkits, conda and pip). To get it, " + remedy;
 }
 
-// `chosen` is STEPPROF_CUPTI: a file, a folder, or empty. Loading the library is safe with no driver; calling it is
-// not.
+// Finds and loads libcupti. `chosen` is STEPPROF_CUPTI: a file, a folder, or empty. Loading the library is safe without
+// a driver, but calling it is not.
 inline CuptiSearch find_cupti(const String& chosen, int driver_major) {
   const Vector<String> names = cupti_sonames(driver_major);
   String error;
@@ -159,7 +161,7 @@ inline CuptiSearch find_cupti(const String& chosen, int driver_major) {
             "STEPPROF_CUPTI=" + in_quotes(chosen, 400) + " cannot be loaded: " + error + ". Set it to a file such as " +
                 cupti_soname(driver_major) + ", or unset it to search."};
   }
-  // A second copy beside a framework's would fight it for the driver.
+  // A second copy of libcupti would compete with a framework's for the driver.
   if (const os::Library library = loaded_cupti()) return found_cupti(library);
   const CuptiFolders folders;
   String load_errors;
