@@ -44,6 +44,19 @@ def test_a_timeline_has_each_hosts_steps_threads_streams_and_arrows(stepprof, tm
     assert list(arrows.values()) == [["cudaLaunchKernel", "gemm"]] * 16
 
 
+def test_counts_and_values_come_back_as_the_program_gave_them(stepprof, run):
+    events, tracks = chrome(stepprof, run("cli_loops", "every_mark").profile)
+    points = defaultdict(list)
+    for event in events:
+        if event["ph"] == "C":
+            points[event["name"]].append(event)
+    assert [point["args"]["value"] for point in points["tokens"]] == [512] * 12
+    assert [point["args"]["value"] for point in points["loss"]] == pytest.approx([1 / n for n in range(100, 112)])
+    (steps,) = (spans for (_, thread), spans in tracks.items() if thread == "Steps")
+    for point, step in zip(points["loss"], steps, strict=True):
+        assert step["ts"] <= point["ts"] <= step["ts"] + step["dur"]
+
+
 def test_spans_that_overlap_without_nesting_get_rows_of_their_own(stepprof, tmp_path):
     space = healthy()
     thread = space.thread("async")

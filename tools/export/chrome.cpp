@@ -19,6 +19,9 @@ Nanos earliest_time(const Trace& trace) {
   };
   for (const Thread& thread : trace.threads) include(thread.events);
   for (const Device& device : trace.gpu.devices) include(device.work);
+  for (const Curve& curve : trace.curves) {
+    for (const Curve::Point& point : curve.points) earliest = std::min(earliest, point.at_ns);
+  }
   include(trace.gpu.calls);
   include(trace.gpu.steps);
   return earliest;

@@ -38,7 +38,7 @@ class HostPlaneReader {
       } else if (name == xplane::kBreakdownLine) {
         read_tiles(line);
       } else if (name == xplane::kCountersLine) {
-        read_counts(line);
+        read_counters(line);
       } else if (contents_.is_own && previous != nullptr && SampleLines::has_samples(line)) {
         samples.read(line, latest_thread());
       } else if (previous != nullptr && name == previous->name() + " CUDA") {
@@ -217,19 +217,27 @@ class HostPlaneReader {
     });
   }
 
-  void read_counts(const XLine& line) {
-    constexpr std::string_view kSuffix = " per step";
+  // The line holds the program's counts, with one point per step, and its values, with one point per call.
+  void read_counters(const XLine& line) {
+    constexpr std::string_view kCountSuffix = " per step";
     const StatKey count_key(plane_, xplane::kCountStat);
+    const StatKey value_key(plane_, xplane::kValueStat);
     std::map<std::int64_t, Curve> counts;
+    std::map<std::int64_t, Curve> values;
     for_each_event(line, [&](const XEvent& event, Interval span) {
-      const XStat* value = count_key.in(event.stats());
-      const std::string& name = metadata_of(plane_, event).name();
-      if (value == nullptr || !ends_with(name, kSuffix)) return;
-      Curve& count = counts[event.metadata_id()];
-      if (count.points.empty()) count.name = name.substr(0, name.size() - kSuffix.size());
-      count.points.push_back({span.begin_ns, value->double_value()});
+      const auto add_point = [&](Curve& curve, std::string_view name, const XStat& stat) {
+        if (curve.points.empty()) curve.name = name;
+        curve.points.push_back({span.begin_ns, stat.double_value()});
+      };
+      const std::string_view name = metadata_of(plane_, event).name();
+      if (const XStat* count = count_key.in(event.stats()); count != nullptr && ends_with(name, kCountSuffix)) {
+        add_point(counts[event.metadata_id()], name.substr(0, name.size() - kCountSuffix.size()), *count);
+      } else if (const XStat* value = value_key.in(event.stats()); value != nullptr && value->has_double_value()) {
+        add_point(values[event.metadata_id()], name, *value);
+      }
     });
     for (auto& count : counts) contents_.counts.push_back(std::move(count.second));
+    for (auto& value : values) trace_.curves.push_back(std::move(value.second));
   }
 
   const XPlane& plane_;
