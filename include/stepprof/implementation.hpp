@@ -31,14 +31,17 @@
 namespace stepprof::detail {
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): with STEPPROF_COMPILED, this is the program's one definition.
-STEPPROF_DETAIL_ENTRY const Backend* stepprof_v1_install_backend() noexcept { return &ModuleBackend::install(); }
+STEPPROF_DETAIL_ENTRY const Backend* STEPPROF_DETAIL_INSTALL_BACKEND(bool is_for_step) noexcept {
+  return ModuleBackend::install(is_for_step);
+}
 
 }  // namespace stepprof::detail
 
 #elif !defined(STEPPROF_COMPILED)
 
 // An inline function that is used must be defined, even where it is never compiled.
-STEPPROF_DETAIL_ENTRY const stepprof::detail::Backend* stepprof::detail::stepprof_v1_install_backend() noexcept {
+STEPPROF_DETAIL_ENTRY const stepprof::detail::Backend* stepprof::detail::STEPPROF_DETAIL_INSTALL_BACKEND(
+    bool) noexcept {
   return nullptr;
 }
 

@@ -35,7 +35,8 @@
 #define STEPPROF_ALLOC(pool, pointer, ...)                                             \
   STEPPROF_DETAIL_POOL(note_allocation, pool, ::stepprof::detail::to_address(pointer), \
                        ::stepprof::detail::to_size(__VA_ARGS__))
-#define STEPPROF_FREE(pool, ...) STEPPROF_DETAIL_POOL(note_free, pool, ::stepprof::detail::to_address(__VA_ARGS__))
+#define STEPPROF_FREE(pool, ...) \
+  STEPPROF_DETAIL_POOL(note_free, pool, ::stepprof::detail::to_address(__VA_ARGS__), __FILE__, __LINE__)
 
 namespace stepprof {
 inline namespace STEPPROF_DETAIL_MODE {

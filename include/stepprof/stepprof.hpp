@@ -16,7 +16,7 @@
 /// Marks one training step, to the end of the block. The number is a label, and is always evaluated once.
 #define STEPPROF_STEP(...)                               \
   STEPPROF_DETAIL_DECLARE(::stepprof::detail::StepGuard) \
-  (STEPPROF_DETAIL_SITE("step", kCompute, true), ::stepprof::detail::to_label(__VA_ARGS__))
+  ([] {}, __FILE__, __LINE__, ::stepprof::detail::to_label(__VA_ARGS__))
 
 namespace stepprof {
 inline namespace STEPPROF_DETAIL_MODE {

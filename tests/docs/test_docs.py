@@ -43,8 +43,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_setting_is_described():
-    table = (ROOT / "include/stepprof/detail/front/setting_table.hpp").read_text()
-    variables = {f"STEPPROF_{name.upper()}" for name in re.findall(r"^  ROW\(\S+, (\w+),", table, re.M)}
+    table = (ROOT / "include/stepprof/detail/front/options.hpp").read_text()
+    variables = {f"STEPPROF_{name.upper()}" for name in re.findall(r"^  ROW\((\w+)\)", table, re.M)}
     assert len(variables) > 1
     assert variables <= set(re.findall(r"^\| `(STEPPROF_[A-Z_]+)` \|", (ROOT / "docs/api.md").read_text(), re.M))
 

@@ -1,4 +1,4 @@
-# Programs with NVIDIA's own NVTX headers. Only nvtx_with_macros knows of stepprof.
+# Programs with NVIDIA's own NVTX headers. Only nvtx_with_macros and every_way know of stepprof.
 if(NOT TARGET stepprof_receiver OR NOT STEPPROF_NVTX_INCLUDE)
   message(STATUS "No stepprof command, or no NVTX headers: the tests of `stepprof run` will be skipped")
   return()
@@ -18,3 +18,4 @@ target_include_directories(nvtx_cpp PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJ
 
 add_executable(nvtx_with_macros with_macros.cpp)
 target_link_libraries(nvtx_with_macros PRIVATE stepprof::compiled)
+stepprof_test_program(every_way every_way.cpp)

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <safety/support.hpp>
 
 extern "C" void linked_layer(void (*inside)());
@@ -37,8 +38,39 @@ SCENARIO(plugin_loaded_first) {
   }
 }
 
+SCENARIO(plugin_stays_loaded) {
+  static const Plugin& plugin = *new Plugin(arguments.at(0));
+  for (int n = 0; n < 4; ++n) {
+    STEPPROF_STEP(n);
+    plugin.entry()();
+  }
+}
+
+// The arguments are two builds of rebuilt_plugin.cpp, and "host first" if the program marks a step before it loads one.
+// Both builds are loaded from one path. A thread that ran the first build outlives it.
+SCENARIO(plugin_rebuilt) {
+  if (arguments.size() > 2) safety::train(0, 1);
+  std::atomic<bool> may_end{false};
+  std::vector<std::thread> workers;
+  for (std::size_t build = 0; build < 2; ++build) {
+    std::filesystem::remove("kernel.so");
+    std::filesystem::copy_file(arguments.at(build), "kernel.so");
+    void* library = ::dlopen("./kernel.so", RTLD_NOW);
+    const auto kernel = reinterpret_cast<int (*)()>(::dlsym(library, "kernel"));
+    std::atomic<int> version{0};
+    workers.emplace_back([&version, &may_end, kernel] {
+      version = kernel();
+      safety::await([&may_end] { return may_end.load(); });
+    });
+    safety::await([&] { return version != 0; });
+    harness::tell({{"version", version.load()}});
+    ::dlclose(library);
+  }
+  may_end = true;
+  for (std::thread& worker : workers) worker.join();
+}
+
 SCENARIO(plugin_reloaded_in_every_step) {
-  // With nothing recorded yet, this one really is unloaded.
   Plugin(arguments.at(0)).entry()();
   for (int n = 0; n < 4; ++n) {
     STEPPROF_STEP(n);

@@ -76,7 +76,7 @@ def test_a_disabled_program_says_and_writes_nothing(run, scenario):
 @native_only
 def test_a_disabled_program_holds_no_recorder():
     def mentions_the_recorder(program):
-        return "stepprof_v1_module_slot" in subprocess.check_output(["nm", BIN / program], text=True)
+        return "stepprof_module_slot" in subprocess.check_output(["nm", BIN / program], text=True)
 
     assert mentions_the_recorder("surface")
     assert not mentions_the_recorder("surface_disabled")

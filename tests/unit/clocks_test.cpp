@@ -57,12 +57,12 @@ TEST(OffCpuClock, ACoarseCpuClockAddsNoBlocking) {
 }
 
 TEST(JobThreadTime, KeepsBlockingBetweenStepsOutOfThem) {
-  using stacks::Place;
+  using stacks::LoopPart;
   stacks::JobThreadTime job;
   for (int reading = 0; reading < 1000; ++reading) {
     const bool is_between = reading % 4 == 0;
-    job.add(40 * kMillisecond, 20 * kMillisecond, 10 * kMillisecond, is_between ? Place::kBetweenSteps : Place::kWork,
-            is_between);
+    job.add(40 * kMillisecond, 20 * kMillisecond, 10 * kMillisecond,
+            is_between ? LoopPart::kBetweenSteps : LoopPart::kWork, is_between);
   }
   const ThreadTime time = job.per_step({30, 0, 10});
   EXPECT_NEAR(time.blocked, 0, 0.1);

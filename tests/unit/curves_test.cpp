@@ -68,7 +68,7 @@ TEST(Curves, AWeekOfShortStepsStaysUnder100MB) {
 }
 
 TEST(Curves, SoDoesAWeekWithTheMostAndLongestNames) {
-  EXPECT_LT(bytes_in_a_week(CurveValues::kPlaces, 256), 100000000U);
+  EXPECT_LT(bytes_in_a_week(CurveValues::kMaxCurves, 256), 100000000U);
 }
 
 TEST(Curves, ThinningKeepsTheSlowestStepAndTheTotalTime) {

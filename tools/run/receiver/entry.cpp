@@ -175,7 +175,7 @@ __attribute__((constructor)) void load() noexcept {
   hub().receiver = &kReceiver;
   os::in_forked_child([] { process->messages.forked(); });
   // The program's own recorder loads this library as it starts, and then there is a profile with or without ranges.
-  if (hub().backend.load() != nullptr) process->messages.dismiss_watcher();
+  if (installed_backend() != nullptr) process->messages.dismiss_watcher();
 }
 
 __attribute__((destructor)) void unload() noexcept {

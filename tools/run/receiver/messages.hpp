@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <stepprof/detail/front/hub.hpp>
 #include <stepprof/detail/os/failure.hpp>
 #include <stepprof/detail/recorder/collect/notices.hpp>
 #include <string>
@@ -42,11 +43,11 @@ class Messages {
  public:
   void tell_once(Fault fault) noexcept {
     if (has_told_[index_of(fault)].exchange(true, std::memory_order_relaxed)) return;
-    try_run([fault] { say(text_of(fault)); });
+    try_run([fault] { tell(text_of(fault)); });
   }
 
   void tell_for_job(const std::string& line) const {
-    if (is_first_rank_ && !is_forked_) say(line);
+    if (is_first_rank_ && !is_forked_) tell(line);
   }
 
   void forked() noexcept { is_forked_ = true; }
@@ -73,6 +74,12 @@ class Messages {
   }
 
  private:
+  // The back end knows where messages go if the program's stderr is not safe to write to.
+  static void tell(std::string_view line) {
+    const Backend* backend = installed_backend();
+    backend != nullptr ? backend->say({line.data(), line.size()}) : say(line);
+  }
+
   const bool is_first_rank_ = is_first_rank();
   const bool is_program_ = os::environment(kProgramIdVariable) == std::to_string(os::process_id());
   const std::string status_file_ = os::environment(kStatusFileVariable);

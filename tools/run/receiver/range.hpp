@@ -25,15 +25,12 @@ struct Description {
 
 inline Ticks ticks_now() noexcept { return read_ticks(gate()); }
 
-// Unlike a scope it may end on another thread, on whose line it then shows. As constructed, it records nothing.
-class RangeRecord {
+// The name and the arguments of a range's record, copied as the range begins.
+class RangeFields {
  public:
   // `folds_number` moves the name's number into an argument, so that a loop's ranges share a row in tables.
-  void begin(const Description& range, Kind kind, bool folds_number, Ticks now) noexcept {
-    is_recorded_ = is_recording();
-    if (!is_recorded_) return;
+  void set(const Description& range, Kind kind, bool folds_number) noexcept {
     kind_ = kind;
-    begin_ = now;
     new (&fields_) Fields;
     folds_number = folds_number && range.name.number && !range.name.stem.empty();
     fields_.add_name(folds_number ? range.name.stem : range.name.whole);
@@ -43,47 +40,44 @@ class RangeRecord {
     if (range.real_payload) fields_.add_pairs("payload", *range.real_payload);
   }
 
-  void end(Ticks now) noexcept {
-    if (!std::exchange(is_recorded_, false)) return;
-    if (ThreadState* thread = this_thread()) thread->push_scope(nullptr, kind_, begin_, now, fields_);
+  void push(ThreadState& thread, Ticks begin, Ticks end) const noexcept {
+    thread.push_scope(nullptr, kind_, begin, end, fields_);
   }
 
  private:
   using Fields = Payload<1 + words_for(kMaxTextBytes) +
                          payload_capacity<char[2], std::int64_t, char[7], std::string_view, char[8], double>()>;
 
-  bool is_recorded_ = false;
   Kind kind_ = Kind::kCompute;
-  Ticks begin_ = 0;
   Fields fields_;
 };
 
-// While it lasts, its thread's time counts as input, wait or aside. Used by that thread only.
-class RangePhase {
+// A range as the SDK's own kind of scope, with its kind remembered. Only the thread that began it may use it.
+class RangeSpan {
  public:
-  void begin(Kind kind, std::string_view name, Ticks now) noexcept {
+  void begin(Kind kind, bool is_recorded, std::string_view name) noexcept {
     kind_ = kind;
-    thread_ = is_tracking() ? this_thread() : nullptr;
-    if (thread_ == nullptr) return;
-    thread_->phases.enter(kind, now, hub().input_join_gap.load(std::memory_order_relaxed));
-    slot_ = is_recording() ? thread_->open_spans.publish(now, kind, name) : OpenSpans::kNone;
+    span_ = {};
+    span_.begin(kind, is_recorded, name, [=](OpenSpans& spans, Ticks at) { return spans.publish(at, kind, name); });
   }
 
+  // push(thread, begin, end) is called if the range is recorded.
+  template <class Push>
+  void end(Push push) noexcept {
+    span_.end(std::exchange(kind_, Kind::kCompute), push);
+  }
+
+  // Ends a range whose record another thread has written.
+  void end_late(Ticks at) noexcept {
+    span_.end_late(std::exchange(kind_, Kind::kCompute), at, [](ThreadState&, Ticks, Ticks) {});
+  }
+
+  Ticks began_at() const noexcept { return span_.began_at(); }
   bool is_open_aside() const noexcept { return kind_ == Kind::kAside; }
 
-  void end(Ticks now) noexcept {
-    const Kind kind = std::exchange(kind_, Kind::kCompute);
-    // The state is gone if the thread is ending, and the recorder heard of it first.
-    ThreadState* thread = std::exchange(thread_, nullptr);
-    if (thread == nullptr || thread != thread_link.state) return;
-    thread->open_spans.withdraw(slot_);
-    thread->phases.leave(kind, now, hub().input_join_gap.load(std::memory_order_relaxed));
-  }
-
  private:
-  ThreadState* thread_ = nullptr;
   Kind kind_ = Kind::kCompute;
-  std::uint8_t slot_ = OpenSpans::kNone;
+  Span span_;
 };
 
 }  // namespace stepprof::detail::run

@@ -19,7 +19,9 @@ class StartedRanges {
     std::atomic<RangeId> open_id{0};
     std::atomic<Ticks> ended_at{0};
     bool is_step = false;
-    RangeRecord record;
+    bool is_recorded = false;
+    Ticks began_at = 0;
+    RangeFields fields;
 
     void release() noexcept { holders.fetch_sub(1, std::memory_order_acq_rel); }
   };
@@ -46,12 +48,12 @@ class StartedRanges {
     return id != 0 && slots_[id % kCapacity].open_id.load(std::memory_order_relaxed) == id;
   }
 
-  // Returns whether it was open, and a step.
+  // The record goes on the line of the thread that ends the range. Returns whether the range was open and was a step.
   bool end(RangeId id, Ticks now) noexcept {
     Slot& slot = slots_[id % kCapacity];
     if (id == 0 || !slot.open_id.compare_exchange_strong(id, 0, std::memory_order_acquire)) return false;
     const bool is_step = slot.is_step;
-    slot.record.end(now);
+    if (ThreadState* thread = slot.is_recorded ? this_thread() : nullptr) slot.fields.push(*thread, slot.began_at, now);
     slot.ended_at.store(now, std::memory_order_relaxed);
     open_count_.fetch_sub(1, std::memory_order_relaxed);
     slot.release();

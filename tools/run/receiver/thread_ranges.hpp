@@ -41,13 +41,14 @@ class ThreadRanges {
     pushed->level = outer == kNone ? 0 : stack_[outer]->level + 1;
     const Role role = role_of(range);
     pushed->candidate = role.candidate;
+    pushed->is_step = role.is_named_step;
     ++depth_;
     if (role.is_named_step) {
       open_step(pushed->step, range);
     } else {
-      const Ticks now = ticks_now();
-      pushed->record.begin(range, role.kind, role.is_chosen_step, now);
-      if (role.kind != Kind::kCompute) pushed->phase.begin(role.kind, range.name.whole, now);
+      const bool is_recorded = is_recording();
+      if (is_recorded) pushed->fields.set(range, role.kind, role.is_chosen_step);
+      pushed->span.begin(role.kind, is_recorded, range.name.whole);
     }
     return pushed->level;
   }
@@ -76,10 +77,9 @@ class ThreadRanges {
     if (role.is_named_step) open_step(loose_step_, range);
     const RangeId id = process_.started.start([&](StartedRanges::Slot& slot) {
       slot.is_step = role.is_named_step;
-      if (slot.is_step) return;
-      const Ticks now = ticks_now();
-      slot.record.begin(range, role.kind, role.is_chosen_step, now);
-      if (role.kind != Kind::kCompute) begin_phase(slot, role.kind, range, now);
+      slot.is_recorded = !slot.is_step && is_recording();
+      if (slot.is_recorded) slot.fields.set(range, role.kind, role.is_chosen_step);
+      slot.began_at = slot.is_step || role.kind == Kind::kCompute ? ticks_now() : begin_phase(slot, role.kind, range);
     });
     if (id == 0) drop(Fault::kTooManyStarted);
     if (role.is_named_step) loose_step_id_ = id;
@@ -89,18 +89,18 @@ class ThreadRanges {
   }
 
   void end(RangeId id) noexcept {
-    const bool was_step = process_.started.end(id, ticks_now());
-    const Call call(*this);  // After the range's end, so that this ends its phase.
+    const Call call(*this);
+    const bool was_step = process_.started.end(id, end_own_phase(id));
     if (!was_step) return;
     if (id == loose_step_id_) close_step(loose_step_, StepOutcome::kFinished);
     if (loose_step_id_ == 0) process_.messages.tell_once(Fault::kStepEndedElsewhere);
   }
 
   static void mark(const Description& range) noexcept {
+    RangeFields fields;
+    fields.set(range, Kind::kCompute, false);
     const Ticks now = ticks_now();
-    RangeRecord record;
-    record.begin(range, Kind::kCompute, false, now);
-    record.end(now);
+    if (ThreadState* thread = this_thread()) fields.push(*thread, now, now);
   }
 
  private:
@@ -108,19 +108,20 @@ class ThreadRanges {
   static constexpr std::size_t kMaxStartedPhases = 16;
   static constexpr std::size_t kNone = kMaxDepth;
 
-  // Either the step or the record is in use.
+  // A pushed range is either a step or a scope.
   struct Pushed {
     Domain domain = nullptr;
     int level = 0;
     const Candidate* candidate = nullptr;
+    bool is_step = false;
     StepFrame step;
-    RangeRecord record;
-    RangePhase phase;
+    RangeFields fields;
+    RangeSpan span;
   };
 
   struct StartedPhase {
     StartedRanges::Slot* slot = nullptr;
-    RangePhase phase;
+    RangeSpan span;
   };
 
   struct StartedCandidate {
@@ -172,9 +173,9 @@ class ThreadRanges {
 
   bool is_in_aside() const noexcept {
     return std::any_of(stack_.data(), stack_.data() + depth_,
-                       [](const auto& pushed) { return pushed->phase.is_open_aside(); }) ||
+                       [](const auto& pushed) { return pushed->span.is_open_aside(); }) ||
            std::any_of(phases_, phases_ + phase_count_,
-                       [](const auto& started) { return started.phase.is_open_aside(); });
+                       [](const auto& started) { return started.span.is_open_aside(); });
   }
 
   void offer_as_step(const Description& range, Role& role) noexcept {
@@ -197,7 +198,7 @@ class ThreadRanges {
     if (!role.is_chosen_step) return;
     has_chosen_ = true;
     if (before != role.candidate) close_step(loose_step_, StepOutcome::kAbandoned);
-    backend().open_step(thread_link, &loose_step_, kStepSite, range.number().value_or(role.candidate->starts - 1));
+    open_step(loose_step_, range.number().value_or(role.candidate->starts - 1));
   }
 
   static bool is_in_own_step_of_program() noexcept {
@@ -214,20 +215,18 @@ class ThreadRanges {
     close_step(loose_step_, StepOutcome::kAbandoned);
   }
 
+  static void open_step(StepFrame& frame, std::int64_t label) noexcept {
+    if (const Backend* backend = backend_for(true)) backend->open_step(thread_link, &frame, kStepSite, label);
+  }
+
   void open_step(StepFrame& frame, const Description& range) noexcept {
-    backend().open_step(thread_link, &frame, kStepSite, range.number().value_or(named_steps_));
+    open_step(frame, range.number().value_or(named_steps_));
     ++named_steps_;
   }
 
-  static void close_step(StepFrame& frame, StepOutcome outcome) noexcept {
-    if (frame.thread != nullptr) backend().close_step(thread_link, &frame, outcome);
-  }
-
   static void close(Pushed& pushed, StepOutcome outcome) noexcept {
-    if (pushed.step.thread != nullptr) return close_step(pushed.step, outcome);
-    const Ticks now = ticks_now();
-    pushed.record.end(now);
-    pushed.phase.end(now);
+    if (pushed.is_step) return close_step(pushed.step, outcome);
+    pushed.span.end([&pushed](ThreadState& thread, Ticks begin, Ticks end) { pushed.fields.push(thread, begin, end); });
   }
 
   // Places are made as the stack first grows, and kept.
@@ -249,16 +248,34 @@ class ThreadRanges {
     if (ThreadState* thread = is_recording() ? this_thread() : nullptr) thread->queue.count_drop();
   }
 
-  void begin_phase(StartedRanges::Slot& slot, Kind kind, const Description& range, Ticks now) noexcept {
-    if (phase_count_ == kMaxStartedPhases) return process_.messages.tell_once(Fault::kTooManyPhases);
+  // Returns when the range begins.
+  Ticks begin_phase(StartedRanges::Slot& slot, Kind kind, const Description& range) noexcept {
+    if (phase_count_ == kMaxStartedPhases) {
+      process_.messages.tell_once(Fault::kTooManyPhases);
+      return ticks_now();
+    }
     slot.holders.fetch_add(1, std::memory_order_relaxed);
     StartedPhase& started = phases_[phase_count_++];
     started.slot = &slot;
-    started.phase.begin(kind, range.name.whole, now);
+    started.span.begin(kind, slot.is_recorded, range.name.whole);
+    return started.span.began_at();
+  }
+
+  // Ends the range's phase if this thread began one for it. Returns when the range ends.
+  Ticks end_own_phase(RangeId id) noexcept {
+    Ticks now = ticks_now();
+    StartedPhase* own = std::find_if(phases_, phases_ + phase_count_, [id](const StartedPhase& started) {
+      return id != 0 && started.slot->open_id.load(std::memory_order_relaxed) == id;
+    });
+    if (own == phases_ + phase_count_) return now;
+    own->span.end([&now](ThreadState&, Ticks, Ticks end) { now = end; });
+    own->slot->release();
+    *own = phases_[--phase_count_];
+    return now;
   }
 
   static void end_phase(StartedPhase& started, Ticks at) noexcept {
-    started.phase.end(at);
+    started.span.end_late(at);
     started.slot->release();
   }
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
+#include <cstdio>
 #include <deque>
 #include <list>
 #include <map>
@@ -26,28 +26,37 @@ template <class T>
 using Deque = std::deque<T, Allocator<T>>;
 template <class T>
 using List = std::list<T, Allocator<T>>;
-// Text can be looked up by a view. Numbers are converted, or each type of number would compile a search of its own.
+// A map with text keys can be searched with a std::string_view.
 template <class Key, class Value>
 using Map = std::map<Key, Value, std::conditional_t<std::is_integral_v<Key>, std::less<Key>, std::less<>>,
                      Allocator<std::pair<const Key, Value>>>;
 template <class Key, class Value>
 using HashMap = std::unordered_map<Key, Value, std::hash<Key>, std::equal_to<>, Allocator<std::pair<const Key, Value>>>;
 
+// The next two avoid std::allocate_shared and std::to_chars, whose static variables g++ makes unique symbols. The
+// loader never unloads a library that has one of those.
 template <class T, class... Arguments>
 std::shared_ptr<T> shared(Arguments&&... arguments) {
-  return std::allocate_shared<T>(Allocator<T>(), std::forward<Arguments>(arguments)...);
-}
-
-template <class Wide>
-__attribute__((noinline)) String wide_decimal(Wide value) {
-  char digits[24];
-  return {digits, std::to_chars(digits, digits + sizeof(digits), value).ptr};
+  const auto deallocate = [](T* memory) { Allocator<T>().deallocate(memory, 1); };
+  const auto destroy = [deallocate](T* object) {
+    object->~T();
+    deallocate(object);
+  };
+  std::unique_ptr<T, decltype(deallocate)> memory(Allocator<T>().allocate(1), deallocate);
+  new (memory.get()) T(std::forward<Arguments>(arguments)...);
+  return {memory.release(), destroy, Allocator<T>()};
 }
 
 template <class Integer>
 String decimal(Integer value) {
   static_assert(std::is_integral_v<Integer>);
-  return wide_decimal<std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>>(+value);
+  char digits[24];
+  if constexpr (std::is_signed_v<Integer>) {
+    std::snprintf(digits, sizeof(digits), "%lld", static_cast<long long>(value));
+  } else {
+    std::snprintf(digits, sizeof(digits), "%llu", static_cast<unsigned long long>(value));
+  }
+  return digits;
 }
 
 template <class T>

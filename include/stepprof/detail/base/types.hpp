@@ -9,8 +9,15 @@
 #define STEPPROF_DETAIL_JOIN_NOW(a, b) a##b
 #define STEPPROF_DETAIL_JOIN(a, b) STEPPROF_DETAIL_JOIN_NOW(a, b)
 
-// LOCAL: each executable and shared library has its own copy, which no other module's can stand in for. Every
-// function outside the back end is LOCAL or HOT, as another module's may be from another release.
+// The release as an identifier, such as v1_2_3. It is part of every namespace and symbol, so that neither the linker
+// nor the loader takes one release's function for another's.
+#define STEPPROF_DETAIL_RELEASE_NOW(major, minor, patch) v##major##_##minor##_##patch
+#define STEPPROF_DETAIL_RELEASE_OF(major, minor, patch) STEPPROF_DETAIL_RELEASE_NOW(major, minor, patch)
+#define STEPPROF_DETAIL_RELEASE \
+  STEPPROF_DETAIL_RELEASE_OF(STEPPROF_VERSION_MAJOR, STEPPROF_VERSION_MINOR, STEPPROF_VERSION_PATCH)
+
+// LOCAL gives each module (an executable or a shared library) its own copy of a function or a variable. Every function
+// outside the back end is LOCAL or HOT, because another module's copy may use other flags, or be unloaded.
 #if defined(__ELF__)
 #define STEPPROF_DETAIL_LOCAL __attribute__((visibility("hidden")))
 #else
@@ -33,17 +40,17 @@
 #define STEPPROF_DETAIL_BACKEND outside_job
 
 // Public types are made of the standard library's, whose layout differs between builds. Each layout gets a namespace,
-// so the loader never takes one module's functions for another's. Raise the number when a public type changes.
+// so the loader never takes one module's functions for another's.
 #if defined(_LIBCPP_VERSION)
-#define STEPPROF_DETAIL_ABI abi2_libcxx
+#define STEPPROF_DETAIL_ABI STEPPROF_DETAIL_JOIN(STEPPROF_DETAIL_RELEASE, _libcxx)
 #elif defined(_GLIBCXX_DEBUG) && _GLIBCXX_USE_CXX11_ABI
-#define STEPPROF_DETAIL_ABI abi2_debug
+#define STEPPROF_DETAIL_ABI STEPPROF_DETAIL_JOIN(STEPPROF_DETAIL_RELEASE, _debug)
 #elif defined(_GLIBCXX_DEBUG)
-#define STEPPROF_DETAIL_ABI abi2_old_string_debug
+#define STEPPROF_DETAIL_ABI STEPPROF_DETAIL_JOIN(STEPPROF_DETAIL_RELEASE, _old_string_debug)
 #elif defined(__GLIBCXX__) && !_GLIBCXX_USE_CXX11_ABI
-#define STEPPROF_DETAIL_ABI abi2_old_string
+#define STEPPROF_DETAIL_ABI STEPPROF_DETAIL_JOIN(STEPPROF_DETAIL_RELEASE, _old_string)
 #else
-#define STEPPROF_DETAIL_ABI abi2
+#define STEPPROF_DETAIL_ABI STEPPROF_DETAIL_JOIN(STEPPROF_DETAIL_RELEASE, _std)
 #endif
 
 // Public types differ under STEPPROF_DISABLE, so their namespace does too: one program may mix both kinds of file.
@@ -61,13 +68,12 @@
 #endif
 
 namespace stepprof {
-// The layouts that modules share, which front/hub.hpp lists, may only be appended to.
-inline namespace v1 {
 
 /// What a scope's time counts as in a step's breakdown.
 enum class Kind : std::uint8_t { kCompute, kInput, kWait, kAside };
 
 // Other headers reopen this as stepprof::detail.
+inline namespace STEPPROF_DETAIL_RELEASE {
 namespace detail {
 
 using Ticks = std::uint64_t;
@@ -107,5 +113,5 @@ STEPPROF_DETAIL_LOCAL inline bool is_finite(double value) noexcept {
 }
 
 }  // namespace detail
-}  // namespace v1
+}  // namespace STEPPROF_DETAIL_RELEASE
 }  // namespace stepprof

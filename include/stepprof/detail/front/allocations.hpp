@@ -24,11 +24,7 @@ STEPPROF_DETAIL_COLD void apply_variables(Pools& pools) noexcept {
   const char* cap = std::getenv("STEPPROF_MAX_MB");
   const long mebibytes = cap != nullptr ? std::strtol(cap, nullptr, 10) : 0;
   pools.limit(static_cast<std::size_t>(mebibytes > 0 && mebibytes < 1L << 20U ? mebibytes : kDefaultMebibytes));
-  std::uint64_t word = 0;  // Its last letters, in lower case.
-  for (const char* c = std::getenv("STEPPROF_STEPS"); c != nullptr && *c != '\0'; ++c) {
-    if (*c > ' ') word = word << 8U | static_cast<unsigned char>(*c) | 0x20U;
-  }
-  pools.is_off.store(word == ('o' << 16U | 'f' << 8U | 'f'), std::memory_order_relaxed);
+  pools.is_off.store(is_turned_off(), std::memory_order_relaxed);
 }
 
 STEPPROF_DETAIL_COLD Pools* make_pools() noexcept {
@@ -37,7 +33,7 @@ STEPPROF_DETAIL_COLD Pools* make_pools() noexcept {
   Pools* known = nullptr;
   if (made != nullptr) {
     apply_variables(*made);
-    if (!pools_slot().compare_exchange_strong(known, made)) os::release_memory(made, sizeof(Pools));
+    if (!hub().pools.compare_exchange_strong(known, made)) os::release_memory(made, sizeof(Pools));
   }
   errno = saved_errno;
   return known != nullptr ? known : made;
@@ -45,7 +41,7 @@ STEPPROF_DETAIL_COLD Pools* make_pools() noexcept {
 
 // Null if memory has run out.
 STEPPROF_DETAIL_HOT Pools* process_pools() noexcept {
-  Pools* pools = pools_slot().load(std::memory_order_acquire);
+  Pools* pools = hub().pools.load(std::memory_order_acquire);
   return STEPPROF_DETAIL_UNLIKELY(pools == nullptr) ? make_pools() : pools;
 }
 
@@ -62,18 +58,18 @@ STEPPROF_DETAIL_HOT std::uint64_t live_key(std::size_t pool, std::uint64_t addre
   return (address ^ Word{pool} << 57U) | Word{1} << 63U;
 }
 
-// Null unless a capture is open, in a back end that keeps allocations.
+// Returns null unless a capture is open.
 STEPPROF_DETAIL_HOT ThreadState* recording_thread(Gate bits) noexcept {
-  return (bits & (kRecording | kLongTable)) == (kRecording | kLongTable) ? this_thread() : nullptr;
+  return (bits & kRecording) != 0 ? this_thread() : nullptr;
 }
 
 // An allocation at an address that is still live replaces the earlier one, as after an arena's reset.
-STEPPROF_DETAIL_LOCAL __attribute__((noinline)) inline void note_allocation(std::uint64_t key, const Site& site,
+STEPPROF_DETAIL_LOCAL __attribute__((noinline)) inline void note_allocation(std::uint64_t key, std::string_view name,
                                                                             std::uint64_t address,
                                                                             std::uint64_t size) noexcept {
   Pools* pools = process_pools();
   if (pools == nullptr || pools->is_off.load(std::memory_order_relaxed) || address == 0) return;
-  const std::size_t pool = pools->number_of(key, site);
+  const std::size_t pool = pools->names.slot_of(key, name);
   if (pool == Pools::kMaxPools) return;
   PoolAccount& account = pools->accounts[pool];
   const auto bytes = static_cast<std::int64_t>(size);
@@ -97,22 +93,22 @@ STEPPROF_DETAIL_LOCAL __attribute__((noinline)) inline void note_allocation(std:
   push_allocation(*thread, now, pool, PoolChange::kAllocation, address, bytes, total);
 }
 
-STEPPROF_DETAIL_COLD void note_unmatched_free(PoolAccount& account, const Site& site) noexcept {
+STEPPROF_DETAIL_COLD void note_unmatched_free(PoolAccount& account, std::string_view file, int line) noexcept {
   if (account.unmatched.fetch_add(1, std::memory_order_relaxed) != 0) return;
-  const std::string_view file = site.file;
   file.copy(account.first_unmatched_file, kMaxTextBytes, file.size() > kMaxTextBytes ? file.size() - kMaxTextBytes : 0);
-  account.first_unmatched_line.store(site.line, std::memory_order_release);
+  account.first_unmatched_line.store(line, std::memory_order_release);
 }
 
-STEPPROF_DETAIL_LOCAL __attribute__((noinline)) inline void note_free(std::uint64_t key, const Site& site,
-                                                                      std::uint64_t address) noexcept {
+STEPPROF_DETAIL_LOCAL __attribute__((noinline)) inline void note_free(std::uint64_t key, std::string_view name,
+                                                                      std::uint64_t address, const char* file,
+                                                                      int line) noexcept {
   Pools* pools = process_pools();
   if (pools == nullptr || pools->is_off.load(std::memory_order_relaxed) || address == 0) return;
-  const std::size_t pool = pools->number_of(key, site);
+  const std::size_t pool = pools->names.slot_of(key, name);
   if (pool == Pools::kMaxPools) return;
   PoolAccount& account = pools->accounts[pool];
   const std::int64_t bytes = pools->table.take(live_key(pool, address));
-  if (bytes == LiveTable::kAbsent) return note_unmatched_free(account, site);
+  if (bytes == LiveTable::kAbsent) return note_unmatched_free(account, file, line);
   const std::int64_t total = account.bytes.fetch_sub(bytes, std::memory_order_relaxed) - bytes;
   const Gate bits = gate();
   if (ThreadState* thread = recording_thread(bits))

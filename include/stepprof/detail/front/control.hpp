@@ -15,8 +15,9 @@ inline namespace STEPPROF_DETAIL_MODE {
 
 struct StepGuard {
   constexpr StepGuard() noexcept = default;
-  constexpr StepGuard(const Site*, std::int64_t) noexcept {}
-  constexpr void open_for_element(const Site*) noexcept {}
+  template <class Tag>
+  constexpr StepGuard(Tag, const char*, int, std::int64_t) noexcept {}
+  constexpr void open_for_element() noexcept {}
   constexpr void close_element() noexcept {}
   constexpr void abandon() noexcept {}
 };
@@ -29,7 +30,6 @@ inline Result stop_profiler() { return {}; }
 }  // namespace STEPPROF_DETAIL_MODE
 #else
 
-// Defined by <stepprof/implementation.hpp>.
 #if defined(STEPPROF_COMPILED) && defined(STEPPROF_DETAIL_HIDDEN_ENTRIES)
 #define STEPPROF_DETAIL_ENTRY extern "C" STEPPROF_DETAIL_LOCAL
 #elif defined(STEPPROF_COMPILED) || defined(STEPPROF_DETAIL_LINKED)
@@ -38,11 +38,29 @@ inline Result stop_profiler() { return {}; }
 #else
 #define STEPPROF_DETAIL_ENTRY STEPPROF_DETAIL_LOCAL inline
 #endif
-STEPPROF_DETAIL_ENTRY const Backend* stepprof_v1_install_backend() noexcept;
+#define STEPPROF_DETAIL_INSTALL_BACKEND STEPPROF_DETAIL_JOIN(stepprof_install_backend_, STEPPROF_DETAIL_RELEASE)
 
-STEPPROF_DETAIL_HOT const Backend& backend() noexcept {
-  const Backend* installed = hub().backend.load(std::memory_order_acquire);
-  return *(installed != nullptr ? installed : stepprof_v1_install_backend());
+// Installs this module's back end unless another's is installed, and returns the one to use. With STEPPROF_STEPS=off it
+// installs nothing, so that the module can be unloaded: a step then gets null, and start() and stop() get a back end
+// that only answers them. <stepprof/implementation.hpp> defines it.
+STEPPROF_DETAIL_ENTRY const Backend* STEPPROF_DETAIL_INSTALL_BACKEND(bool is_for_step) noexcept;
+
+STEPPROF_DETAIL_HOT const Backend* backend_for(bool is_for_step) noexcept {
+  const Backend* installed = installed_backend();
+  return STEPPROF_DETAIL_LIKELY(installed != nullptr) ? installed : STEPPROF_DETAIL_INSTALL_BACKEND(is_for_step);
+}
+
+STEPPROF_DETAIL_HOT const Backend& control_backend() noexcept { return *backend_for(false); }
+
+// Opens a step in `frame`, or the thread's callback step if that is null. `tag` is as for site_of().
+template <class Tag>
+STEPPROF_DETAIL_HOT void open_step(StepFrame* frame, Tag tag, const char* file, int line, std::int64_t label) noexcept {
+  if (const Backend* backend = backend_for(true))
+    backend->open_step(thread_link, frame, *site_of(tag, "step", 4, file, line, Kind::kCompute, true), label);
+}
+
+STEPPROF_DETAIL_HOT void close_step(StepFrame& frame, StepOutcome outcome) noexcept {
+  if (frame.thread != nullptr) installed_backend()->close_step(thread_link, &frame, outcome);
 }
 
 inline namespace STEPPROF_DETAIL_MODE {
@@ -50,43 +68,40 @@ inline namespace STEPPROF_DETAIL_MODE {
 class StepGuard {
  public:
   STEPPROF_DETAIL_HOT StepGuard() noexcept = default;
-  STEPPROF_DETAIL_HOT StepGuard(const Site* site, std::int64_t label) noexcept {
-    backend().open_step(thread_link, &frame_, *site, label);
+  template <class Tag>
+  STEPPROF_DETAIL_HOT StepGuard(Tag tag, const char* file, int line, std::int64_t label) noexcept {
+    open_step(&frame_, tag, file, line, label);
   }
   StepGuard(const StepGuard&) = delete;
   StepGuard& operator=(const StepGuard&) = delete;
-  STEPPROF_DETAIL_HOT ~StepGuard() { close(); }
+  STEPPROF_DETAIL_HOT ~StepGuard() { close_step(frame_, StepOutcome::kFinished); }
 
-  // For steps(): the step opens before it is known whether the range has another element.
-  STEPPROF_DETAIL_HOT void open_for_element(const Site* site) noexcept {
-    backend().open_step(thread_link, &frame_, *site, hub().next_range_label.load(std::memory_order_relaxed));
+  // This is for steps(), whose step opens before it is known whether the range has another element.
+  STEPPROF_DETAIL_HOT void open_for_element() noexcept {
+    open_step(
+        &frame_, [] {}, "steps()", 0, hub().next_range_label.load(std::memory_order_relaxed));
   }
 
   // Only a real step uses up its number, so neither an epoch nor a validation loop leaves a gap.
   STEPPROF_DETAIL_HOT void close_element() noexcept {
     if (frame_.thread == nullptr) return;
-    close();
+    close_step(frame_, StepOutcome::kFinished);
     if (frame_.serial != 0) hub().next_range_label.store(frame_.label + 1, std::memory_order_relaxed);
   }
 
-  STEPPROF_DETAIL_HOT void abandon() noexcept { end(StepOutcome::kAbandoned); }
-  STEPPROF_DETAIL_HOT void close() noexcept { end(StepOutcome::kFinished); }
+  STEPPROF_DETAIL_HOT void abandon() noexcept { close_step(frame_, StepOutcome::kAbandoned); }
 
  private:
-  STEPPROF_DETAIL_HOT void end(StepOutcome outcome) noexcept {
-    if (frame_.thread != nullptr) backend().close_step(thread_link, &frame_, outcome);
-  }
-
   StepFrame frame_;
 };
 
 STEPPROF_DETAIL_HOT void begin_callback_step(std::int64_t label) noexcept {
-  static constexpr Site kSite{"step", 4, "", 0, Kind::kCompute, true};
-  backend().open_step(thread_link, nullptr, kSite, label);
+  open_step(
+      nullptr, [] {}, "begin_step()", 0, label);
 }
 
 STEPPROF_DETAIL_HOT void end_callback_step() noexcept {
-  if (const Backend* installed = hub().backend.load(std::memory_order_acquire)) {
+  if (const Backend* installed = installed_backend()) {
     installed->close_step(thread_link, nullptr, StepOutcome::kFinished);
   }
 }
@@ -109,25 +124,25 @@ STEPPROF_DETAIL_LOCAL inline ResultSink sink_for(Result& result) noexcept {
 // In the order of the table.
 STEPPROF_DETAIL_LOCAL inline std::vector<std::string> setting_texts(const Options& options) {
   const Options defaults;
-#define STEPPROF_DETAIL_SPELL(Type, name, unset) spelled_if_set(options.name, defaults.name),
+#define STEPPROF_DETAIL_SPELL(name) spelled_if_set(options.name, defaults.name),
   return {STEPPROF_DETAIL_SETTINGS(STEPPROF_DETAIL_SPELL)};
 #undef STEPPROF_DETAIL_SPELL
 }
 
 STEPPROF_DETAIL_LOCAL inline Result start_profiler(const Options& options) {
   const std::vector<std::string> texts = setting_texts(options);
-#define STEPPROF_DETAIL_ONE(Type, name, unset) {},
+#define STEPPROF_DETAIL_ONE(name) {},
   TextView views[] = {STEPPROF_DETAIL_SETTINGS(STEPPROF_DETAIL_ONE)};
 #undef STEPPROF_DETAIL_ONE
   for (std::size_t i = 0; i < texts.size(); ++i) views[i] = {texts[i].data(), texts[i].size()};
   Result result;
-  start_with(backend(), views, texts.size(), sink_for(result));
+  control_backend().start(views, texts.size(), sink_for(result));
   return result;
 }
 
 STEPPROF_DETAIL_LOCAL inline Result stop_profiler() {
   Result result;
-  backend().stop(sink_for(result));
+  control_backend().stop(sink_for(result));
   return result;
 }
 

@@ -13,7 +13,16 @@ constexpr bool is_recording() noexcept { return false; }
 constexpr bool is_tracking() noexcept { return false; }
 constexpr bool add_count(const Site*, double) noexcept { return true; }
 constexpr bool add_value(const Site*, double) noexcept { return true; }
-constexpr bool ignore(const Site*, std::uint64_t, std::uint64_t = 0) noexcept { return true; }
+
+template <class... Arguments>
+constexpr bool ignore(Arguments...) noexcept {
+  return true;
+}
+
+template <class... Arguments>
+constexpr const Site* site_of(Arguments...) noexcept {
+  return nullptr;
+}
 
 template <Kind, class Name, class... Pairs>
 NotRecording open_scope(const Site*, const Name&, const Pairs&... pairs) noexcept {

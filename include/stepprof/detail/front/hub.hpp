@@ -1,95 +1,94 @@
-// The one object that all modules of a process share, and each module's way to it.
+// The hub is the one object that all modules (the executable and its shared libraries) of a process share.
 //
-// The modules may come from different releases, compilers and standard libraries. So what they share (Hub, Backend,
-// ThreadLink, ThreadState, StepFrame, Site and the records) is plain data, and no released field ever moves.
+// The modules are of one release, but may differ in compiler, flags and standard library. So all that they share (Hub,
+// Backend, ThreadLink, ThreadState, StepFrame, Site and the records) is plain data.
 #pragma once
 
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <new>
-#include <stepprof/detail/front/misuse_flags.hpp>
 #include <stepprof/detail/front/thread_state.hpp>
 #include <stepprof/detail/os/clock.hpp>
 #include <stepprof/detail/os/modules.hpp>
 
 namespace stepprof::detail {
 
-// Bits of Hub::gate.
+// The bits of Hub::gate, which every marker reads first.
 using Gate = std::uint8_t;
 inline constexpr Gate kTracking = 1;        // Steps are being counted, so input, waits, asides and counts matter.
 inline constexpr Gate kRecording = 2;       // A capture is open.
-inline constexpr Gate kMonotonicClock = 4;  // Ticks are nanoseconds, because the cycle counter is unfit.
+inline constexpr Gate kMonotonicClock = 4;  // Ticks are nanoseconds, because the cycle counter is unreliable.
 inline constexpr Gate kNvtx = 8;            // A tool listens to NVTX ranges.
-inline constexpr Gate kLongTable = 16;      // The installed Backend has the entries that were appended to it.
 inline constexpr Gate kSlowPath = kMonotonicClock | kNvtx;
 
-// A module's copy of Options or Result may come from another standard library, so only plain types cross over.
+// A mistake that a marker can notice. A marker may not print, so it sets a bit, and the collector reports the mistake.
+enum class Misuse : std::uint8_t {
+  kStepsOnTwoThreads,
+  kTooManyCounts,
+  kTooManyNames,
+  kUnbalancedPop,
+  kPushedTooDeep,
+  kUnknownKind,
+  kLoopsMixed,
+  kStepEndedElsewhere,
+};
+
+// Text that crosses between modules, whose std::string_view may differ in layout.
 struct TextView {
   const char* data;
   std::size_t size;
 };
 
+// Lets the back end fill in a Result that another module's standard library has made.
 struct ResultSink {
   void* result;
   void (*set_error)(void* result, TextView error);
   void (*add_file)(void* result, TextView path);
 };
 
-enum class StepEdge : std::uint8_t {
-  kBegin,
-  kEnd,
-  kEndByNext,  // begin_step() ended the step before it, so that step also held whatever lay between the two.
-};
-
-// Called on the marker's thread, just before the marker takes effect.
-using StepWatcher = void (*)(StepEdge edge, std::int64_t label) noexcept;
-
-// The back end, as offered by the first module to mark a step or call start(). Modules with only scopes have none.
+// The back end's entry points. The first module to mark a step or to call start() installs its own. A module that has
+// only scopes has no back end.
 struct Backend {
-  void (*pin_modules)() noexcept;
   ThreadState* (*attach_thread)(ThreadLink& link) noexcept;
+  // These two return a copy that lasts as long as the process. keep_name() returns null past its limit.
+  const Site* (*keep_site)(const Site& site) noexcept;
+  const Site* (*keep_name)(TextView name) noexcept;
   void (*add_count)(const Site& site, double amount) noexcept;
-  // A null frame means the thread's callback step.
+  void (*set_curve)(const Site& site, double value) noexcept;
+  // A null frame stands for the step that begin_step() opens on this thread.
   void (*open_step)(ThreadLink& link, StepFrame* frame, const Site& site, std::int64_t label) noexcept;
   void (*close_step)(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept;
-  void (*start)(const TextView* settings, const ResultSink& sink) noexcept;
+  // `settings` are the first `count` fields of Options, spelled as environment variables.
+  void (*start)(const TextView* settings, std::size_t count, const ResultSink& sink) noexcept;
   void (*stop)(const ResultSink& sink) noexcept;
   void (*push_nvtx)(TextView name) noexcept;
   void (*pop_nvtx)() noexcept;
-
-  // Only under kLongTable.
-  void (*start_counted)(const TextView* settings, std::size_t count, const ResultSink& sink) noexcept;
   Ticks (*read_cpu_clock)(ThreadState& thread) noexcept;
   void (*end_elsewhere)(ThreadState& origin, Kind kind, std::uint8_t open_slot, Ticks begin, Ticks end) noexcept;
   void (*note_missed_pop)(TextView name, std::int64_t step) noexcept;
-  void (*watch_steps)(StepWatcher watcher) noexcept;
-  void (*set_curve)(const Site& site, double value) noexcept;
+  void (*say)(TextView line) noexcept;
 };
 
-// How many settings Backend::start reads.
-inline constexpr std::size_t kFirstSettings = 9;
-
-// What the receiver behind `stepprof run` adds to a profile. Any thread may call; the texts are never freed.
+// What the NVTX receiver of `stepprof run` adds to a profile. Any thread may call these, and the texts are never freed.
 struct Receiver {
-  const char* (*thread_name)(std::uint32_t os_id) noexcept;  // Null if NVTX gave none.
-  const char* (*notice)() noexcept;                          // A banner, or null.
+  const char* (*thread_name)(std::uint32_t os_id) noexcept;  // Returns null if NVTX gave the thread no name.
+  const char* (*notice)() noexcept;                          // Returns a banner, or null.
 };
 
 struct Pools;
 
 struct Hub {
-  static constexpr std::uint32_t kHasPools = 0x6c6f6f70;
-
-  bool shared = false;
+  bool shared = false;  // False in the stand-in that a module uses before it has been bound.
   std::atomic<Gate> gate{0};
-  std::uint32_t mark = kHasPools;  // Padding in the first release, whose hub ends before `pools`.
   std::atomic<Ticks> input_join_gap{0};
   std::atomic<const Backend*> backend{nullptr};
+  std::atomic<Pools*> pools{nullptr};
   std::atomic<std::int64_t> next_range_label{0};
-  std::atomic<std::uint32_t> misuses{0};  // A bit for each Misuse, until a session ends.
+  std::atomic<std::uint32_t> misuses{0};  // Holds a bit for each Misuse, until the session ends.
   std::atomic<const Receiver*> receiver{nullptr};
   std::atomic<bool> steps_are_ranges{false};
-  std::atomic<Pools*> pools{nullptr};
+  std::atomic<bool> has_warned_of_release{false};
 };
 
 // Stands in until the module has been bound, so that the hot path needs no test for null.
@@ -99,27 +98,21 @@ STEPPROF_DETAIL_LOCAL inline Hub unbound_hub;
 STEPPROF_DETAIL_LOCAL
 __attribute__((used)) inline os::ModuleSlot module_slot __asm__(STEPPROF_DETAIL_SLOT_SYMBOL){&unbound_hub};
 
-// The default TLS model: initial-exec is barely faster, and can make dlopen fail.
+// This uses the default TLS model, because initial-exec is barely faster and can make dlopen fail.
 STEPPROF_DETAIL_LOCAL inline thread_local ThreadLink thread_link{};
 
 STEPPROF_DETAIL_HOT Hub& hub() noexcept { return *static_cast<Hub*>(module_slot.load(std::memory_order_relaxed)); }
 
 STEPPROF_DETAIL_HOT Gate gate() noexcept { return hub().gate.load(std::memory_order_relaxed); }
 
-// Where the hub has no room for them, each module keeps pools of its own.
-STEPPROF_DETAIL_HOT std::atomic<Pools*>& pools_slot() noexcept {
-  Hub& shared = hub();
-  return (shared.mark == Hub::kHasPools ? shared : unbound_hub).pools;
+// Returns null until a module has installed one. It is never null while the gate has kTracking.
+STEPPROF_DETAIL_HOT const Backend* installed_backend() noexcept {
+  return hub().backend.load(std::memory_order_acquire);
 }
 
 STEPPROF_DETAIL_HOT Ticks read_ticks(Gate bits) noexcept {
   if (STEPPROF_DETAIL_UNLIKELY((bits & kMonotonicClock) != 0)) return static_cast<Ticks>(os::monotonic_ns());
   return os::cycle_counter();
-}
-
-STEPPROF_DETAIL_HOT void start_with(const Backend& backend, const TextView* settings, std::size_t count,
-                                    const ResultSink& sink) noexcept {
-  (gate() & kLongTable) != 0 ? backend.start_counted(settings, count, sink) : backend.start(settings, sink);
 }
 
 STEPPROF_DETAIL_COLD void note_misuse(Hub& in_hub, Misuse misuse) noexcept {
@@ -130,13 +123,34 @@ STEPPROF_DETAIL_COLD void note_misuse(Hub& in_hub, Misuse misuse) noexcept {
 
 STEPPROF_DETAIL_HOT void note_misuse(Misuse misuse) noexcept { note_misuse(hub(), misuse); }
 
-// Joins the hub of the modules loaded earlier, or makes it. Doing so at load, ahead of the module's static objects,
-// leaves no race, since the loader runs one module's constructors at a time, and no walk for a forked child to hang in.
+// Returns whether the environment has STEPPROF_STEPS=off. This is for code that runs before any back end does.
+STEPPROF_DETAIL_COLD bool is_turned_off() noexcept {
+  std::uint64_t word = 0;  // The last letters of the value, in lower case.
+  for (const char* c = std::getenv("STEPPROF_STEPS"); c != nullptr && *c != '\0'; ++c) {
+    if (*c > ' ') word = word << 8U | static_cast<unsigned char>(*c) | 0x20U;
+  }
+  return word == ('o' << 16U | 'f' << 8U | 'f');
+}
+
+// Calls warn(line), once in the process, if a module that was built with another release is loaded.
+template <class Warn>
+STEPPROF_DETAIL_LOCAL void warn_of_other_release(Warn warn) {
+  char path[256];
+  if (!os::find_module_of_other_release(path) || hub().has_warned_of_release.exchange(true)) return;
+  char line[512];
+  std::snprintf(line, sizeof(line),
+                "%s was built with another release of stepprof than " STEPPROF_VERSION_STRING
+                ", so the two do not share a profile. Rebuild the program and its libraries with one release.",
+                path[0] != '\0' ? path : "part of the program");
+  warn(line);
+}
+
+// Joins the hub of the modules that were loaded earlier, or makes it. This runs as the module loads, before its static
+// objects are made. The loader runs one module's constructors at a time, so there is no race.
 STEPPROF_DETAIL_LOCAL __attribute__((constructor(101), used, noinline)) inline void bind_module() noexcept {
   if (hub().shared) return;
-  // A module that is loaded but not yet bound still points at its own stand-in, which is not marked as shared.
   const auto is_shared = [](void* candidate) { return static_cast<Hub*>(candidate)->shared; };
-  // On the heap, because the module that makes it may be unloaded.
+  // The hub is on the heap, because the module that makes it may be unloaded.
   const auto make = []() -> void* {
     void* memory = std::malloc(sizeof(Hub));
     return memory != nullptr ? new (memory) Hub{true} : nullptr;
@@ -146,19 +160,40 @@ STEPPROF_DETAIL_LOCAL __attribute__((constructor(101), used, noinline)) inline v
   module_slot.store(found, std::memory_order_release);
   // Other modules' constructors may have called this one's allocator already.
   Pools* none = nullptr;
-  pools_slot().compare_exchange_strong(none, unbound_hub.pools.load());
-  if (const Backend* backend = hub().backend.load()) backend->pin_modules();
+  hub().pools.compare_exchange_strong(none, unbound_hub.pools.load());
+  // A back end looks for itself, but this release may never get one.
+  if (installed_backend() == nullptr && !is_turned_off())
+    warn_of_other_release([](const char* line) { std::fprintf(stderr, "stepprof: %s\n", line); });
 }
 
 STEPPROF_DETAIL_COLD ThreadState* attach_this_thread() noexcept {
-  const Backend* backend = hub().backend.load(std::memory_order_acquire);
+  const Backend* backend = installed_backend();
   return backend != nullptr ? backend->attach_thread(thread_link) : nullptr;
 }
 
-// Null only if the thread's state could not be allocated.
+// Returns null on stepprof's own threads, and if memory has run out.
 STEPPROF_DETAIL_HOT ThreadState* this_thread() noexcept {
   ThreadState* state = thread_link.state;
   return STEPPROF_DETAIL_UNLIKELY(state == nullptr) ? attach_this_thread() : state;
+}
+
+STEPPROF_DETAIL_COLD const Site* keep_site(std::atomic<const Site*>& kept, const char* name, std::size_t name_size,
+                                           const char* file, int line, Kind kind, bool is_step) noexcept {
+  const Site* site = installed_backend()->keep_site({name, name_size, file, line, kind, is_step});
+  kept.store(site, std::memory_order_release);
+  return site;
+}
+
+// Returns the back end's copy of a macro's site. Each macro passes a lambda of its own as `Tag`, and so gets a variable
+// of its own. A static variable in the user's inline function would not do: g++ makes that a unique symbol, and the
+// loader never unloads a library that has one.
+template <class Tag>
+STEPPROF_DETAIL_LOCAL STEPPROF_DETAIL_HOT const Site* site_of(Tag, const char* name, std::size_t name_size,
+                                                              const char* file, int line, Kind kind,
+                                                              bool is_step) noexcept {
+  static std::atomic<const Site*> kept{nullptr};
+  const Site* site = kept.load(std::memory_order_acquire);
+  return STEPPROF_DETAIL_LIKELY(site != nullptr) ? site : keep_site(kept, name, name_size, file, line, kind, is_step);
 }
 
 }  // namespace stepprof::detail

@@ -6,12 +6,11 @@
 #pragma once
 
 #include <atomic>
-#include <cerrno>
 #include <stepprof/detail/os/memory.hpp>
 
 namespace stepprof::detail {
 
-// It starts as zeroed memory, and modules of different releases share it.
+// Zeroed memory is an empty table. All modules of the process share one.
 class LiveTable {
  public:
   static constexpr std::int64_t kAbsent = -1;
@@ -90,9 +89,7 @@ class LiveTable {
     if (level == kLevels || used + kFirstLevelBytes > most) return false;
     const std::size_t wanted = kFirstLevelBytes << 3 * level;
     const std::size_t bytes = (wanted < most - used ? wanted : most - used) / kFirstLevelBytes * kFirstLevelBytes;
-    const int saved_errno = errno;
     auto* slots = static_cast<Slot*>(os::reserve_memory(bytes));
-    errno = saved_errno;
     if (slots == nullptr) {
       limit(used);
       return false;

@@ -43,21 +43,13 @@ STEPPROF_DETAIL_HOT constexpr std::uint64_t to_size(Number bytes) noexcept {
   static_assert(#name[0] == '"',              \
                 "stepprof: this name must be a string literal; use stepprof::Scope for a run-time name")
 
-#define STEPPROF_DETAIL_SITE(name, kind, is_step)                                                       \
-  [] {                                                                                                  \
-    STEPPROF_DETAIL_REQUIRE_LITERAL(name);                                                              \
-    static constexpr ::stepprof::detail::Site kStepprofSite{"" name,  sizeof("" name "") - 1, __FILE__, \
-                                                            __LINE__, ::stepprof::Kind::kind, is_step}; \
-    return &kStepprofSite;                                                                              \
-  }()
+#define STEPPROF_DETAIL_SITE(name, kind)                                                                      \
+  ::stepprof::detail::site_of([] { STEPPROF_DETAIL_REQUIRE_LITERAL(name); }, "" name, sizeof("" name "") - 1, \
+                              __FILE__, __LINE__, ::stepprof::Kind::kind, false)
 
-// A statement expression, because inside a lambda __func__ names the lambda.
-#define STEPPROF_DETAIL_FUNCTION_SITE                                                                       \
-  __extension__({                                                                                           \
-    static constexpr ::stepprof::detail::Site kStepprofSite{__func__, sizeof(__func__) - 1,       __FILE__, \
-                                                            __LINE__, ::stepprof::Kind::kCompute, false};   \
-    &kStepprofSite;                                                                                         \
-  })
+#define STEPPROF_DETAIL_FUNCTION_SITE                                                                                \
+  ::stepprof::detail::site_of([] {}, __func__, sizeof(__func__) - 1, __FILE__, __LINE__, ::stepprof::Kind::kCompute, \
+                              false)
 
 // A conditional rather than a lambda, which in C++17 could not use a structured binding as an argument.
 #define STEPPROF_DETAIL_SCOPE_AT(site, kind, ...)                                                                 \
@@ -66,18 +58,24 @@ STEPPROF_DETAIL_HOT constexpr std::uint64_t to_size(Number bytes) noexcept {
                                       : ::stepprof::detail::NotRecording {}
 
 #define STEPPROF_DETAIL_SCOPE(kind, ...) \
-  STEPPROF_DETAIL_SCOPE_AT(STEPPROF_DETAIL_SITE(STEPPROF_DETAIL_FIRST(__VA_ARGS__, ~), kind, false), kind, __VA_ARGS__)
+  STEPPROF_DETAIL_SCOPE_AT(STEPPROF_DETAIL_SITE(STEPPROF_DETAIL_FIRST(__VA_ARGS__, ~), kind), kind, __VA_ARGS__)
+
+#define STEPPROF_DETAIL_POOL_NAME(name)                         \
+  [] {                                                          \
+    STEPPROF_DETAIL_REQUIRE_LITERAL(name);                      \
+    return ::std::string_view("" name, sizeof("" name "") - 1); \
+  }()
 
 #if defined(STEPPROF_DISABLE)
 #define STEPPROF_DETAIL_POOL(note, name, ...) \
-  static_cast<void>(false && ::stepprof::detail::ignore(STEPPROF_DETAIL_SITE(name, kCompute, false), __VA_ARGS__))
+  static_cast<void>(false && ::stepprof::detail::ignore(STEPPROF_DETAIL_POOL_NAME(name), __VA_ARGS__))
 #else
 #define STEPPROF_DETAIL_POOL(note, name, ...)                                                                       \
-  ::stepprof::detail::note(::std::integral_constant<::std::uint64_t, ::stepprof::detail::pool_key("" name)>::value, \
-                           *STEPPROF_DETAIL_SITE(name, kCompute, false), __VA_ARGS__)
+  ::stepprof::detail::note(::std::integral_constant<::std::uint64_t, ::stepprof::detail::name_key("" name)>::value, \
+                           STEPPROF_DETAIL_POOL_NAME(name), __VA_ARGS__)
 #endif
 
 #define STEPPROF_DETAIL_NUMBER(wanted, add, name, ...) \
   STEPPROF_DETAIL_DECLARE(bool) =                      \
       ::stepprof::detail::wanted() &&                  \
-      ::stepprof::detail::add(STEPPROF_DETAIL_SITE(name, kCompute, false), ::stepprof::detail::to_double(__VA_ARGS__))
+      ::stepprof::detail::add(STEPPROF_DETAIL_SITE(name, kCompute), ::stepprof::detail::to_double(__VA_ARGS__))

@@ -9,7 +9,6 @@
 
 namespace stepprof::detail {
 
-inline constexpr std::size_t kMaxTextBytes = 256;
 inline constexpr std::size_t kMaxArguments = 4;
 
 // A kName field has a key, which is the scope's name, and no value.

@@ -8,19 +8,31 @@
 #pragma once
 
 #include <stepprof/detail/base/types.hpp>
+#include <string_view>
 
 namespace stepprof::detail {
 
 using Word = std::uint64_t;
 
-// One use of a macro. It is a constant in the module that holds the macro.
+inline constexpr std::size_t kMaxTextBytes = 256;
+
+// Returns a hash of a name, which is never 0. Tables tell names apart by this alone.
+STEPPROF_DETAIL_HOT constexpr std::uint64_t name_key(std::string_view name) noexcept {
+  std::uint64_t key = 0xcbf29ce484222325U;
+  for (std::size_t i = 0; i < name.size() && i < kMaxTextBytes; ++i)
+    key = (key ^ static_cast<unsigned char>(name[i])) * 0x100000001b3U;
+  return key | std::uint64_t{1} << 63U;
+}
+
+// Describes one use of a macro. Records point to sites, so a site and its text must last as long as the process.
 struct Site {
   const char* name;
   std::size_t name_size;
   const char* file;
-  int line;
+  int line;  // 0 if the site is not in the user's source.
   Kind kind;
   bool is_step;
+  std::uint64_t key = name_key({name, name_size});
 };
 
 enum class RecordType : std::uint8_t { kScope, kValue, kStep, kGpu, kSample, kLoad, kAllocation, kPoolReading };

@@ -13,28 +13,29 @@ STEPPROF_DETAIL_COLD Ticks begin_slowly(Gate state, const char* name, std::size_
   if ((state & kNvtx) != 0) {
     // The gate was read without order. This read pairs with its release, and so sees the tool's functions.
     static_cast<void>(hub().gate.load(std::memory_order_acquire));
-    hub().backend.load(std::memory_order_acquire)->push_nvtx({name, size});
+    installed_backend()->push_nvtx({name, size});
   }
   return read_ticks(state);
 }
 
 STEPPROF_DETAIL_COLD Ticks end_slowly(Gate state) noexcept {
   const Ticks now = read_ticks(state);
-  if ((state & kNvtx) != 0) hub().backend.load(std::memory_order_acquire)->pop_nvtx();
+  if ((state & kNvtx) != 0) installed_backend()->pop_nvtx();
   return now;
 }
 
-// When a phase changes. The thread's CPU clock may be read first, so that time off the CPU goes to the right phase.
+// Returns the time at which a phase changes. During a capture the thread's CPU clock may be read first, so that time
+// off the CPU is charged to the phase that is ending.
 STEPPROF_DETAIL_HOT Ticks phase_edge(ThreadState& thread, Gate state, Ticks now) noexcept {
-  if ((state & kLongTable) != 0 && STEPPROF_DETAIL_UNLIKELY(now >= thread.next_cpu_reading))
-    return hub().backend.load(std::memory_order_acquire)->read_cpu_clock(thread);
+  if ((state & kRecording) != 0 && STEPPROF_DETAIL_UNLIKELY(now >= thread.next_cpu_reading))
+    return installed_backend()->read_cpu_clock(thread);
   return now;
 }
 
 inline namespace STEPPROF_DETAIL_MODE {
 
-// The clock readings of one scope and, unless it is compute, its part in the step's breakdown. The latter goes on
-// between captures too, for the statistics of the whole job.
+// Times one scope. An input, wait or aside also changes its thread's phase, which it does between captures too, for the
+// statistics of the whole job. The macros, the C interface and NVTX ranges all go through this class.
 class Span {
  public:
   // `record` is whether a capture was open; only then is `name` needed. publish(open_spans, begin) returns its slot.
@@ -52,8 +53,7 @@ class Span {
       if (kind == Kind::kAside) ++thread_link.untracked_asides;
       return;
     }
-    state_ = static_cast<Gate>((record ? (bits & (kSlowPath | kLongTable)) | kRecording : bits & kMonotonicClock) |
-                               kTracking);
+    state_ = static_cast<Gate>((record ? (bits & kSlowPath) | kRecording : bits & kMonotonicClock) | kTracking);
     origin_ = thread;
     read_begin(name);
     begin_ = phase_edge(*thread, state_, begin_);
@@ -74,23 +74,27 @@ class Span {
     if (kind != Kind::kCompute) now = phase_edge(*thread, state_, now);
     if (kind == Kind::kCompute || (state_ & kRecording) != 0) push(*thread, begin_, now);
     if (kind == Kind::kCompute) return;
-    if (STEPPROF_DETAIL_UNLIKELY(thread != origin_) && (gate() & kLongTable) != 0)
-      return hub().backend.load(std::memory_order_acquire)->end_elsewhere(*origin_, kind, open_slot_, begin_, now);
+    if (STEPPROF_DETAIL_UNLIKELY(thread != origin_))
+      return installed_backend()->end_elsewhere(*origin_, kind, open_slot_, begin_, now);
     // After the push, so that a save finds the scope either open or finished.
     thread->open_spans.withdraw(open_slot_);
     thread->phases.leave(kind, now, hub().input_join_gap.load(std::memory_order_relaxed));
   }
 
-  // In place of end(), for a scope that turns out to have ended `at` an earlier time.
+  // Call this in place of end(), on the thread that began the scope, if it turns out to have ended at an earlier time.
   template <class Push>
   STEPPROF_DETAIL_HOT void end_late(Kind kind, Ticks at, Push push) const noexcept {
-    if (state_ == 0 || thread_link.state == nullptr) return end(kind, push);
+    ThreadState* thread = state_ != 0 ? this_thread() : nullptr;
+    if (thread == nullptr) return end(kind, push);
     if ((state_ & kNvtx) != 0) end_slowly(state_);
-    if ((state_ & kRecording) != 0) push(*thread_link.state, begin_, at);
+    if ((state_ & kRecording) != 0) push(*thread, begin_, at);
     if (kind == Kind::kCompute) return;
-    origin_->open_spans.withdraw(open_slot_);
-    origin_->phases.leave_late(kind, at);
+    phase_edge(*thread, state_, read_ticks(state_));
+    thread->open_spans.withdraw(open_slot_);
+    thread->phases.leave_late(kind, at);
   }
+
+  STEPPROF_DETAIL_HOT Ticks began_at() const noexcept { return begin_; }
 
  private:
   STEPPROF_DETAIL_HOT void read_begin(std::string_view name) noexcept {
@@ -200,7 +204,7 @@ class NamedScope : NamedSpan {
 
 // These return a value so that their macros can be declarations, like all the others.
 STEPPROF_DETAIL_HOT bool add_count(const Site* site, double amount) noexcept {
-  if (const Backend* backend = hub().backend.load(std::memory_order_acquire)) backend->add_count(*site, amount);
+  installed_backend()->add_count(*site, amount);
   return true;
 }
 
@@ -208,7 +212,7 @@ STEPPROF_DETAIL_HOT bool add_value(const Site* site, double value) noexcept {
   const Gate bits = gate();
   if (ThreadState* thread = (bits & kRecording) != 0 ? this_thread() : nullptr)
     thread->push_value(site, read_ticks(bits), value);
-  if ((bits & kLongTable) != 0) hub().backend.load(std::memory_order_acquire)->set_curve(*site, value);
+  installed_backend()->set_curve(*site, value);
   return true;
 }
 

@@ -9,12 +9,9 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_MODE {
 
-inline constexpr Site kRangeStepSite{"step", 4, "", 0, Kind::kCompute, true};
-inline constexpr Site kRangeInputSite{"next batch", 10, "", 0, Kind::kInput, false};
-
 template <class Fetch>
 decltype(auto) as_input(Fetch fetch) {
-  STEPPROF_DETAIL_SCOPE_AT(&kRangeInputSite, kInput, "");
+  STEPPROF_DETAIL_SCOPE_AT(site_of([] {}, "next batch", 10, "", 0, Kind::kInput, false), kInput, "");
   return fetch();
 }
 
@@ -42,7 +39,7 @@ class StepIterator {
 
   StepIterator& operator++() {
     step_->close_element();
-    step_->open_for_element(&kRangeStepSite);
+    step_->open_for_element();
     as_input([this] { ++position_; });
     return *this;
   }
@@ -63,7 +60,7 @@ class StepRange {
 
   auto begin() {
     step_.close_element();
-    step_.open_for_element(&kRangeStepSite);
+    step_.open_for_element();
     const auto first = [this] {
       using std::begin;
       return begin(range_);

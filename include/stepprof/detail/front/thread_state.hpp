@@ -70,9 +70,10 @@ struct ThreadState {
   OpenSpans open_spans;
   StepFrame callback_step;  // The one that begin_step() opened.
 
-  // Only under kLongTable. From when a change of phase is worth a reading of the thread's CPU clock.
+  // A change of phase from this time on reads the thread's CPU clock first.
   Ticks next_cpu_reading = ~Ticks{0};
-  // Only under kLongTable. Apart from the scopes, so that the two have separate caps.
+  void* pushed_scopes = nullptr;  // Points to the thread's PushedStack, once C code has pushed a scope.
+  // Allocations have a queue of their own, so that they and the scopes have separate caps.
   RecordQueue allocations;
 
  private:
@@ -85,11 +86,11 @@ struct ThreadState {
   }
 };
 
-// One module's thread-local view of the thread's state.
+// One module's thread-local view of the thread's state. Nothing points to it, as the module may be unloaded.
 struct ThreadLink {
   ThreadState* state;
-  ThreadLink* next;                // The same thread's link in another module: all are cleared when the thread ends.
-  std::uint32_t untracked_asides;  // Opened before the recorder started. Steps inside them are not steps either.
+  // Counts the open asides that began before the recorder started. Step markers inside them are not steps either.
+  std::uint32_t untracked_asides;
 };
 
 }  // namespace stepprof::detail

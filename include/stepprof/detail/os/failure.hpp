@@ -11,8 +11,9 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// For the life of the process.
+// These count the work that try_run() has had to end, over the life of the process.
 inline std::atomic<std::uint32_t> failed_allocations{0};
+inline std::atomic<std::uint32_t> internal_errors{0};
 
 #if !defined(__cpp_exceptions)
 // Each thread's innermost call of try_run().
@@ -46,8 +47,11 @@ __attribute__((noinline)) inline bool run_guarded(void (*work)(const void*), con
 #if defined(__cpp_exceptions)
   try {
     work(context);
-  } catch (...) {
+  } catch (const std::bad_alloc&) {
     ++failed_allocations;
+    return false;
+  } catch (...) {
+    ++internal_errors;
     return false;
   }
 #else

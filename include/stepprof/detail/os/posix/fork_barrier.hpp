@@ -21,5 +21,12 @@ inline std::mutex& fork_barrier() noexcept {
   return mutex;
 }
 
+// Calls work(), which must not throw, while no thread can fork.
+template <class Work>
+void without_fork(Work work) {
+  const std::lock_guard<std::mutex> lock(fork_barrier());
+  work();
+}
+
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

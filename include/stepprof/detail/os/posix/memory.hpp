@@ -3,13 +3,16 @@
 
 #include <sys/mman.h>
 
+#include <cerrno>
 #include <stepprof/detail/base/types.hpp>
 
 namespace stepprof::detail::os {
 
-// Zeroed address space that takes memory only where it is touched. Null on failure.
+// Returns zeroed address space that takes memory only where it is touched, or null. It leaves errno alone.
 STEPPROF_DETAIL_LOCAL inline void* reserve_memory(std::size_t bytes) noexcept {
+  const int saved_errno = errno;
   void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  errno = saved_errno;
   return memory == MAP_FAILED ? nullptr : memory;
 }
 

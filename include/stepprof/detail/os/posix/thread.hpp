@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <stepprof/detail/base/text.hpp>
+#include <stepprof/detail/os/cpu_clocks.hpp>
 #include <stepprof/detail/os/files.hpp>
 #include <stepprof/detail/os/modules.hpp>
 #include <stepprof/detail/os/posix/fork_barrier.hpp>
@@ -19,13 +20,6 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
-
-// Whether a ThreadKey's on_exit may still write to the thread's thread_local objects.
-#if defined(__ELF__)
-inline constexpr bool kThreadLocalsOutliveKeys = true;
-#else
-inline constexpr bool kThreadLocalsOutliveKeys = false;
-#endif
 
 inline std::uint32_t this_thread_id() noexcept {
 #if defined(__linux__)
@@ -52,10 +46,16 @@ inline bool only_threads_left_are(int count) noexcept {
   return contains(status, "\nState:\tZ") && contains(status, threads);
 }
 
-// Made on a thread, and asked once its ThreadKey's on_exit has run. If that could not clear the thread's links to its
-// state, the state has to stay.
-struct ThreadWatch {
-  static constexpr bool can_still_record() noexcept { return !kThreadLocalsOutliveKeys; }
+// Tells whether the thread that made it still exists. Only Linux says when a thread is gone.
+class ThreadWatch {
+ public:
+  bool can_still_record() const noexcept {
+    errno = 0;
+    return cpu_ns_of_thread(id_) >= 0 || errno != EINVAL;
+  }
+
+ private:
+  std::uint32_t id_ = this_thread_id();
 };
 
 // The default of 8 MiB would take much of a small cap's address space. The program's thread_local objects come out of

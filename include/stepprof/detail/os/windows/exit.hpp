@@ -3,7 +3,7 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <stepprof/detail/os/windows/pinning.hpp>
+#include <stepprof/detail/os/windows/modules.hpp>
 
 // MinGW runs destructor functions before the destructors of static objects, but the first handler to be registered
 // last.
@@ -11,6 +11,17 @@
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
+
+inline bool is_in_executable(const ModuleSlot& slot) noexcept {
+  win32::Handle own = nullptr;
+  win32::Handle executable = nullptr;
+  win32::get_module(win32::kModuleByAddress, &slot, &own);
+  win32::get_module(0, nullptr, &executable);
+  return own == executable;
+}
+
+// Every module has pinned itself as it was loaded.
+inline void pin_module(const ModuleSlot&) noexcept {}
 
 // A DLL's own exit handlers run after every other thread has been killed, so it registers with the C library itself.
 inline void prepare_exit(const ModuleSlot& slot, void (*stop)()) noexcept {

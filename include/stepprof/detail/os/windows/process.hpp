@@ -41,5 +41,10 @@ inline Vector<String> variable_names() {
 
 inline void in_forked_child(void (*)()) noexcept {}
 
+template <class Work>
+void without_fork(Work work) {
+  work();
+}
+
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

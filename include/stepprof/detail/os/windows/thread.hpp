@@ -9,9 +9,6 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// MinGW keeps thread_local objects on the heap, and may free them before or after a ThreadKey's on_exit runs.
-inline constexpr bool kThreadLocalsOutliveKeys = false;
-
 inline std::uint32_t this_thread_id() noexcept { return win32::thread_id(); }
 inline String name_of_thread(std::uint32_t) { return {}; }
 inline bool only_threads_left_are(int) noexcept { return false; }

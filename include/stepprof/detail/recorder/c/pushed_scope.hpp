@@ -10,42 +10,27 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Lasting sites for the names of compute scopes. An address picks one entry, which keeps the first name that it meets.
+// Caches sites for the names of compute scopes. A name's address picks an entry, which keeps the first name it meets.
 class SitesByAddress {
  public:
-  // Null unless that is `name`. The text is compared every time, as it may be in a buffer that changes.
+  // Returns null unless the entry holds `name`. The text is compared every time, as it may be in a buffer that changes.
   STEPPROF_DETAIL_HOT static const Site* find(const char* name) noexcept {
-    const Entry& entry = entry_for(name);
-    // Acquire pairs with the release in offer().
-    const bool is_ready = entry.state.load(std::memory_order_acquire) == State::kReady;
-    return is_ready && std::strcmp(entry.name, name) == 0 ? &entry.site : nullptr;
+    const Site* site = entry_for(name).load(std::memory_order_acquire);
+    return site != nullptr && std::strcmp(site->name, name) == 0 ? site : nullptr;
   }
 
-  STEPPROF_DETAIL_HOT static void offer(const char* name) noexcept {
-    Entry& entry = entry_for(name);
-    State free = State::kFree;
-    if (entry.state.load(std::memory_order_relaxed) != free) return;
-    const std::size_t size = ::strnlen(name, sizeof(entry.name));
-    if (size == sizeof(entry.name) || !entry.state.compare_exchange_strong(free, State::kTaken)) return;
-    std::memcpy(entry.name, name, size);
-    entry.site = {entry.name, size, "", 0, Kind::kCompute, false};
-    entry.state.store(State::kReady, std::memory_order_release);
+  static void offer(const char* name) noexcept {
+    if (entry_for(name).load(std::memory_order_relaxed) != nullptr) return;
+    const Site site{name, ::strnlen(name, kMaxTextBytes), "", 0, Kind::kCompute, false};
+    entry_for(name).store(installed_backend()->keep_site(site), std::memory_order_release);
   }
 
  private:
-  enum class State : std::uint8_t { kFree, kTaken, kReady };
-
-  struct alignas(128) Entry {
-    std::atomic<State> state;
-    Site site;
-    char name[80];  // Zeroed, and so terminated.
-  };
-
-  STEPPROF_DETAIL_HOT static Entry& entry_for(const char* name) noexcept {
+  STEPPROF_DETAIL_HOT static std::atomic<const Site*>& entry_for(const char* name) noexcept {
     return entries[std::uint64_t{reinterpret_cast<std::uintptr_t>(name)} * 0x9e3779b97f4a7c15U >> 54U];
   }
 
-  static inline Entry entries[1024];
+  static inline std::atomic<const Site*> entries[1024];
 };
 
 // Exactly one of its two ends must be called.
@@ -56,24 +41,22 @@ class PushedScope {
   // The commonest kind has a path of its own, which saves and restores few registers.
   STEPPROF_DETAIL_HOT static void make_compute(void* place, const char* name) noexcept {
     if (!is_recording()) {
-      new (place) PushedScope(kUnnamed, false);
+      new (place) PushedScope(nullptr);
     } else if (const Site* site = SitesByAddress::find(name)) {
-      new (place) PushedScope(*site, true);
+      new (place) PushedScope(site);
     } else {
       make_with_copy(place, name);
     }
   }
 
-  STEPPROF_DETAIL_HOT void end() const noexcept {
-    site_ != nullptr ? span_.end(Kind::kCompute, Push{site_}) : end_named();
-  }
+  STEPPROF_DETAIL_HOT void end() const noexcept { is_named_ ? end_named() : span_.end(Kind::kCompute, Push{site_}); }
   void end_late(Ticks at) const noexcept {
-    site_ != nullptr ? span_.end_late(Kind::kCompute, at, Push{site_}) : named_.end_late(at);
+    is_named_ ? named_.end_late(at) : span_.end_late(Kind::kCompute, at, Push{site_});
   }
 
-  Kind kind() const noexcept { return site_ != nullptr ? Kind::kCompute : named_.kind(); }
+  Kind kind() const noexcept { return is_named_ ? named_.kind() : Kind::kCompute; }
   // Empty if it began while no capture was open.
-  std::string_view name() const noexcept { return site_ != nullptr ? site_->name : named_.name(); }
+  std::string_view name() const noexcept { return is_named_ ? named_.name() : site_ != nullptr ? site_->name : ""; }
 
  private:
   // Its length is sought only while a capture is open.
@@ -92,10 +75,10 @@ class PushedScope {
     }
   };
 
-  static constexpr Site kUnnamed{"", 0, "", 0, Kind::kCompute, false};
-
-  STEPPROF_DETAIL_HOT PushedScope(const Site& site, bool record) noexcept : site_(&site), span_() {
-    span_.begin(Kind::kCompute, record, {site.name, site.name_size},
+  // `site` is null while no capture is open.
+  STEPPROF_DETAIL_HOT explicit PushedScope(const Site* site) noexcept : site_(site), is_named_(false), span_() {
+    if (site == nullptr) return;
+    span_.begin(Kind::kCompute, true, {site->name, site->name_size},
                 [](OpenSpans&, Ticks) { return OpenSpans::kNone; });
   }
 
@@ -107,8 +90,9 @@ class PushedScope {
   __attribute__((noinline)) void end_named() const noexcept { named_.end(); }
 
   const Site* site_ = nullptr;
+  bool is_named_ = true;  // Says which member of the union is in use.
   union {
-    Span span_;  // If it has a site.
+    Span span_;
     NamedSpan named_;
   };
 };

@@ -16,13 +16,13 @@ class CaptureBuffer {
       : drops_oldest_(when_full == WhenFull::kDropOldest), range_{from} {
     for (const TrackRule& rule : kTrackRules) {
       // Old records go a chunk at a time, so those chunks stay small.
-      const std::uint64_t in_chunk = !drops_oldest_       ? ChunkLog::kAnyNumber
-                                     : rule.has_event_cap ? limits.events / 4 + 1
-                                                          : kChunkBytes;
+      const std::uint64_t in_chunk = !drops_oldest_                ? ChunkLog::kAnyNumber
+                                     : rule.cap == Cap::kMaxEvents ? limits.events / 4 + 1
+                                                                   : kChunkBytes;
       tracks_.push_back(
           {ChunkLog(drops_oldest_ ? meters.rolling : meters.windows, drops_oldest_ ? &meters.windows : nullptr,
                     limits.capture_bytes() * rule.eighths / 8, in_chunk),
-           rule.has_event_cap ? limits.events : ~std::uint64_t{0}});
+           rule.cap == Cap::kMaxEvents ? limits.events : ~std::uint64_t{0}});
     }
   }
 
@@ -66,10 +66,11 @@ class CaptureBuffer {
       if (under_cap && append_making_room(track, thread, record)) return;
       ++(under_cap ? loss.dropped.past_memory_cap : loss.dropped.past_event_cap);
       const Ticks end_here = std::min(record.end(), range_.to);
-      loss.when = hull(loss.when, {kTrackRules[index_of(to)].is_lost_at_end ? end_here : record.begin(), end_here});
+      loss.when = hull(loss.when,
+                       {kTrackRules[index_of(to)].on_drop == OnDrop::kGapAtEnd ? end_here : record.begin(), end_here});
     });
     if (loss.dropped.total() == 0) return;
-    if (!kTrackRules[index_of(to)].is_dispensable) has_hit_a_cap_ = true;
+    if (kTrackRules[index_of(to)].on_drop != OnDrop::kHarmless) has_hit_a_cap_ = true;
     track.note(loss);
   }
 

@@ -145,7 +145,7 @@ class Collector final : private Sink {
         captures_.push_back({CaptureBuffer(mailbox_.meters(), limits_, from, CaptureBuffer::WhenFull::kDropNewest),
                              next_key_++, window, first_index});
       } else {
-        report({"captures-skipped",
+        report({codes::kCapturesSkipped,
                 "captures come faster than they can be saved, so some are skipped. Use a longer period in "
                 "STEPPROF_STEPS."});
       }

@@ -47,7 +47,7 @@ class LaunchReader {
   // Slurm numbers the batch script and salloc's shell from here on, as if they were steps.
   static constexpr std::int64_t kFirstSpecialStep = 0xfffffff0;
 
-  struct Place {
+  struct RankAndSize {
     int rank;
     int world_size;
   };
@@ -69,11 +69,11 @@ class LaunchReader {
   }
 
   // Without a `size_name`, the launcher does not give the number of ranks.
-  std::optional<Place> ranked(const char* rank_name, const char* size_name = nullptr) const {
+  std::optional<RankAndSize> ranked(const char* rank_name, const char* size_name = nullptr) const {
     const std::int64_t rank = number(rank_name);
     const std::int64_t size = size_name != nullptr ? number(size_name) : kMaxRank;
     if (rank < 0 || rank >= size || size > kMaxRank) return std::nullopt;
-    return Place{static_cast<int>(rank), size_name != nullptr ? static_cast<int>(size) : 0};
+    return RankAndSize{static_cast<int>(rank), size_name != nullptr ? static_cast<int>(size) : 0};
   }
 
   // Slurm's id wins, because it is what the user knows the job by.
@@ -83,7 +83,7 @@ class LaunchReader {
     return id.empty() ? id : "job" + id;
   }
 
-  Launch identified(Place place, const String& id, const String& token) const {
+  Launch identified(RankAndSize place, const String& id, const String& token) const {
     return {place.rank, place.world_size, named(id), token, {}, false, {}};
   }
 
@@ -121,7 +121,7 @@ class LaunchReader {
   }
 
   // RANK is either a worker's own, or a script's copy of the task's rank, which is stale if it was made before srun.
-  Launch with_worker(Launch task, Place worker) const {
+  Launch with_worker(Launch task, RankAndSize worker) const {
     const String run_id = variable_("TORCHELASTIC_RUN_ID");
     const String address = variable_("MASTER_ADDR");
     const String port = variable_("MASTER_PORT");

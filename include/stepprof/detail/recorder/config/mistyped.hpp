@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <stepprof/detail/base/text.hpp>
-#include <stepprof/detail/front/setting_table.hpp>
+#include <stepprof/detail/front/options.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -25,7 +25,7 @@ inline std::size_t edit_distance(std::string_view a, std::string_view b) {
 inline String meant_variable(const String& name) {
   // Other words for a setting, and the setting.
   static constexpr std::pair<const char*, const char*> kSpellings[] = {
-#define STEPPROF_DETAIL_SPELLING(Type, field, unset) {#field, #field},
+#define STEPPROF_DETAIL_SPELLING(field) {#field, #field},
       STEPPROF_DETAIL_SETTINGS(STEPPROF_DETAIL_SPELLING)
 #undef STEPPROF_DETAIL_SPELLING
           {"output", "logdir"},

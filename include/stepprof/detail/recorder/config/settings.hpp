@@ -50,7 +50,7 @@ class SettingsReader {
       const char* name;
       String (SettingsReader::*read)(const String& text);
     };
-#define STEPPROF_DETAIL_ROW(Type, name, unset) {#name, &SettingsReader::read_##name},
+#define STEPPROF_DETAIL_ROW(name) {#name, &SettingsReader::read_##name},
     static constexpr Row kRows[] = {STEPPROF_DETAIL_SETTINGS(STEPPROF_DETAIL_ROW)};
 #undef STEPPROF_DETAIL_ROW
     set_logdir(kDefaultLogdir);

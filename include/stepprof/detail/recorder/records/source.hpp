@@ -36,19 +36,38 @@ struct Coverage {
 // Where a source's records are kept, apart from all others.
 enum class Track : std::uint8_t { kSteps, kScopes, kGpu, kStacks, kLoad, kAllocations, kPools };
 
-struct TrackRule {
-  // It stops growing once all tracks together hold this many eighths of a capture's memory. So no flood of scopes can
-  // crowd out the others.
-  std::size_t eighths;
-  bool has_event_cap;  // It holds at most STEPPROF_MAX_EVENTS records.
-  // A dropped record leaves a gap only where it ends. Otherwise one lost scope around an epoch would spoil every step.
-  bool is_lost_at_end = false;
-  // Its figures stay true when records are dropped, so that is no reason to end a capture.
-  bool is_dispensable = false;
+// What a track's limit on the number of records is.
+enum class Cap : std::uint8_t { kNone, kMaxEvents };
+
+// What it means for a capture when a track has to drop a record.
+enum class OnDrop : std::uint8_t {
+  kGap,       // The track is incomplete for as long as the record lasted.
+  kGapAtEnd,  // It is incomplete only where the record ends, or one lost scope around an epoch would spoil every step.
+  kHarmless,  // There is a gap, but the track's figures stay true, so it is no reason to end a capture.
 };
 
+struct TrackRule {
+  Track track;
+  // The track stops growing once all tracks together hold this many eighths of a capture's memory. So a flood of scopes
+  // cannot crowd out the other tracks.
+  std::size_t eighths;
+  Cap cap;
+  OnDrop on_drop;
+};
+
+// The rows are in the order of Track.
+// clang-format off
 inline constexpr TrackRule kTrackRules[] = {
-    {10, false}, {8, true, true}, {9, true}, {9, true}, {10, false}, {4, true, false, true}, {9, true, false, true}};
+    // track               memory  event cap        when a record is dropped
+    {Track::kSteps,        10,     Cap::kNone,      OnDrop::kGap},
+    {Track::kScopes,       8,      Cap::kMaxEvents, OnDrop::kGapAtEnd},
+    {Track::kGpu,          9,      Cap::kMaxEvents, OnDrop::kGap},
+    {Track::kStacks,       9,      Cap::kMaxEvents, OnDrop::kGap},
+    {Track::kLoad,         10,     Cap::kNone,      OnDrop::kGap},
+    {Track::kAllocations,  4,      Cap::kMaxEvents, OnDrop::kHarmless},
+    {Track::kPools,        9,      Cap::kMaxEvents, OnDrop::kHarmless},
+};
+// clang-format on
 inline constexpr std::size_t kTrackCount = std::size(kTrackRules);
 
 struct Loss {

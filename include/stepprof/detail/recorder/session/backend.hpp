@@ -7,7 +7,7 @@
 
 #include <atomic>
 #include <stepprof/detail/os/exit.hpp>
-#include <stepprof/detail/os/pinning.hpp>
+#include <stepprof/detail/recorder/records/site_table.hpp>
 #include <stepprof/detail/recorder/session/profiler.hpp>
 
 namespace stepprof::detail {
@@ -23,7 +23,7 @@ struct ModuleBackend {
     // Unlike a static's initialiser, glibc runs this again in a child that was forked in the middle of it.
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     ::pthread_once(&once, [] {
-      if (!try_run(make)) say_out_of_memory();
+      if (!try_run(make)) say_failures();
     });
     return profiler.load(std::memory_order_acquire);
   }
@@ -41,11 +41,17 @@ struct ModuleBackend {
 
   static void stop_for_good() noexcept {
     static std::atomic<bool> has_stopped{false};
-    if (profiler.load() != nullptr && !has_stopped.exchange(true) && !try_run([] { get()->exit(); }))
-      say_out_of_memory();
+    if (profiler.load() != nullptr && !has_stopped.exchange(true) && !try_run([] { get()->exit(); })) say_failures();
   }
 
-  static void pin_modules() noexcept { try_run(os::pin_instrumented_libraries); }
+  static inline SiteTable sites;
+
+  static const Site* keep_site(const Site& site) noexcept { return sites.keep(site); }
+  static const Site* keep_name(TextView name) noexcept { return sites.keep_name({name.data, name.size}); }
+
+  static void say_line(TextView line) noexcept {
+    try_run([line] { say({line.data, line.size}); });
+  }
 
   static ThreadState* attach_thread(ThreadLink& link) noexcept {
     Profiler* existing = profiler.load(std::memory_order_acquire);
@@ -88,60 +94,60 @@ struct ModuleBackend {
 
   template <class Call>
   static void answer(const ResultSink& sink, Call call) noexcept {
-    Profiler* existing = get();
-    const bool answered = existing != nullptr && try_run([&] {
-                            const Outcome result = call(*existing);
-                            sink.set_error(sink.result, {result.error.data(), result.error.size()});
-                            for (const String& file : result.files)
-                              sink.add_file(sink.result, {file.data(), file.size()});
-                          });
+    const bool answered = try_run([&] {
+      const Outcome result = call();
+      sink.set_error(sink.result, {result.error.data(), result.error.size()});
+      for (const String& file : result.files) sink.add_file(sink.result, {file.data(), file.size()});
+    });
     if (answered) return;
-    say_out_of_memory();
-    // Short enough for the caller's string to need no memory.
-    constexpr std::string_view kNoMemory = "out of memory";
-    sink.set_error(sink.result, {kNoMemory.data(), kNoMemory.size()});
+    say_failures();
+    // These are short enough for the caller's string to need no memory.
+    const std::string_view error = failed_allocations > 0 ? "out of memory" : "internal error";
+    sink.set_error(sink.result, {error.data(), error.size()});
   }
 
-  static void start_counted(const TextView* settings, std::size_t count, const ResultSink& sink) noexcept {
-    answer(sink, [=](Profiler& existing) {
+  static bool is_installed() noexcept { return installed_backend() == &table(); }
+
+  static Profiler& made_profiler() {
+    if (get() == nullptr) out_of_memory();
+    return *get();
+  }
+
+  static void start(const TextView* settings, std::size_t count, const ResultSink& sink) noexcept {
+    answer(sink, [=] {
       Vector<String> texts;
       for (std::size_t i = 0; i < count; ++i) texts.push_back({settings[i].data, settings[i].size});
-      return existing.start(texts);
+      return is_installed() ? made_profiler().start(texts)
+                            : refuse_to_start(SettingsReader(os::environment, true).read(texts));
     });
   }
 
-  static void start(const TextView* settings, const ResultSink& sink) noexcept {
-    start_counted(settings, kFirstSettings, sink);
-  }
-
   static void stop(const ResultSink& sink) noexcept {
-    answer(sink, [](Profiler& existing) { return existing.stop(); });
+    answer(sink, [] { return is_installed() ? made_profiler().stop() : Outcome(); });
   }
 
-  static const Backend& install() noexcept {
-    static constexpr Backend kTable{pin_modules,
-                                    attach_thread,
-                                    add_count,
-                                    open_step,
-                                    close_step,
-                                    start,
-                                    stop,
-                                    push_nvtx,
-                                    pop_nvtx,
-                                    start_counted,
-                                    read_cpu_clock,
-                                    end_elsewhere,
-                                    note_missed_pop,
-                                    Profiler::watch_steps,
-                                    set_curve};
-    // A step in a constructor of higher priority than ours.
-    bind_module();
-    const Backend* installed = nullptr;
-    if (!hub().backend.compare_exchange_strong(installed, &kTable)) return *installed;
-    hub().gate.fetch_or(kLongTable, std::memory_order_relaxed);
-    // After the exchange: a library that is loading now either is seen here, or sees the table and calls this itself.
-    pin_modules();
+  static const Backend& table() noexcept {
+    static constexpr Backend kTable{attach_thread, keep_site,       keep_name, add_count, set_curve, open_step,
+                                    close_step,    start,           stop,      push_nvtx, pop_nvtx,  read_cpu_clock,
+                                    end_elsewhere, note_missed_pop, say_line};
     return kTable;
+  }
+
+  // See STEPPROF_DETAIL_INSTALL_BACKEND in front/control.hpp.
+  static const Backend* install(bool is_for_step) noexcept {
+    // Steps read the environment only once, so that they cost little while profiling is off.
+    static std::atomic<bool> is_off{false};
+    if (is_for_step && is_off.load(std::memory_order_relaxed)) return nullptr;
+    // The step may be in a constructor of higher priority than ours.
+    bind_module();
+    if (is_turned_off()) {
+      is_off.store(true, std::memory_order_relaxed);
+      return is_for_step ? nullptr : &table();
+    }
+    const Backend* installed = nullptr;
+    if (!hub().backend.compare_exchange_strong(installed, &table())) return installed;
+    try_run([] { os::pin_module(module_slot); });
+    return &table();
   }
 };
 

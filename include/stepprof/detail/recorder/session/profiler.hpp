@@ -13,6 +13,14 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
+// Answers a start() while profiling is off.
+inline Outcome refuse_to_start(const Settings& settings) {
+  static std::atomic<bool> has_said{false};
+  const String error = "profiling is off, so start() did nothing. Unset STEPPROF_STEPS, or Options::steps, to record.";
+  if (!has_said.exchange(true) && settings.rank == 0) say(error);
+  return {error};
+}
+
 class Profiler {
  public:
   Profiler(Hub& hub, void (*on_thread_exit)(void*)) : instruments_(hub), thread_key_(on_thread_exit) {}
@@ -29,7 +37,6 @@ class Profiler {
     errno = saved_errno;
     if (thread == nullptr) return nullptr;
     link.state = thread;
-    link.next = std::exchange(thread->links, &link);
     // Last, because a key past the first few calls calloc, which may have a scope of its own.
     thread_key_.set(thread);
     return thread;
@@ -67,6 +74,7 @@ class Profiler {
     // Put off to the next round, so that scopes in other keys' destructors still find this state.
     if (!std::exchange(thread.is_ending, true) && thread_key_.set(&thread)) return;
     if (thread.callback_step.thread != nullptr) close(thread, thread.callback_step, StepOutcome::kCutShort);
+    for (PushedStack* stack = PushedStack::of(&thread); stack != nullptr && !stack->is_empty();) stack->pop();
     instruments_.tracker.thread_ended(thread);
     Threads::retire(thread);
   }
@@ -80,8 +88,8 @@ class Profiler {
     ProgramThread* thread = thread_of(link);
     if (thread == nullptr) return;
     if (frame == nullptr) frame = &thread->callback_step;
-    if (frame->thread == thread) close(*thread, *frame, StepOutcome::kFinished, StepEdge::kEndByNext);
-    tell_watcher(StepEdge::kBegin, label);
+    if (frame->thread == thread) close(*thread, *frame, StepOutcome::kFinished, false);
+    if (PushedStack* stack = PushedStack::of(thread)) stack->step_begins(label);
     const Gate bits = instruments_.hub.gate.load(std::memory_order_acquire);
     frame->sent_to_nvtx = (bits & kNvtx) != 0;
     if (STEPPROF_DETAIL_UNLIKELY(frame->sent_to_nvtx))
@@ -95,8 +103,6 @@ class Profiler {
       return find_and_close(link, frame, outcome);
     close(*static_cast<ProgramThread*>(link.state), *frame, outcome);
   }
-
-  static void watch_steps(StepWatcher watcher) noexcept { step_watcher.store(watcher, std::memory_order_relaxed); }
 
   Outcome start(const Vector<String>& options) {
     const os::Deadline deadline(kLongestWait);
@@ -114,10 +120,8 @@ class Profiler {
     finish_session(deadline);
     memory::apply_settings(settings.plan.off, settings.limits.mebibytes);
     if (settings.plan.off) {
-      const String error =
-          "profiling is off, so start() did nothing. Unset STEPPROF_STEPS, or Options::steps, to record.";
-      if (!std::exchange(has_explained_, true) && settings.rank == 0) say(error);
-      return {error};
+      has_explained_ = true;
+      return refuse_to_start(settings);
     }
     return {begin_session(std::move(settings), true, deadline), {}};
   }
@@ -149,7 +153,7 @@ class Profiler {
     ignored_markers_ = 0;
     instruments_.gpu.forked();
     stacks::SampleSource::forked();
-    instruments_.hub.gate.store(instruments_.timebase.clock_bit() | kLongTable, std::memory_order_relaxed);
+    instruments_.hub.gate.store(instruments_.timebase.clock_bit(), std::memory_order_relaxed);
   }
 
  private:
@@ -164,11 +168,6 @@ class Profiler {
     return link.state != nullptr ? static_cast<ProgramThread*>(link.state) : attach_thread(link);
   }
 
-  STEPPROF_DETAIL_HOT static void tell_watcher(StepEdge edge, std::int64_t label) noexcept {
-    const StepWatcher watcher = step_watcher.load(std::memory_order_relaxed);
-    if (STEPPROF_DETAIL_UNLIKELY(watcher != nullptr)) watcher(edge, label);
-  }
-
   __attribute__((noinline)) void find_and_close(ThreadLink& link, StepFrame* frame, StepOutcome outcome) noexcept {
     ProgramThread* thread = link.state != nullptr || thread_key_.get() != nullptr ? thread_of(link) : nullptr;
     StepFrame* own = frame == nullptr && thread != nullptr ? &thread->callback_step : frame;
@@ -177,10 +176,11 @@ class Profiler {
     if (instruments_.tracker.ownership().is_in_callback_step()) note_misuse(Misuse::kStepEndedElsewhere);
   }
 
-  // Flattened, because g++ stops inlining even the smallest functions in a file as large as the back end.
+  // `is_end_marked` is false if the step ends only because begin_step() opens the next one.
+  // It is flattened, because g++ stops inlining even the smallest functions in a file as large as the back end.
   __attribute__((noinline, flatten)) void close(ProgramThread& thread, StepFrame& frame, StepOutcome outcome,
-                                                StepEdge edge = StepEdge::kEnd) noexcept {
-    tell_watcher(edge, frame.label);
+                                                bool is_end_marked = true) noexcept {
+    if (PushedStack* stack = PushedStack::of(&thread)) stack->step_ends(frame.label, is_end_marked);
     const Ticks now = step_edge(thread, instruments_.timebase, frame.recorded);
     if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
       instruments_.nvtx.end_step(frame.nvtx_range, &frame != &thread.callback_step);
@@ -217,7 +217,7 @@ class Profiler {
   __attribute__((noinline, cold)) bool start_at_marker(bool in_aside) noexcept {
     const State state = state_.load(std::memory_order_relaxed);
     if (state == State::kUnused && !in_aside) {
-      if (!try_run([this] { start_by_default(); })) say_out_of_memory();
+      if (!try_run([this] { start_by_default(); })) say_failures();
       return state_.load(std::memory_order_acquire) == State::kRunning;
     }
     // Not one atomic addition, which would be most of what a step costs while profiling is off.
@@ -268,7 +268,7 @@ class Profiler {
   static void introduce(Session& session) {
     const Settings& settings = session.settings();
     for (const String& error : settings.errors)
-      session.notices().report({"bad-setting", error + " Using the default."});
+      session.notices().report({codes::kBadSetting, error + " Using the default."});
     if (os::is_forked_copy()) {
       session.notices().tell(
           "this process was forked. If it ends by _exit(), as Python's multiprocessing workers do, its "
@@ -296,7 +296,6 @@ class Profiler {
   os::ThreadKey thread_key_;
   std::atomic<State> state_{State::kUnused};
 
-  static inline std::atomic<StepWatcher> step_watcher{nullptr};
   std::atomic<std::uint64_t> ignored_markers_{0};
   bool was_recording_ = false;  // In a forked child: whether its parent was.
   std::mutex control_;          // Guards the three below.

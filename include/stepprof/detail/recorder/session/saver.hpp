@@ -154,7 +154,7 @@ class Saver {
   }
 
   String fail(const String& failure) {
-    notices_.report({"cannot-write", failure});
+    notices_.report({codes::kCannotWrite, failure});
     return failure;
   }
 
@@ -166,16 +166,16 @@ class Saver {
   // Why this capture was taken or ended, if the settings do not say. Else it has no message.
   Finding cause_of(const Snapshot& snapshot, const Trace& trace) const {
     if (snapshot.origin == Origin::kSlow)
-      return {"slow-step", slow_step_text(trace, snapshot.slow_index, rate_.to_nanos(snapshot.usual))};
+      return {codes::kSlowStep, slow_step_text(trace, snapshot.slow_index, rate_.to_nanos(snapshot.usual))};
     if (snapshot.stall.quiet_ns != 0)
-      return {"stalled", stall_text(trace, snapshot.stall.quiet_ns, snapshot.stall.allowed_ns)};
+      return {codes::kStalled, stall_text(trace, snapshot.stall.quiet_ns, snapshot.stall.allowed_ns)};
     if (snapshot.origin != Origin::kWindow || static_cast<std::int64_t>(trace.steps.size()) < settings_.limits.steps())
       return {};
     const String limit =
         "a capture ends at " + counted(settings_.limits.steps(), "step") +
         ", so this one did. To follow a long job, use STEPPROF_STEPS=last:200 or a period, such as 0:100/10000.";
     if (snapshot.is_final) notices_.tell(limit);
-    return {"step-limit", limit};
+    return {codes::kStepLimit, limit};
   }
 
   String write(const Snapshot& snapshot, const Trace& trace, const Analysis& analysis, const Summary& summary) {
@@ -199,7 +199,7 @@ class Saver {
     most_steps_printed_ = std::max(most_steps_printed_, static_cast<std::int64_t>(trace.steps.size()));
     String text = "stepprof: " + heading_text(trace, analysis, summary) + '\n' + summary_text(summary);
     LabelledLines ending;
-    for (const Finding& fault : marking_findings(trace, summary)) ending.add("note", fault.message);
+    for (const Finding& fault : marking_findings(trace, summary)) ending.add(codes::kNote, fault.message);
     ending.add("open with", was_saved ? printable("xprof --logdir " + (os::kIsWindows ? '"' + settings_.logdir + '"'
                                                                                       : shell_quoted(settings_.logdir)))
                                       : "");
@@ -207,8 +207,8 @@ class Saver {
   }
 
   void report_disk_cap() {
-    notices_.report(
-        {"disk-cap", "this process's profiles have reached their cap of " +
+    notices_.report({codes::kDiskCap,
+                     "this process's profiles have reached their cap of " +
                          decimal(settings_.limits.disk_bytes() / kMebibyte) +
                          " MiB on disk, so no new capture will be saved. Capture less often, or raise STEPPROF_MAX_MB: "
                          "the cap is 8 times that."});

@@ -17,11 +17,16 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr std::string_view kOutOfMemory =
     "out of memory, so part or all of the profile is missing. Lower STEPPROF_MAX_MB, or raise the limit (ulimit -v).";
+inline constexpr std::string_view kInternalError =
+    "an internal error, so part or all of the profile is missing. Please report it as a bug in "
+    "stepprof " STEPPROF_VERSION_STRING ".";
 
-// Once in a process, and without allocating.
-inline void say_out_of_memory() noexcept {
-  static std::atomic<bool> has_said{false};
-  if (!has_said.exchange(true)) say_plainly(kOutOfMemory);
+// Says why try_run() has failed, if it has. Each cause is said once in a process, and without allocating.
+inline void say_failures() noexcept {
+  static std::atomic<bool> has_said_memory{false};
+  static std::atomic<bool> has_said_error{false};
+  if (failed_allocations > 0 && !has_said_memory.exchange(true)) say_plainly(kOutOfMemory);
+  if (internal_errors > 0 && !has_said_error.exchange(true)) say_plainly(kInternalError);
 }
 
 // What start() and stop() answer.
@@ -90,7 +95,7 @@ class Session : public std::enable_shared_from_this<Session> {
     for (os::BackgroundThread* thread : {&collector_thread_, &saver_thread_})
       is_saved && !at_exit ? thread->join() : thread->detach();
     stacks_.has_ended() && !at_exit ? sampler_thread_.join() : sampler_thread_.detach();
-    if (is_saved) return {has_run_out_of_memory() ? String(kOutOfMemory) : saver_.error(), saver_.files()};
+    if (is_saved) return {failure(), saver_.files()};
     const String error = "gave up waiting for the profile to be written to " + in_quotes(settings_.logdir, 400) +
                          " after 10 s; its last whole save remains. Set STEPPROF_LOGDIR to a faster disk.";
     notices_.tell(error);
@@ -101,7 +106,10 @@ class Session : public std::enable_shared_from_this<Session> {
   bool has_stopped_collecting() const noexcept { return collected_.is_set(); }
 
  private:
-  bool has_run_out_of_memory() const noexcept { return failed_allocations != failures_before_; }
+  String failure() const {
+    if (failed_allocations != failed_allocations_before_) return String(kOutOfMemory);
+    return internal_errors != internal_errors_before_ ? String(kInternalError) : saver_.error();
+  }
 
   // The list of sources. The steps come first.
   Vector<Source*> sources() {
@@ -133,17 +141,26 @@ class Session : public std::enable_shared_from_this<Session> {
 
   void post_job_figures() {
     if (next_figures_.left_ns() > 0 || signals_.seen.load(std::memory_order_relaxed) == steps_posted_) return;
-    next_figures_ = os::Deadline(kSecond / 2);
     JobStatistics job;
-    ledger_.statistics().copy_to(job);
+    if (!ledger_.copy_statistics(job) || job.steps() <= steps_posted_) return;
+    next_figures_ = os::Deadline(kSecond / 2);
     steps_posted_ = job.steps();
-    if (steps_posted_ > 0) live_.post(job_figures(job));
+    live_.post(job_figures(job));
+  }
+
+  // A library of an earlier release may have been loaded after all of this release's modules.
+  void look_for_other_release() {
+    char warning[512] = {};
+    os::without_fork(
+        [&] { warn_of_other_release([&](std::string_view line) { line.copy(warning, sizeof(warning) - 1); }); });
+    if (warning[0] != '\0') notices_.tell(warning);
   }
 
   void complete_unfinished(Summary& job) {
     // Seldom, because the search takes the loader's lock, and a fork has to wait for it.
     if (job.steps >= 2 * steps_at_search_) {
       runtimes_ = loaded_runtimes({});
+      look_for_other_release();
       steps_at_search_ = job.steps;
     }
     job.stacks.runtimes = runtimes_;
@@ -159,6 +176,7 @@ class Session : public std::enable_shared_from_this<Session> {
     });
     Summary job = job_figures(ledger_.statistics());
     job.stacks.runtimes = loaded_runtimes({});
+    look_for_other_release();
     job.lacks_gpu_time = instruments_.gpu.has_used_gpu();
     add_findings(job);
     saver_.finish(std::move(job));
@@ -188,7 +206,7 @@ class Session : public std::enable_shared_from_this<Session> {
     folder_known_.set();
     for (os::Deadline next_poll(LogFolder::kPollInterval); !mailbox_.is_finished();) {
       if (auto snapshot = mailbox_.take(next_poll.left_ns())) try_run([&] { saver_.save(*snapshot, builder_); });
-      if (has_run_out_of_memory()) say_out_of_memory();
+      say_failures();
       if (next_poll.left_ns() > 0) continue;
       next_poll = os::Deadline(LogFolder::kPollInterval);
       try_run([this] { saver_.poll(); });
@@ -198,7 +216,7 @@ class Session : public std::enable_shared_from_this<Session> {
     }
     if (began_) try_run([this] { explain_missing_captures(); });
     if (ledger_.statistics().steps() > 0) try_run([this] { finish_job(); });
-    if (has_run_out_of_memory()) say_out_of_memory();
+    say_failures();
     saved_.set();
   }
 
@@ -240,7 +258,8 @@ class Session : public std::enable_shared_from_this<Session> {
   TraceBuilder builder_;
   Saver saver_;
   LiveReporter live_;
-  const std::uint32_t failures_before_ = failed_allocations;
+  const std::uint32_t failed_allocations_before_ = failed_allocations;
+  const std::uint32_t internal_errors_before_ = internal_errors;
 
   // The collector's.
   os::Deadline next_figures_{0};

@@ -47,7 +47,7 @@ class TraceBuilder {
     append(trace.findings, notices_.reported());
     const Receiver* receiver = hub_.receiver.load();
     if (const char* notice = receiver != nullptr ? receiver->notice() : nullptr)
-      trace.findings.push_back({"step-range", notice});
+      trace.findings.push_back({codes::kStepRange, notice});
     for (Thread& thread : trace.threads) {
       if (const char* name = receiver != nullptr ? receiver->thread_name(thread.os_id) : nullptr)
         thread.name = printable(name);

@@ -15,7 +15,7 @@ class ProfileFiles {
 
   // Past the cap, only captures that already have a place on disk are saved.
   bool is_full() const noexcept { return charged_bytes_ >= settings_.limits.disk_bytes(); }
-  bool has_room_for(const Snapshot& snapshot) const { return !is_full() || places_.count(snapshot.key) != 0; }
+  bool has_room_for(const Snapshot& snapshot) const { return !is_full() || saved_runs_.count(snapshot.key) != 0; }
 
   // The folder has been ensured. XProf shows only the steps that all hosts of a run have, so a rank with none, such as
   // a parameter server, moves to a run of its own once another has saved some.
@@ -44,12 +44,12 @@ class ProfileFiles {
       return error;
     }
     os::remove_file(run_folder + '/' + String(xplane::kCacheMarker));
-    Place& place = places_[snapshot.key];
-    if (!place.run.empty() && place.run != run) leave_run(place.run);
+    SavedRun& saved = saved_runs_[snapshot.key];
+    if (!saved.run.empty() && saved.run != run) leave_run(saved.run);
     // Each run also costs a folder, a line in the viewer's menu, and the viewer's cache.
     bytes = std::max<std::uint64_t>(bytes, kMebibyte);
-    charged_bytes_ += bytes - place.bytes;
-    place = {run, snapshot.first_index, bytes};
+    charged_bytes_ += bytes - saved.bytes;
+    saved = {run, snapshot.first_index, bytes};
     return 0;
   }
 
@@ -59,20 +59,20 @@ class ProfileFiles {
 
   Vector<String> files() const {
     Vector<String> paths;
-    paths.reserve(places_.size());
-    for (const auto& entry : places_) paths.push_back(file_of(entry.second.run));
+    paths.reserve(saved_runs_.size());
+    for (const auto& entry : saved_runs_) paths.push_back(file_of(entry.second.run));
     return paths;
   }
 
  private:
-  struct Place {
+  struct SavedRun {
     String run;
     std::int64_t first_index = 0;
     std::uint64_t bytes = 0;
   };
 
-  static bool is_replacement(const Place& place, const Snapshot& snapshot) noexcept {
-    return snapshot.origin == Origin::kSlow && place.first_index != snapshot.first_index;
+  static bool is_replacement(const SavedRun& saved, const Snapshot& snapshot) noexcept {
+    return snapshot.origin == Origin::kSlow && saved.first_index != snapshot.first_index;
   }
 
   // XProf opens the run whose name sorts last, and that should not be this one.
@@ -80,8 +80,8 @@ class ProfileFiles {
 
   // A run keeps its name from its first save on.
   String usual_run_of(const Snapshot& snapshot) const {
-    const auto known = places_.find(snapshot.key);
-    if (known != places_.end() && !is_replacement(known->second, snapshot)) {
+    const auto known = saved_runs_.find(snapshot.key);
+    if (known != saved_runs_.end() && !is_replacement(known->second, snapshot)) {
       const String& run = known->second.run;
       return starts_with(run, stepless_prefix()) ? run.substr(stepless_prefix().size()) : run;
     }
@@ -113,8 +113,8 @@ class ProfileFiles {
   }
 
   bool is_taken(const String& run) const {
-    return os::exists(file_of(run)) ||
-           std::any_of(places_.begin(), places_.end(), [&run](const auto& entry) { return entry.second.run == run; });
+    return os::exists(file_of(run)) || std::any_of(saved_runs_.begin(), saved_runs_.end(),
+                                                   [&run](const auto& entry) { return entry.second.run == run; });
   }
 
   // Removes this rank's file and whatever the viewer has cached there, but not what other ranks have written.
@@ -129,7 +129,7 @@ class ProfileFiles {
 
   const Settings& settings_;
   LogFolder& folder_;
-  Map<std::uint64_t, Place> places_;
+  Map<std::uint64_t, SavedRun> saved_runs_;
   std::uint64_t charged_bytes_ = 0;
 };
 

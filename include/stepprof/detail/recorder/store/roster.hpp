@@ -197,7 +197,7 @@ class Roster {
   }
 
   void report_twin() const {
-    notices_.report({"same-job-twice",
+    notices_.report({codes::kSameJobTwice,
                      "two processes started as the same rank of the job " + in_quotes(identity_.job_name) +
                          ", so its runs may mix them. If they are of two jobs, give each job its own STEPPROF_RUN; if "
                          "of one, give each process its own STEPPROF_RANK."});

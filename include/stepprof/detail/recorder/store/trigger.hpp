@@ -136,7 +136,7 @@ class Trigger {
     if (settings_.plan.last > 0) signals_.save_recent_at.store(*first, std::memory_order_relaxed);
     if (*steps == 0) return true;
     if (*first != kAtOnce && seen >= *first) {
-      notices_.report({"trigger-late",
+      notices_.report({codes::kTriggerLate,
                        "saw a trigger too late, and missed some of its steps. The log folder's file system took "
                        "seconds to show it; "
                        "try again with more steps."});

@@ -12,7 +12,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// The rate of count n is kFirstCount + n, and the curve in place n of CurveValues is kFirstValue + n.
+// The rate of count n is kFirstCount + n, and the curve in slot n of CurveValues is kFirstValue + n.
 enum class Series : std::uint32_t {
   kInput,  // The first four are the host's activities, in their order.
   kHostCompute,
@@ -81,7 +81,7 @@ class CurvePoints {
 
  private:
   static constexpr std::size_t kRingSize = 16384;
-  static constexpr std::size_t kMostInPoint = index_of(Series::kFirstValue) + CurveValues::kPlaces;
+  static constexpr std::size_t kMostInPoint = index_of(Series::kFirstValue) + CurveValues::kMaxCurves;
   static constexpr std::int64_t kWholeSteps = 1000;
   static constexpr Nanos kLongestSpacing = 10 * kSecond;
 
@@ -108,10 +108,10 @@ class CurvePoints {
     const CurveValues::Mask fresh = values_.take_fresh();
     has_value_ |= fresh;
     for (CurveValues::Mask rest = fresh; rest != 0; rest &= rest - 1) {
-      const auto place = static_cast<std::uint32_t>(__builtin_ctzll(rest));
-      const CurveValues::Latest latest = values_.latest(place);
-      latest_[place] = {latest.is_in_step ? position_ : position_before, end_,
-                        static_cast<std::uint32_t>(Series::kFirstValue) + place, latest.value};
+      const auto slot = static_cast<std::uint32_t>(__builtin_ctzll(rest));
+      const CurveValues::Latest latest = values_.latest(slot);
+      latest_[slot] = {latest.is_in_step ? position_ : position_before, end_,
+                       static_cast<std::uint32_t>(Series::kFirstValue) + slot, latest.value};
     }
   }
 
@@ -164,7 +164,7 @@ class CurvePoints {
   const TickRate& rate_;
   Sums at_last_point_;
   CurveValues::Mask has_value_ = 0;
-  std::array<CurveScalar, CurveValues::kPlaces> latest_{};
+  std::array<CurveScalar, CurveValues::kMaxCurves> latest_{};
 
   Vector<CurveScalar> ring_;
   std::atomic<std::size_t> written_{0};

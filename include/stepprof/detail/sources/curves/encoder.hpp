@@ -77,7 +77,7 @@ class Encoder {
   const Counts& counts_;
   const CurveValues& values_;
   const TickRate& rate_;
-  std::array<String, index_of(Series::kFirstValue) + CurveValues::kPlaces> heads_;
+  std::array<String, index_of(Series::kFirstValue) + CurveValues::kMaxCurves> heads_;
   // Together, the most that a point takes.
   std::size_t tag_bytes_ = 0;
   std::size_t level_bytes_ = 0;

@@ -9,18 +9,19 @@ namespace stepprof::detail::memory {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 // Null if the program has reported no allocation.
-inline Pools* known_pools() noexcept { return pools_slot().load(std::memory_order_acquire); }
+inline Pools* known_pools() noexcept { return hub().pools.load(std::memory_order_acquire); }
 
 // Never the name of one of stepprof's own pools.
-inline String name_of(const PoolAccount& account) {
-  const String name = printable(account.name);
+inline String name_of(const Pools& pools, std::size_t pool) {
+  const String name = printable(pools.names.name(pool));
   if (name.empty()) return "(unnamed)";
   return name == kResidentPool || starts_with(name, kDevicePoolPrefix) ? name + " (pool)" : name;
 }
 
 // The account as it is now, since the process began.
-inline PoolFigures figures_of(const Pools& pools, const PoolAccount& account) {
-  PoolFigures figures{name_of(account)};
+inline PoolFigures figures_of(const Pools& pools, std::size_t pool) {
+  const PoolAccount& account = pools.accounts[pool];
+  PoolFigures figures{name_of(pools, pool)};
   figures.bytes = account.bytes;
   figures.peak_bytes = figures.job_peak_bytes = account.peak_bytes;
   figures.untracked = static_cast<std::int64_t>(account.untracked);

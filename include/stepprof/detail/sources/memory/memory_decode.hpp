@@ -117,7 +117,7 @@ class MemoryDecoder {
     } else if (number == memory::kResident) {
       figures.name = kResidentPool;
     } else {
-      figures = memory::figures_of(*memory::known_pools(), memory::known_pools()->accounts[number]);
+      figures = memory::figures_of(*memory::known_pools(), number);
     }
     figures.job_peak_bytes = gathered.last_reading ? gathered.last_reading->job_peak_bytes : 0;
     figures.growth_bytes_per_step =

@@ -38,9 +38,9 @@ class PoolSource final : public Source {
       add_to_history(pool, account.bytes_after_step);
       sink.keep_one(Track::kPools, read(pool, account, round));
     });
-    if (pools->has_too_many && !std::exchange(has_told_of_pools_, true)) {
-      sink.report({"too-many-pools", "STEPPROF_ALLOC has more than " + decimal(Pools::kMaxPools) +
-                                         " pool names, and the later ones are ignored. Use fewer names."});
+    if (pools->names.has_overflowed() && !std::exchange(has_told_of_pools_, true)) {
+      sink.report({codes::kTooManyPools, "STEPPROF_ALLOC has more than " + decimal(Pools::kMaxPools) +
+                                             " pool names, and the later ones are ignored. Use fewer names."});
     }
   }
 
@@ -64,8 +64,8 @@ class PoolSource final : public Source {
     const std::lock_guard<std::mutex> lock(mutex_);
     Vector<PoolFigures> all;
     if (Pools* pools = known_pools()) {
-      pools->for_each([&](std::size_t pool, const PoolAccount& account) {
-        PoolFigures figures = figures_of(*pools, account);
+      pools->for_each([&](std::size_t pool, const PoolAccount&) {
+        PoolFigures figures = figures_of(*pools, pool);
         figures.growth_bytes_per_step = histories_[pool].steady_growth(kLeastPoolRise);
         all.push_back(figures);
       });

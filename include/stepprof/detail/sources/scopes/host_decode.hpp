@@ -44,7 +44,7 @@ class HostDecoder {
     for (Curve& curve : trace_.curves) sort_stably(curve.points, [](auto a, auto b) { return a.at_ns < b.at_ns; });
     if (names_.overflowed()) {
       trace_.findings.push_back(
-          {"names-merged",
+          {codes::kNamesMerged,
            "Past " + decimal(names_.max_names()) +
                " distinct run-time names, the rest are shown as \"(other names)\". Put what varies into "
                "an argument, or raise STEPPROF_MAX_MB."});

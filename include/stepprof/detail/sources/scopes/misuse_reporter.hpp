@@ -37,34 +37,34 @@ inline Finding finding_of(Misuse misuse) {
   switch (misuse) {
     case Misuse::kStepsOnTwoThreads:
       return {
-          "steps-on-two-threads",
+          codes::kStepsOnTwoThreads,
           "steps were marked on two threads at once, or while the steps' thread was in an input, a wait or an aside. "
           "Those of the second thread are shown as plain scopes. Mark the steps of one loop only."};
     case Misuse::kLoopsMixed:
-      return {"loops-mixed",
+      return {codes::kLoopsMixed,
               "another thread took the steps over with other numbers or another marker, so these figures may mix two "
               "loops. If one of them is not training, put it inside STEPPROF_ASIDE."};
     case Misuse::kStepEndedElsewhere:
-      return {"step-ended-elsewhere",
+      return {codes::kStepEndedElsewhere,
               "a step was ended on another thread than the one that began it, so it is left out or runs on until the "
               "next one begins. Begin and end each step on one thread."};
     case Misuse::kUnknownKind:
-      return {"unknown-kind",
+      return {codes::kUnknownKind,
               "stepprof_push() was given an unknown kind, which counts as compute. Use STEPPROF_KIND_COMPUTE, _INPUT, "
               "_WAIT or _ASIDE."};
     case Misuse::kTooManyCounts:
-      return {"too-many-counts",
+      return {codes::kTooManyCounts,
               "STEPPROF_COUNT has more than 32 names, and the later ones are ignored. Use STEPPROF_VALUE for those."};
     case Misuse::kTooManyNames:
-      return {"too-many-names",
+      return {codes::kTooManyNames,
               "stepprof_count() and stepprof_value() have more than 256 names, and the later ones are ignored. Use "
               "fewer names."};
     case Misuse::kUnbalancedPop:
-      return {"pop-without-push",
+      return {codes::kPopWithoutPush,
               "stepprof_pop() was called with no scope open, and is ignored. Give each stepprof_push() one pop, on its "
               "thread."};
     default:
-      return {"pushed-too-deep",
+      return {codes::kPushedTooDeep,
               "stepprof_push() nests more than 256 deep, and the deeper scopes are dropped. Look for a missing "
               "stepprof_pop()."};
   }
@@ -85,13 +85,13 @@ class Misuses final : public Source {
     }
     told_ |= untold;
     if (ended_elsewhere.is_noted() && !std::exchange(has_told_of_end_, true)) {
-      sink.report({"scope-ended-elsewhere",
+      sink.report({codes::kScopeEndedElsewhere,
                    ended_elsewhere.scope() +
                        " ended on another thread than the one that began it. "
                        "It counts for that first thread until it ended. End each scope on its own thread."});
     }
     if (missed_pop.is_noted() && !std::exchange(has_told_of_pop_, true)) {
-      sink.report({"missed-pop",
+      sink.report({codes::kMissedPop,
                    missed_pop.scope() + " was pushed in step " + decimal(missed_pop.step()) +
                        " and never popped, so it counts until that step's end. Give each stepprof_push() its pop on "
                        "every path, or use STEPPROF_C_SCOPE.",

@@ -5,6 +5,7 @@
 #include <stepprof/detail/analysis/model/thread_time.hpp>
 #include <stepprof/detail/front/thread_state.hpp>
 #include <stepprof/detail/os/thread.hpp>
+#include <stepprof/detail/recorder/c/pushed_stack.hpp>
 #include <stepprof/detail/sources/scopes/off_cpu.hpp>
 
 namespace stepprof::detail {
@@ -46,6 +47,7 @@ class StrayEnds {
 // Its memory is reused but never released, so another thread may read its atomic members at any time.
 struct ProgramThread : ThreadState {
   using ThreadState::ThreadState;
+  ~ProgramThread() { PushedStack::release(*this); }
 
   // Whether it is in input, a wait or an aside.
   bool is_occupied() const noexcept { return phases.phase() != Kind::kCompute && !strays.are_posted(); }
@@ -61,7 +63,6 @@ struct ProgramThread : ThreadState {
   StrayEnds strays;
 
   // Used by the thread itself.
-  ThreadLink* links = nullptr;
   bool is_ending = false;
   std::uint64_t steps_begun = 0;
   std::uint32_t steps_open = 0;

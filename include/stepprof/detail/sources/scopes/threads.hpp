@@ -27,11 +27,8 @@ class Threads final : public Source {
     return thread;
   }
 
-  // The calling thread's last use of its state. A scope in a later destructor starts afresh.
+  // Call this as the thread ends. Its state stays until the thread is gone, as a later destructor may have scopes.
   static void retire(ProgramThread& thread) noexcept {
-    if constexpr (os::kThreadLocalsOutliveKeys) {
-      for (ThreadLink* link = thread.links; link != nullptr; link = link->next) link->state = nullptr;
-    }
     thread.last_name = os::this_thread_name();
     thread.ended.store(true, std::memory_order_release);
   }
@@ -130,8 +127,14 @@ class Threads final : public Source {
   // Oldest first. Should memory run out here, the rest wait for the next round.
   void take_arrivals() {
     if (waiting_ == nullptr) {
-      for (ProgramThread* thread = arrivals_.exchange(nullptr, std::memory_order_acquire); thread != nullptr;)
-        thread = std::exchange(thread->next_arrival, std::exchange(waiting_, thread));
+      // Reverse the list, so that the oldest thread comes first.
+      ProgramThread* thread = arrivals_.exchange(nullptr, std::memory_order_acquire);
+      while (thread != nullptr) {
+        ProgramThread* next = thread->next_arrival;
+        thread->next_arrival = waiting_;
+        waiting_ = thread;
+        thread = next;
+      }
     }
     for (; waiting_ != nullptr; waiting_ = waiting_->next_arrival) {
       const SharedThread identity = shared<ThreadIdentity>();

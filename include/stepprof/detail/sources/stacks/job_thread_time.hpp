@@ -12,25 +12,25 @@
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-enum class Place : std::uint8_t { kWork, kMarked, kBetweenSteps };  // Marked as input, a wait or an aside.
-using ByPlace = std::array<double, 3>;
+enum class LoopPart : std::uint8_t { kWork, kMarked, kBetweenSteps };  // Marked as input, a wait or an aside.
+using ByLoopPart = std::array<double, 3>;
 
 class JobThreadTime {
  public:
   // `runnable_ns` is negative where the kernel does not count it.
-  void add(Nanos elapsed_ns, Nanos running_ns, Nanos runnable_ns, Place place, bool is_blocked) noexcept {
+  void add(Nanos elapsed_ns, Nanos running_ns, Nanos runnable_ns, LoopPart part, bool is_blocked) noexcept {
     elapsed_ns_ += elapsed_ns;
     running_ns_ += running_ns;
     runnable_ns_ += std::max<Nanos>(runnable_ns, 0);
     if (runnable_ns < 0) clocks_ = ThreadClocks::kCpuOnly;
-    seen_[index_of(place)] += to_double(elapsed_ns);
-    seen_blocked_[index_of(place)] += is_blocked ? to_double(elapsed_ns) : 0;
+    seen_[index_of(part)] += to_double(elapsed_ns);
+    seen_blocked_[index_of(part)] += is_blocked ? to_double(elapsed_ns) : 0;
   }
 
   Nanos elapsed_ns() const noexcept { return elapsed_ns_; }
 
   // `spent_ns` is the mean time at each place for one step.
-  ThreadTime per_step(const ByPlace& spent_ns) const noexcept {
+  ThreadTime per_step(const ByLoopPart& spent_ns) const noexcept {
     const double whole = spent_ns[0] + spent_ns[1] + spent_ns[2];
     const double off_share = std::clamp(1 - ratio(running_ns_, elapsed_ns_), 0.0, 1.0);
     const double runnable_share = std::min(ratio(runnable_ns_, elapsed_ns_), off_share);
@@ -38,7 +38,7 @@ class JobThreadTime {
 
     // A place that was seldom seen is taken to be like the whole.
     constexpr double kPrior = 10 * kMillisecond;
-    ByPlace blocked{};
+    ByLoopPart blocked{};
     for (std::size_t i = 0; i < blocked.size(); ++i)
       blocked[i] = spent_ns[i] * (seen_blocked_[i] + kPrior * blocked_share) / (seen_[i] + kPrior);
     // The guesses are brought to the exact total: by shrinking them, or by filling what they leave.
@@ -62,8 +62,8 @@ class JobThreadTime {
   Nanos running_ns_ = 0;
   Nanos runnable_ns_ = 0;
   ThreadClocks clocks_ = ThreadClocks::kAll;
-  ByPlace seen_{};
-  ByPlace seen_blocked_{};
+  ByLoopPart seen_{};
+  ByLoopPart seen_blocked_{};
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -49,7 +49,7 @@ class LoadSource final : public Source {
 
   // These two are for after the collector has ended. Nothing if under half of the job's `wall_ns` was read, as when
   // steps pass from thread to thread.
-  std::optional<ThreadTime> job_thread_time(const ByPlace& spent_ns, Nanos wall_ns) const noexcept {
+  std::optional<ThreadTime> job_thread_time(const ByLoopPart& spent_ns, Nanos wall_ns) const noexcept {
     return job_.elapsed_ns() > wall_ns / 2 ? std::optional(job_.per_step(spent_ns)) : std::nullopt;
   }
 
@@ -70,11 +70,11 @@ class LoadSource final : public Source {
     const ThreadReading now{at, id, os::cpu_ns_of_thread(id), os::run_queue_ns_of_thread(id)};
     const ThreadReading before = std::exchange(last_of_thread_, now);
     if (now.id != before.id || now.running_ns < 0 || before.running_ns < 0) return;
-    const Place place = !steps_.is_in_step() && thread.phases.phase() != Kind::kInput ? Place::kBetweenSteps
-                        : thread.phases.phase() == Kind::kCompute                     ? Place::kWork
-                                                                                      : Place::kMarked;
+    const LoopPart part = !steps_.is_in_step() && thread.phases.phase() != Kind::kInput ? LoopPart::kBetweenSteps
+                          : thread.phases.phase() == Kind::kCompute                     ? LoopPart::kWork
+                                                                                        : LoopPart::kMarked;
     const Nanos runnable_ns = now.runnable_ns < 0 || before.runnable_ns < 0 ? -1 : now.runnable_ns - before.runnable_ns;
-    job_.add(rate_.to_nanos(at - before.at), now.running_ns - before.running_ns, runnable_ns, place,
+    job_.add(rate_.to_nanos(at - before.at), now.running_ns - before.running_ns, runnable_ns, part,
              os::is_thread_blocked(id));
   }
 

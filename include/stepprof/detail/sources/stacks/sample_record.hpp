@@ -7,14 +7,14 @@
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-enum class ThreadState : std::uint16_t { kRunning, kInKernel, kBlocked };
+enum class SampleState : std::uint16_t { kRunning, kInKernel, kBlocked };
 
 struct SampleRecord {
   Word header = record_header(RecordType::kSample, Kind::kCompute, sizeof(SampleRecord) / sizeof(Word));
   Ticks at = 0;
   Ticks at_again = 0;  // Every record has a beginning and an end.
   std::uint32_t weight_ns = 0;
-  ThreadState state = ThreadState::kRunning;
+  SampleState state = SampleState::kRunning;
   std::uint16_t call = 0;  // The system's number, if it is blocked.
   std::uint32_t thread = 0;
   std::uint32_t stack = kNoIndex;  // Into the session's StackTable.

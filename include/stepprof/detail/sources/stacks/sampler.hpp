@@ -195,7 +195,7 @@ class Sampler {
     const Vector<CodePlace>& places = unwinder_.unwind(activity.registers, live_stack_);
     // If it has run meanwhile, its stack may have changed as it was read.
     const bool has_stayed = os::cpu_ns_of_thread(thread.id) == thread.cpu_ns;
-    thread.blocked.state = ThreadState::kBlocked;
+    thread.blocked.state = SampleState::kBlocked;
     thread.blocked.call = activity.call;
     thread.blocked.stack = has_stayed ? number_of(places) : kNoIndex;
     thread.blocked_since_ns = now_ns_;
@@ -233,7 +233,7 @@ class Sampler {
     if (was_losing || was_refused)
       harvest_.lost += static_cast<std::uint64_t>(1 + (missed_ns - 1) / pace_.running_ns());
     record.stack = kNoIndex;
-    record.state = running.misses_kernel() && !was_losing ? ThreadState::kInKernel : ThreadState::kRunning;
+    record.state = running.misses_kernel() && !was_losing ? SampleState::kInKernel : SampleState::kRunning;
     emit(thread, record, now_ns_, missed_ns);
   }
 

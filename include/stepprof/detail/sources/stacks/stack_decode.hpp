@@ -90,7 +90,7 @@ class SampleReader {
       ++count;
       SampledThread& thread = thread_of(record);
       std::memcpy(thread.name, record.thread_name, sizeof(thread.name));
-      if (record.state != stacks::ThreadState::kBlocked) thread.running_ns += record.weight_ns;
+      if (record.state != stacks::SampleState::kBlocked) thread.running_ns += record.weight_ns;
       request_names(record.stack);
     });
     samples_.list.reserve(count);
@@ -116,9 +116,9 @@ class SampleReader {
     const std::uint32_t thread = thread_of(record).index;
     if (thread == kNoIndex) return;
     Sample sample{time_of(record.at), record.weight_ns, thread, stack_of(record.stack)};
-    if (record.state == stacks::ThreadState::kInKernel)
+    if (record.state == stacks::SampleState::kInKernel)
       sample.stack = builder_.stack(kNoIndex, builder_.frame({String(kKernelFrame), {}}));
-    if (record.state == stacks::ThreadState::kBlocked) sample.call = builder_.call(os::name_of_call(record.call));
+    if (record.state == stacks::SampleState::kBlocked) sample.call = builder_.call(os::name_of_call(record.call));
     samples_.list.push_back(sample);
   }
 

@@ -11,7 +11,7 @@ class Gatekeeper {
  public:
   // `fixed` are the bits that hold for the whole session: the clock's, and kNvtx.
   Gatekeeper(Hub& hub, Gate fixed, Vector<Source*> sources) noexcept
-      : hub_(hub), fixed_(fixed | kLongTable), sources_(std::move(sources)) {}
+      : hub_(hub), fixed_(fixed), sources_(std::move(sources)) {}
 
   void open(bool is_capturing, bool is_about_to) const noexcept {
     want(is_capturing || is_about_to);

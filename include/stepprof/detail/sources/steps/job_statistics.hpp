@@ -25,20 +25,17 @@ class JobStatistics {
     version_ = version + 2;
   }
 
-  // From another thread, which the training thread never waits for: the copy is repeated if a step ended during it. If
-  // that happens every time, steps take microseconds, and the few that are half in it are lost among the others.
-  __attribute__((noinline, no_sanitize("thread"))) void copy_to(JobStatistics& copy) const noexcept {
+  // Copies the statistics on another thread, as a sequence lock does, so that the training thread never waits. Returns
+  // false if a step ended meanwhile: the copy is then torn and must not be used. ThreadSanitizer cannot follow that.
+  __attribute__((noinline, no_sanitize("thread"))) bool try_copy_to(JobStatistics& copy) const noexcept {
     using AnyWord __attribute__((may_alias)) = Word;
-    constexpr int kAttempts = 20;
     const auto* from = reinterpret_cast<const volatile AnyWord*>(this);
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      const Word version = version_;
-      order_loads();
-      for (std::size_t i = 0; i < sizeof(JobStatistics) / sizeof(Word); ++i)
-        reinterpret_cast<AnyWord*>(&copy)[i] = from[i];
-      order_loads();
-      if (version % 2 == 0 && version == version_) return;
-    }
+    const Word version = version_;
+    order_loads();
+    for (std::size_t i = 0; i < sizeof(JobStatistics) / sizeof(Word); ++i)
+      reinterpret_cast<AnyWord*>(&copy)[i] = from[i];
+    order_loads();
+    return version % 2 == 0 && version == version_;
   }
 
   std::int64_t steps() const noexcept { return totals_.steps(); }

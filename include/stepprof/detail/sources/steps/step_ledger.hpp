@@ -23,6 +23,21 @@ class StepLedger {
   const Schedule& schedule() const noexcept { return schedule_; }
   const JobStatistics& statistics() const noexcept { return statistics_; }
 
+  // The collector calls this. Returns false if there is no whole copy yet, and should then be called again soon. Steps
+  // of a few microseconds tear every copy that the collector makes, so the training thread is then asked to make one.
+  bool copy_statistics(JobStatistics& copy) noexcept {
+    if (handover_.load(std::memory_order_acquire) == Handover::kMade) {
+      copy = handed_over_;
+      handover_.store(Handover::kNone, std::memory_order_release);
+      return true;
+    }
+    if (statistics_.try_copy_to(copy)) return true;
+    Handover none = Handover::kNone;
+    handover_.compare_exchange_strong(none, Handover::kAsked);
+    signals_.announce();
+    return false;
+  }
+
   // Before begin(). Null for no curves.
   void set_curve_points(CurvePoints* points) noexcept { points_ = points; }
 
@@ -54,6 +69,8 @@ class StepLedger {
   }
 
  private:
+  enum class Handover : std::uint8_t { kNone, kAsked, kMade };
+
   __attribute__((noinline)) void follow_schedule(StepRecord& step, const double* counts,
                                                  std::size_t count_size) noexcept {
     const WindowMask open_before = schedule_.open();
@@ -72,6 +89,10 @@ class StepLedger {
 
   WindowMask take_requests() noexcept {
     signals_.has_request.exchange(false, std::memory_order_acquire);
+    if (handover_.load(std::memory_order_acquire) == Handover::kAsked) {
+      handed_over_ = statistics_;
+      handover_.store(Handover::kMade, std::memory_order_release);
+    }
     // A trigger waits while the previous one's window is open.
     if ((schedule_.open() & bit_of(kTriggerWindow)) != 0) {
       if (signals_.trigger_steps.load(std::memory_order_relaxed) != 0) signals_.announce();
@@ -108,6 +129,8 @@ class StepLedger {
   Ticks first_step_end_ = 0;
 
   JobStatistics statistics_;
+  std::atomic<Handover> handover_{Handover::kNone};
+  JobStatistics handed_over_;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -106,14 +106,9 @@ class StepTracker {
     const OffCpuTotals before = std::exchange(thread.off_cpu_at_step, now);
     const Ticks lengths[kKindCount] = {step.training() - step.input - step.wait, step.input, step.wait, step.aside};
     OffCpu<Ticks> off;
-    // Scopes in a module of an earlier release take no readings, so all of their time off the CPU shows up as work's.
-    // What work has no room for goes to the other phases.
-    Ticks excess = 0;
     for (std::size_t kind = 0; kind < kKindCount; ++kind) {
-      const Ticks seen = now.all[kind] - before.all[kind];
-      const Ticks all = std::min(seen + excess, lengths[kind]);
+      const Ticks all = std::min(now.all[kind] - before.all[kind], lengths[kind]);
       const Ticks runnable = std::min(now.runnable[kind] - before.runnable[kind], all);
-      excess = kind == 0 ? seen - all : excess - (all - std::min(all, seen));
       off.blocked += all - runnable;
       off.runnable += runnable;
       if (kind == 0) off = {off.blocked, off.runnable, off.blocked, off.runnable};
