@@ -20,6 +20,18 @@
 #pragma nv_diagnostic push
 #pragma nv_diag_suppress declared_but_not_referenced
 #endif
+#include <stepprof/detail/recorder/session/optimised.hpp>
+
+// Without STEPPROF_COMPILED, each edit of the user's file compiles the back end again. Leaving its seldom-run part
+// unoptimised saves about a third of that time. Before g++ 12, the pragma also changed the user's functions.
+#if __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__) && \
+    !defined(STEPPROF_COMPILED)
+#pragma GCC push_options
+#pragma GCC optimize("O0")
+#include <stepprof/detail/recorder/session/session.hpp>
+#pragma GCC pop_options
+#endif
+
 #include <stepprof/detail/recorder/session/backend.hpp>
 #if defined(STEPPROF_COMPILED)
 #include <stepprof/detail/recorder/c/c_interface.hpp>

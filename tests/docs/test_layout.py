@@ -1,6 +1,7 @@
 """The SDK's folders include each other one way only, as docs/architecture.md lists them."""
 
 import re
+import subprocess
 
 from harness.paths import ROOT
 
@@ -46,3 +47,17 @@ def test_what_a_users_file_inlines_needs_no_analysis():
 def test_every_folder_is_in_the_architecture_page():
     page = (ROOT / "docs/architecture.md").read_text()
     assert [folder for folder in RANK if f"`{folder}/`" not in page] == []
+
+
+def test_no_system_header_is_first_read_in_the_unoptimised_region():
+    command = ["g++", "-std=c++17", "-O2", "-E", f"-I{ROOT / 'include'}", "-xc++", ROOT / "include/stepprof/stepprof.hpp"]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    region = text[text.rindex('#pragma GCC optimize("O0")') :].partition("#pragma GCC pop_options")[0]
+    files = set()
+    for line in region.splitlines():
+        if marker := re.match(r'# \d+ "(.+)"', line):
+            current = marker[1]
+        elif "{" in line and not line.startswith("#"):
+            files.add(current)
+    assert len(files) > 20
+    assert [file for file in files if not file.startswith(str(DETAIL))] == []
