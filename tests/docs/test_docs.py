@@ -55,7 +55,7 @@ CODE = r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*"
 
 def code_rows() -> list[tuple[str, str]]:
     """The constant and the code of each row in the table of findings."""
-    rows = re.findall(rf'^constexpr Code (k\w+) = "({CODE})"; +// \S', CODE_TABLE.read_text(), re.M)
+    rows = re.findall(rf'^inline constexpr Code (k\w+) = "({CODE})"; +// \S', CODE_TABLE.read_text(), re.M)
     assert len(rows) == CODE_TABLE.read_text().count("constexpr Code") > 80
     return rows
 

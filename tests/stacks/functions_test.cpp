@@ -7,7 +7,9 @@
 namespace stepprof::detail {
 namespace {
 
-using namespace command;
+using command::call_tree;
+using command::CallNode;
+using command::CallTree;
 using testing::HasSubstr;
 
 constexpr Nanos kMs = kMillisecond;
