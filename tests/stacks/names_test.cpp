@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <random>
 #include <stepprof/detail/sources/stacks/function_names.hpp>
 #include <stepprof/detail/sources/stacks/pace.hpp>
 #include <stepprof/detail/sources/stacks/stack_table.hpp>
@@ -9,28 +10,51 @@ namespace {
 
 TEST(FunctionName, KeepsOnlyWhatNamesTheFunction) {
   const std::pair<const char*, const char*> cases[] = {
-      {"Loader::next(int, char const*) const &", "Loader::next"},
-      {"std::vector<int> const& sum<float, 3>(float (*)(int))", "sum<float, 3>"},
-      {"(anonymous namespace)::Model::name[abi:cxx11]()", "Model::name"},
-      {"train(int) const::{lambda(int)#1}::operator()(int) const", "train::{lambda(int)#1}::operator()"},
-      {"bool operator< <int>(A<int>, A<int>)", "operator<<int>"},
-      {"Ptr::operator->()", "Ptr::operator->"},
-      {"operator new[](unsigned long)", "operator new[]"},
-      {"Flag::operator bool() const", "Flag::operator bool"},
-      {"operators::add(int)", "operators::add"},
-      {"decltype ((a)+(b)) add<((1)>(2))>(int)", "add<((1)>(2))>"},
+      {"_ZNKR6Loader4nextEiPKc", "Loader::next"},
+      {"_Z3sumIfLi3EERKSt6vectorIiSaIiEEPFT_iE", "sum<float, 3>"},
+      {"_ZN12_GLOBAL__N_15Model4nameB5cxx11Ev", "Model::name"},
+      {"_ZZ5trainiENKUliE_clEi", "train::{lambda(int)#1}::operator()"},
+      {"_ZZ5trainvENKUlT_E0_clIfEEDaS_", "train::{lambda(auto:1)#2}::operator()<float>"},
+      {"_ZltIiEb1AIT_ES2_", "operator<<int>"},
+      {"_ZN3PtrptEv", "Ptr::operator->"},
+      {"_Znam", "operator new[]"},
+      {"_ZNK4FlagcvbEv", "Flag::operator bool"},
+      {"_ZN3net5LayerIfEC2Ev", "net::Layer<float>::Layer"},
+      {"_ZN3net5LayerIfED0Ev", "net::Layer<float>::~Layer"},
+      {"_ZThn8_N3net5Dense7forwardEv", "net::Dense::forward"},
+      {"_ZN3net3addINS_6TensorES1_Lb1ELm4EEEvv", "net::add<net::Tensor, net::Tensor, true, 4ul>"},
+      {"_Z5applyIPFviERA3_KcM1AFvvEEvv", "apply<void (*)(int), char const (&) [3], void (A::*)()>"},
+      {"_Z4packIJifEEvDpT_", "pack<int, float>"},
+      {"_Z3addIXgtLi1ELi2EEEvi", "add<...>"},
+      {"_ZZ3runIiENSt9enable_ifIXsrT_5valueEvE4typeEvENKUlvE_clEv", "run<int>::{lambda()#1}::operator()"},
+      {"_ZL4stepi.isra.0.cold", "step"},
+      {"_Z4stepi._omp_fn.1", "step._omp_fn.1"},
       {"matmul_forward", "matmul_forward"},
+      {"a\033\xff", "a \xEF\xBF\xBD"},
   };
-  for (const auto& [demangled, name] : cases) EXPECT_EQ(function_name(demangled, ""), name);
-  EXPECT_EQ(function_name("void gemm<" + std::string(300, 'x') + ">::run(int)", ""), "gemm<...>::run");
-  EXPECT_EQ(function_name("step(int)", ".isra.0.cold"), "step");
-  EXPECT_EQ(function_name("step(int)", "._omp_fn.1"), "step._omp_fn.1");
-  EXPECT_EQ(function_name("a\033\xff", ""), "a \xEF\xBF\xBD");
+  for (const auto& [symbol, name] : cases) EXPECT_EQ(function_name(symbol), name);
+  EXPECT_EQ(function_name("_ZN4gemmI300" + std::string(300, 'x') + "E3runEi"), "gemm<...>::run");
+}
+
+TEST(FunctionName, ADamagedSymbolGivesWhatCouldBeRead) {
+  EXPECT_EQ(function_name("_ZN3net5layerI"), "net::layer<...>");
+  EXPECT_EQ(function_name("_Z"), "_Z");
+  EXPECT_EQ(function_name("_Z1fI" + std::string(4000, 'P')), "f<...>");
+  const std::string sound = "_ZZN3net3runISt6vectorIPFviESaIS3_EELi3EEEDTplfp_clT_EEvENKUlRKS5_E_clIJiA3_cEEEvDpT_";
+  std::mt19937 random(1);
+  for (int round = 0; round < 20000; ++round) {
+    std::string symbol = sound.substr(0, 3 + random() % sound.size());
+    for (int edit = 0; edit < 3; ++edit) symbol[2 + random() % (symbol.size() - 2)] = sound[random() % sound.size()];
+    const String name = function_name(symbol);
+    ASSERT_TRUE(!name.empty() && name.size() <= kMaxFunctionName) << symbol;
+  }
 }
 
 TEST(FunctionName, TellsTheProgramsOwnFromTheSystems) {
   EXPECT_TRUE(is_own_function({"Loader::next", "train"}, "/usr/lib/app/train"));
   EXPECT_TRUE(is_own_function({"load", "libdata.so"}, "/opt/app/libdata.so"));
+  EXPECT_TRUE(is_own_function({"_ZN", "train"}, "/opt/train"));
+  EXPECT_FALSE(is_own_function({"_start", "train"}, "/opt/train"));
   EXPECT_FALSE(is_own_function({"gzread", "libz.so.1"}, "/usr/lib/libz.so.1"));
   EXPECT_FALSE(is_own_function({"wait", "libstdc++.so.6"}, "/opt/conda/lib/libstdc++.so.6"));
   EXPECT_FALSE(is_own_function({"std::mutex::lock", "train"}, "/opt/train"));

@@ -62,7 +62,7 @@ void unwind_here() {
   const std::string mappings = testing::TempDir() + "stepprof-maps-" + decimal(getpid());
   std::ofstream(mappings) << content_of("/proc/self/maps");
   CodeMap code(memory, table, mappings.c_str());
-  Symbolizer symbolizer(table, true);
+  Symbolizer symbolizer(table);
   Unwinder unwinder(code);
   std::vector<std::uint32_t> numbers;
   for (const CodePlace& place : unwinder.unwind(registers, memory)) numbers.push_back(symbolizer.request(place));

@@ -1,4 +1,4 @@
-// C++ names as they were written.
+// The C++ library's demangler, for the names of GPU kernels, which are shown with their parameters.
 #pragma once
 
 #include <cxxabi.h>
@@ -9,7 +9,7 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// It calls malloc: see Limits::has_room_for_malloc().
+// It calls malloc. That is safe only in a process that uses CUDA, whose driver calls it on several threads anyway.
 inline String demangled(const String& name) {
   // Any other name may be a valid mangled type: "f" is float.
   char* readable = starts_with(name, "_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr;

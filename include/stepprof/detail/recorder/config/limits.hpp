@@ -23,8 +23,6 @@ struct Limits {
   std::size_t gpu_inbox_bytes() const noexcept { return mebibytes * kMebibyte / 16; }
   std::size_t distinct_names() const noexcept { return mebibytes * 128; }
   std::int64_t steps() const noexcept { return std::min(kMaxCaptureSteps, static_cast<std::int64_t>(mebibytes) * 400); }
-  // glibc reserves 64 MiB of address space for each thread that calls malloc, which a small cap has no room for.
-  bool has_room_for_malloc() const noexcept { return mebibytes >= 128; }
   std::uint64_t disk_bytes() const noexcept { return std::uint64_t{8} * mebibytes * kMebibyte; }
 };
 

@@ -25,7 +25,7 @@ class TraceBuilder {
         counts_(counts),
         catalogue_(catalogue),
         notices_(notices),
-        stacks_(stacks, settings.limits.has_room_for_malloc()) {}
+        stacks_(stacks) {}
 
   Producer producer() const noexcept { return hub_.steps_are_ranges ? Producer::kNvtx : Producer::kSdk; }
 

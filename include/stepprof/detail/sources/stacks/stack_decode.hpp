@@ -159,14 +159,7 @@ class SampleReader {
 // It lasts for a session, on the saver's thread, and keeps the names that it has found.
 class StackDecoder {
  public:
-  StackDecoder(const stacks::SampleSource& source, [[maybe_unused]] bool may_demangle) noexcept
-      : source_(source)
-#if STEPPROF_DETAIL_HAS_STACKS
-        ,
-        symbolizer_(source.table(), may_demangle)
-#endif
-  {
-  }
+  explicit StackDecoder(const stacks::SampleSource& source) noexcept : source_(source) {}
 
   // After the host's decoder, whose threads it adds to.
   void decode([[maybe_unused]] const Snapshot& snapshot, [[maybe_unused]] double ns_per_tick, Trace& trace) {
@@ -185,7 +178,7 @@ class StackDecoder {
  private:
   const stacks::SampleSource& source_;
 #if STEPPROF_DETAIL_HAS_STACKS
-  stacks::Symbolizer symbolizer_;
+  stacks::Symbolizer symbolizer_{source_.table()};
 #endif
 };
 

@@ -4,7 +4,6 @@
 #include <cinttypes>
 #include <cstdio>
 #include <stepprof/detail/base/sort.hpp>
-#include <stepprof/detail/os/demangle.hpp>
 #include <stepprof/detail/sources/stacks/code_map.hpp>
 #include <stepprof/detail/sources/stacks/function_names.hpp>
 
@@ -65,7 +64,7 @@ inline void look_up_symbols(const Module& module, Vector<SymbolQuery>& queries,
 
 class Symbolizer {
  public:
-  Symbolizer(const StackTable& table, bool may_demangle) noexcept : table_(table), may_demangle_(may_demangle) {}
+  explicit Symbolizer(const StackTable& table) noexcept : table_(table) {}
 
   // The place's number in frames(), which is valid after resolve(). Several may have one name.
   std::uint32_t request(const CodePlace& place) {
@@ -108,15 +107,13 @@ class Symbolizer {
       static_cast<void>(std::snprintf(suffix, sizeof(suffix), "+0x%" PRIx64, offset));
       frame.name = frame.module + suffix;
     } else {
-      const String stem(symbol.substr(0, symbol.find('.')));
-      frame.name = function_name(may_demangle_ ? os::demangled(stem) : stem, symbol.substr(stem.size()));
+      frame.name = function_name(symbol);
     }
     frame.is_own = is_own_function(frame, path);
     return frame;
   }
 
   const StackTable& table_;
-  bool may_demangle_;
   PairNumbers numbers_;
   Vector<CodePlace> places_;
   Vector<Frame> frames_;  // Parallel to places_, as far as they have been resolved.
