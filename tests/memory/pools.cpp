@@ -1,6 +1,7 @@
 // Loops whose use of memory is known to the byte.
 #include <stepprof/stepprof.h>
 
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <harness/optimiser.hpp>
@@ -79,6 +80,20 @@ SCENARIO(resident) {
     for (int i = 0; i < 8000; ++i) STEPPROF_SCOPE("fills stepprof's own memory");
     harness::sleep_ms(15);
   }
+  for (void* memory : kept) std::free(memory);
+}
+
+// The arguments are the KiB that each step keeps, and its number of scopes.
+SCENARIO(small_leak) {
+  std::array<void*, 500> kept{};
+  const int scopes = std::stoi(arguments.at(1));
+  for (std::size_t n = 0; n < kept.size(); ++n) {
+    STEPPROF_STEP(n);
+    kept[n] = filled(std::stoul(arguments.at(0)) << 10U);
+    for (int i = 0; i < scopes; ++i) STEPPROF_SCOPE("fills stepprof's own memory");
+    harness::sleep_ms(5);
+  }
+  stepprof::stop();
   for (void* memory : kept) std::free(memory);
 }
 

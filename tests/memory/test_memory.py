@@ -88,6 +88,13 @@ def test_resident_memory_has_its_spikes_and_not_stepprofs_growth(run, kept):
     assert resident["growth_bytes_per_step"] == pytest.approx(kept * MIB, rel=0.25)
 
 
+@pytest.mark.parametrize(("kept_kib", "scopes"), [(40, 0), (40, 300), (40, 1500), (0, 1500)])
+def test_stepprofs_own_memory_neither_hides_a_small_leak_nor_adds_to_it(run, kept_kib, scopes):
+    outcome = run("pools", "small_leak", kept_kib, scopes)
+    for summary in (job(outcome), capture(outcome)):
+        assert pools(summary)["resident"]["growth_bytes_per_step"] == pytest.approx(kept_kib * 1024, rel=0.1)
+
+
 def test_unknown_and_repeated_frees_are_named_and_spoil_nothing(run):
     summary = capture(run("pools", "bad_frees"))
     assert (pools(summary)["<b>"]["peak_bytes"], pools(summary)["<b>"]["unknown_frees"]) == (500, 6)

@@ -7,6 +7,9 @@ set_target_properties(surface_disabled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 stepprof_test_program(hot_path hot_path.cpp)
 if(NOT CMAKE_CROSSCOMPILING)
   stepprof_test_program(untimely_forks untimely_forks.cpp)
+  stepprof_test_program(process_state process_state.cpp)
+  # Nor can the sanitizers follow a switch of stacks.
+  stepprof_test_program(fibres fibres.cpp)
 endif()
 
 # One program with and without stepprof. It replaces malloc too.

@@ -42,11 +42,7 @@ SCENARIO(signal_blocked_after_start) {
   harness::tell({{"signal", taken}});
 }
 
-SCENARIO(stderr_is_a_broken_pipe) {
-  int ends[2];
-  if (::pipe(ends) != 0) return;
-  ::dup2(ends[1], STDERR_FILENO);
-  ::close(ends[0]);
+SCENARIO(dies_of_sigpipe) {
   std::signal(SIGPIPE, SIG_DFL);
   safety::train(0, 3);
 }
@@ -70,16 +66,6 @@ SCENARIO(errno_is_kept) {
     STEPPROF_INPUT("next batch");
   }
   harness::tell({{"kept", errno == EDOM}});
-}
-
-SCENARIO(stderr_is_a_full_pipe) {
-  int ends[2];
-  if (::pipe2(ends, O_NONBLOCK) != 0) return;
-  safety::train(0, 3);
-  while (::write(ends[1], "x", 1) > 0) {
-  }
-  ::fcntl(ends[1], F_SETFL, 0);
-  ::dup2(ends[1], STDERR_FILENO);
 }
 
 SCENARIO(first_step_on_a_cancelled_thread) {

@@ -2,14 +2,17 @@
 // stepprof, it must print the same, leave the same files, and end in the same way.
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cfenv>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <random>
 #include <stepprof/stepprof.hpp>
@@ -26,10 +29,19 @@ namespace {
 
 std::mutex heap_lock;
 std::atomic<bool> heap_has_scopes{false};
+std::atomic<bool> has_main_ended{false};
 thread_local int signal_in_heap = 0;
+
+// Once main() has ended, one of stepprof's threads has to start the exit.
+void forbid_stepprofs_threads() {
+  char thread[16] = {};
+  ::prctl(PR_GET_NAME, thread);
+  if (std::strncmp(thread, "stepprof-", 9) == 0 && !has_main_ended) ::_exit(91);
+}
 
 template <class Call>
 void* in_heap(Call call) {
+  forbid_stepprofs_threads();
   const std::lock_guard<std::mutex> lock(heap_lock);
   if (signal_in_heap != 0) std::raise(signal_in_heap);
   if (!heap_has_scopes) return call();
@@ -72,12 +84,18 @@ class Job {
     if (one_in(4)) limit(RLIMIT_FSIZE, 100 + below(3000));
     if (one_in(4) && !is_gentle_) limit(RLIMIT_NOFILE, 8);
     if (one_in(3) && !is_gentle_) limit(RLIMIT_AS, kAddressSpace);
+    if (one_in(3)) ::feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW);
     if (one_in(4)) std::fclose(stderr);
-    weights_ = ::open("weights.bin", O_WRONLY | O_CREAT | O_APPEND, 0644);
+    // A file that is opened to append after a bare close would pass for a redirection.
+    const bool closes_bare = one_in(4) && !is_gentle_;
+    if (closes_bare) ::close(STDERR_FILENO);
+    weights_ = ::open("weights.bin", O_WRONLY | O_CREAT | (closes_bare ? 0 : O_APPEND), 0644);
     for (unsigned n = 0, steps = 3 + below(20); n < steps; ++n) {
       STEPPROF_STEP(n);
       act();
-      STEPPROF_CURVE("loss", n);
+      STEPPROF_CURVE("loss", n % 2 == 0 ? 1e300 : 1e-300);
+      STEPPROF_COUNT("flops", 1e308);
+      print("exceptions", std::fetestexcept(FE_ALL_EXCEPT));
       print("written", ::write(weights_, &n, sizeof(n)));
       if (one_in(40)) end();
     }
@@ -94,7 +112,7 @@ class Job {
   bool one_in(unsigned count) { return below(count) == 0; }
 
   void act() {
-    switch (below(8)) {
+    switch (below(9)) {
       case 0:
         return std::thread([] { allocate(100); }).join();
       case 1:
@@ -121,9 +139,20 @@ class Job {
           one_in(3) ? STEPPROF_FREE("arena", address) : STEPPROF_ALLOC("arena", address, left);
         }
         return;
+      case 7:
+        return reopen_standard_input();
       default:
         return allocate(1000);
     }
+  }
+
+  void reopen_standard_input() const {
+    long misplaced = 0;
+    for (int turn = 0; turn < 3000 && has_own_descriptors_; ++turn) {
+      ::close(STDIN_FILENO);
+      misplaced += ::open("/dev/null", O_RDONLY) != STDIN_FILENO ? 1 : 0;
+    }
+    print("misplaced", misplaced);
   }
 
   void fork_a_worker() {
@@ -140,7 +169,8 @@ class Job {
 
   [[noreturn]] void end() {
     const unsigned how = below(4);
-    if (how == 0 && !is_gentle_) ::pthread_exit(nullptr);
+    has_main_ended = how == 0 && !is_gentle_;
+    if (has_main_ended) ::pthread_exit(nullptr);
     if (how == 1) std::raise(SIGTERM);
     if (how == 2 && !is_gentle_) {
       // As a trainer answers Ctrl-C, at the worst moment.
@@ -153,6 +183,8 @@ class Job {
 
   std::mt19937_64 random_;
   bool is_gentle_;
+  // Under a system-call filter, stepprof's threads may have to share the program's descriptors.
+  bool has_own_descriptors_ = ::prctl(PR_GET_SECCOMP) == 0;
   int weights_ = -1;
 };
 

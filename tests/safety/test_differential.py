@@ -13,15 +13,17 @@ pytestmark = native_only
 PLANS = ("auto", "last:5", "2:4", "off")
 
 
-def behaviour(program: str, seed: int, folder: Path, manner: str = "") -> tuple[int, str, bytes]:
-    folder.mkdir()
+def behaviour(program: str, seed: int, folder: Path, manner: str = "") -> tuple[int, str, list[bytes]]:
+    # The log folder holds a file of the user's that has the name of the trigger.
+    (folder / "stepprof-logs").mkdir(parents=True)
+    (folder / "stepprof-logs/capture").write_text("notes")
     # One job in five starts with no stderr, and one has it in a file, which a limit on file size applies to.
     redirection = ("2>&-", "2>stderr.txt", "", "", "")[seed % 5]
     command = ["sh", "-c", f'exec "$0" {seed} {manner} {redirection}', BIN / program]
     variables = environment(STEPPROF_STEPS=PLANS[seed % len(PLANS)], STEPPROF_MAX_MB=16)
     result = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, timeout=60)
     assert "gave up waiting" not in result.stderr, seed
-    return result.returncode, result.stdout, (folder / "weights.bin").read_bytes()
+    return result.returncode, result.stdout, [(folder / name).read_bytes() for name in ("weights.bin", "stepprof-logs/capture")]
 
 
 @pytest.mark.parametrize("first_seed", range(0, 120, 20))

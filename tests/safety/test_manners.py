@@ -1,11 +1,14 @@
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness.emulation import native_only
+from harness.paths import BIN
 from harness.profiles import Profile
+from harness.programs import environment, profiles_in
 from safety.checks import next_fact
 
 STANDARD_SIGNALS = (1 << 31) - 1
@@ -29,7 +32,7 @@ def test_nothing_happens_before_the_first_step(run):
 
 
 @native_only
-def test_our_threads_take_no_signal_or_pinning_and_pass_no_file_on(run):
+def test_our_threads_take_no_signal_or_pinning_and_have_no_descriptor_among_the_programs(run):
     process = run.start("hazards", "pinned_trainer")
     folder = Path(f"/proc/{process.pid}")
     next_fact(process)
@@ -44,6 +47,7 @@ def test_our_threads_take_no_signal_or_pinning_and_pass_no_file_on(run):
     ours = [task for task in (folder / "task").iterdir() if task.name != str(process.pid)]
     assert sorted(fields(task / "status")["Name"] for task in ours) == [
         "stepprof-drain",
+        "stepprof-relay",
         "stepprof-save",
         "stepprof-stacks",
     ]
@@ -51,25 +55,26 @@ def test_our_threads_take_no_signal_or_pinning_and_pass_no_file_on(run):
         assert signals(fields(task / "status"), "SigBlk") == [STANDARD_SIGNALS & ~UNBLOCKABLE]
         assert os.sched_getaffinity(int(task.name)) >= os.sched_getaffinity(0)
 
-    [draft] = [path for path in set((folder / "fd").iterdir()) - descriptors_before if is_in(path, run.logdir)]
-    assert int(fields(folder / "fdinfo" / draft.name)["flags"], 8) & os.O_CLOEXEC
-
-
-def is_in(descriptor: Path, folder: Path) -> bool:
-    return descriptor.resolve().is_relative_to(folder.resolve())
+    assert set((folder / "fd").iterdir()) == descriptors_before
 
 
 def test_a_signal_that_the_program_blocks_waits_for_the_program(run):
     assert run("hazards", "signal_blocked_after_start").facts == [{"signal": signal.SIGTERM}]
 
 
-def test_a_broken_stderr_kills_nothing(run):
-    assert Profile(run("hazards", "stderr_is_a_broken_pipe").profile).step_numbers == [0, 1, 2]
-
-
-def test_a_stderr_that_nobody_reads_does_not_hold_up_exit(run):
-    outcome = run.finish(run.start("hazards", "stderr_is_a_full_pipe"), timeout=60)
-    assert Profile(outcome.profile).step_numbers == [0, 1, 2]
+@pytest.mark.parametrize("state", ["broken", "full"])
+def test_a_stderr_that_nobody_reads_neither_kills_the_job_nor_holds_up_exit(run, state):
+    reading, writing = os.pipe2(os.O_NONBLOCK)
+    with open(reading, "rb") as reader, open(writing, "wb", buffering=0) as writer:
+        while writer.write(b"x"):
+            pass
+        os.set_blocking(writing, True)
+        if state == "broken":
+            reader.close()
+        command = [BIN / "hazards", "dies_of_sigpipe"]
+        subprocess.run(command, cwd=run.folder, env=environment(), stderr=writer, check=True, timeout=60)
+    [path] = profiles_in(run.logdir)
+    assert Profile(path).step_numbers == [0, 1, 2]
 
 
 def test_a_cancelled_thread_ends_where_it_would_have(run):

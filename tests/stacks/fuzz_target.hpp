@@ -27,7 +27,7 @@ inline std::size_t read_as_everything(std::string_view input) {
   stacks::EhFrame frames(bytes, image.unwind_table());
   std::size_t found = 0;
   for (const stacks::SymbolQuery& query : queries) {
-    found += stacks::function_name(query.name, "").empty() ? 0U : 1U;
+    found += stacks::function_name(query.name).empty() ? 0U : 1U;
     stacks::FrameRule rule;
     if (!frames.find(query.address, rule)) continue;
     ++found;
@@ -40,7 +40,7 @@ inline std::size_t read_as_everything(std::string_view input) {
   }
   const std::string_view text = input.substr(0, 1000);
   stacks::code_ranges_in(text);
-  stacks::function_name(text, "");
+  stacks::function_name(text);
   static_cast<void>(os::ThreadActivity(text));
   return found;
 }

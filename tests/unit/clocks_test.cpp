@@ -1,11 +1,18 @@
 #include <gtest/gtest.h>
 
+#include <stepprof/detail/os/clock_choice.hpp>
 #include <stepprof/detail/recorder/clock/calibration.hpp>
 #include <stepprof/detail/sources/scopes/off_cpu.hpp>
 #include <stepprof/detail/sources/stacks/job_thread_time.hpp>
 
 namespace stepprof::detail {
 namespace {
+
+TEST(ClockChoice, TheCycleCounterIsAWholeWordOfTheKernelsList) {
+  EXPECT_TRUE(os::lists_cycle_counter("kvm-clock tsc acpi_pm \n"));
+  EXPECT_TRUE(os::lists_cycle_counter("tsc\n"));
+  EXPECT_FALSE(os::lists_cycle_counter("hyperv_clocksource_tsc_page acpi_pm \n"));
+}
 
 // Four ticks to a nanosecond, but for a pause in which only the ticks go on.
 double rate_after_pause_at(int paused_round) {

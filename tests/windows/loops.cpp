@@ -5,6 +5,8 @@
 #endif
 
 // Afterwards, to show that stepprof's own declarations do not clash with it.
+#include <fcntl.h>
+#include <io.h>
 #include <windows.h>
 
 #include <cstdlib>
@@ -84,5 +86,12 @@ SCENARIO(threads_and_dlls) {
 }
 
 SCENARIO(loop_in_a_dll) { call_dll("libtrainer.dll"); }
+
+SCENARIO(closes_stderr) {
+  take_steps(1);
+  _close(2);
+  if (_open("weights.bin", _O_WRONLY | _O_CREAT, 0600) != 2) std::abort();
+  take_steps(1);
+}
 
 SCENARIO(until_killed) { take_steps(60000); }

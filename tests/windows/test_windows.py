@@ -103,3 +103,9 @@ def test_a_trigger_file_captures_a_live_job(tmp_path, xprof):
             job.kill()
     assert len(Profile(profiles_in(logdir)[0]).steps) == 4
     assert xprof.overview(profiles_in(logdir)[0]).steps
+
+
+def test_messages_stay_out_of_a_file_that_takes_the_place_of_stderr(run, wine):
+    outcome = wine("closes_stderr")
+    assert (run.folder / "weights.bin").read_bytes() == b""
+    assert "open with" in (outcome.logdir / "stepprof.log").read_text()

@@ -6,7 +6,7 @@
 #include <climits>
 #include <cstdlib>
 #include <stepprof/detail/front/payload.hpp>
-#include <stepprof/detail/recorder/collect/notices.hpp>
+#include <stepprof/detail/recorder/collect/messages.hpp>
 #include <stepprof/detail/sources/gpu/nvtx_abi.hpp>
 
 #include "run/protocol.hpp"

@@ -11,7 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <stepprof/detail/base/parsing.hpp>
-#include <stepprof/detail/recorder/collect/notices.hpp>
+#include <stepprof/detail/recorder/collect/messages.hpp>
 
 namespace stepprof::detail::run {
 namespace {

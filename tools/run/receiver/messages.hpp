@@ -7,7 +7,7 @@
 #include <atomic>
 #include <stepprof/detail/front/hub.hpp>
 #include <stepprof/detail/os/failure.hpp>
-#include <stepprof/detail/recorder/collect/notices.hpp>
+#include <stepprof/detail/recorder/collect/messages.hpp>
 #include <string>
 
 #include "run/protocol.hpp"

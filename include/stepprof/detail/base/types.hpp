@@ -99,9 +99,18 @@ STEPPROF_DETAIL_HOT To bit_copy(const From& from) noexcept {
   return to;
 }
 
-// A function, so that a cast in a macro does not trip the user's -Wuseless-cast.
+// This is a function so that a cast in a macro does not trip the user's -Wuseless-cast.
 template <class Number>
 STEPPROF_DETAIL_HOT constexpr double to_double(const Number& number) noexcept {
+  return static_cast<double>(number);
+}
+
+// A plain cast of a number that is too large or too small for a double would raise a floating-point exception.
+STEPPROF_DETAIL_HOT double to_double(long double number) noexcept {
+  const long double size = __builtin_fabsl(number);
+  if (__builtin_isless(size, static_cast<long double>(__DBL_MIN__))) return 0;
+  if (__builtin_isgreater(size, static_cast<long double>(__DBL_MAX__)))
+    return __builtin_signbit(number) ? -__builtin_huge_val() : __builtin_huge_val();
   return static_cast<double>(number);
 }
 

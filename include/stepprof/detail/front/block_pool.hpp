@@ -41,6 +41,11 @@ class BlockPool {
 
   STEPPROF_DETAIL_LOCAL std::size_t bytes() const noexcept { return capacity_ * block_bytes_; }
 
+  // Returns how much of the memory has ever been in use, and so is resident.
+  STEPPROF_DETAIL_LOCAL std::size_t touched_bytes() const noexcept {
+    return touched_.load(std::memory_order_relaxed) * block_bytes_;
+  }
+
   // Blocks already in use stay in use.
   STEPPROF_DETAIL_LOCAL void limit_to(std::size_t bytes) noexcept {
     const std::size_t blocks = bytes / block_bytes_;
@@ -71,7 +76,7 @@ class BlockPool {
 
   // Takes the page faults of the first `bytes` on the calling thread, so that recording threads do not.
   STEPPROF_DETAIL_LOCAL void warm(std::size_t bytes) noexcept {
-    while (touched_.load(std::memory_order_relaxed) * block_bytes_ < bytes) {
+    while (touched_bytes() < bytes) {
       Block* block = take_untouched();
       if (block == nullptr) return;
       __builtin_memset(block->words(), 0, block_words() * sizeof(Word));

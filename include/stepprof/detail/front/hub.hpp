@@ -20,7 +20,8 @@ inline constexpr Gate kTracking = 1;        // Steps are being counted, so input
 inline constexpr Gate kRecording = 2;       // A capture is open.
 inline constexpr Gate kMonotonicClock = 4;  // Ticks are nanoseconds, because the cycle counter is unreliable.
 inline constexpr Gate kNvtx = 8;            // A tool listens to NVTX ranges.
-inline constexpr Gate kSlowPath = kMonotonicClock | kNvtx;
+inline constexpr Gate kSignals = 16;        // Stacks may be sampled by a signal, so each thread needs a signal stack.
+inline constexpr Gate kSlowPath = kMonotonicClock | kNvtx | kSignals;
 
 // A mistake that a marker can notice. A marker may not print, so it sets a bit, and the collector reports the mistake.
 enum class Misuse : std::uint8_t {

@@ -96,7 +96,7 @@ class Payload {
     } else {
       static_assert(std::is_convertible_v<const Value&, double>,
                     "stepprof: an argument's value is an integer, a floating-point number, a bool or a string");
-      add_number(FieldType::kDouble, key, bit_copy<Word>(static_cast<double>(value)));
+      add_number(FieldType::kDouble, key, bit_copy<Word>(to_double(value)));
     }
   }
 

@@ -7,6 +7,13 @@
 
 namespace stepprof::detail {
 
+// Holds one bit for each Kind.
+using KindMask = std::uint8_t;
+
+STEPPROF_DETAIL_HOT constexpr KindMask mask_of(Kind kind) noexcept {
+  return static_cast<KindMask>(1U << index_of(kind));
+}
+
 // How many scopes of each kind are open, and so what this moment counts as.
 class KindDepths {
  public:
@@ -16,6 +23,9 @@ class KindDepths {
   STEPPROF_DETAIL_HOT void leave(Kind kind) noexcept {
     if (depths_[index_of(kind)] > 0) --depths_[index_of(kind)];
   }
+  STEPPROF_DETAIL_HOT void leave_all(Kind kind) noexcept { depths_[index_of(kind)] = 0; }
+  STEPPROF_DETAIL_HOT bool is_open(Kind kind) const noexcept { return depths_[index_of(kind)] > 0; }
+
   STEPPROF_DETAIL_HOT Kind phase() const noexcept {
     if (depths_[index_of(Kind::kAside)] > 0) return Kind::kAside;
     if (depths_[index_of(Kind::kInput)] > 0) return Kind::kInput;
@@ -38,6 +48,7 @@ class PhaseClock {
   STEPPROF_DETAIL_LOCAL PhaseClock() = default;
 
   STEPPROF_DETAIL_HOT void enter(Kind kind, Ticks now, Ticks join_gap) noexcept {
+    if (!depths_.is_open(kind)) spent_before_open_[index_of(kind)] = reading_.spent[index_of(kind)];
     depths_.enter(kind);
     change_phase(now, join_gap);
   }
@@ -50,6 +61,17 @@ class PhaseClock {
   // For a scope that turns out to have ended at `end`. What has been counted since then stays counted.
   STEPPROF_DETAIL_HOT void leave_late(Kind kind, Ticks end) noexcept {
     leave(kind, end > reading_.at ? end : reading_.at, 0);
+  }
+
+  // Takes back the time of the open scopes of the current phase, as far as it lies after `step_start`, and treats them
+  // as closed. That time then counts as compute.
+  STEPPROF_DETAIL_LOCAL void disown_open_scopes(Ticks now, const PhaseReading& step_start) noexcept {
+    const std::size_t kind = index_of(phase());
+    advance(now);
+    reading_.spent[kind] =
+        spent_before_open_[kind] > step_start.spent[kind] ? spent_before_open_[kind] : step_start.spent[kind];
+    depths_.leave_all(phase());
+    phase_.store(depths_.phase(), std::memory_order_relaxed);
   }
 
   STEPPROF_DETAIL_HOT Kind phase() const noexcept { return phase_.load(std::memory_order_relaxed); }
@@ -104,6 +126,7 @@ class PhaseClock {
   PhaseReading lead_in_{};  // The start of the latest unbroken run of input,
   Ticks lead_in_end_ = 0;   // and its end: 0 if there has been none since the last cut.
   Ticks last_input_length_ = 0;
+  Ticks spent_before_open_[kKindCount] = {};  // Each total as it was when the outermost open scope of its kind began.
 };
 
 }  // namespace stepprof::detail

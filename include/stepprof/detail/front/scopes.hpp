@@ -10,6 +10,8 @@ STEPPROF_DETAIL_HOT bool is_tracking() noexcept { return (gate() & kTracking) !=
 
 // What few scopes need is out of line, behind one test.
 STEPPROF_DETAIL_COLD Ticks begin_slowly(Gate state, const char* name, std::size_t size) noexcept {
+  if ((state & kSignals) != 0 && (thread_link.state == nullptr || !thread_link.state->has_signal_stack))
+    attach_this_thread();
   if ((state & kNvtx) != 0) {
     // The gate was read without order. This read pairs with its release, and so sees the tool's functions.
     static_cast<void>(hub().gate.load(std::memory_order_acquire));

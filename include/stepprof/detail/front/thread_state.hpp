@@ -72,6 +72,7 @@ struct ThreadState {
 
   // A change of phase from this time on reads the thread's CPU clock first.
   Ticks next_cpu_reading = ~Ticks{0};
+  bool has_signal_stack = false;
   void* pushed_scopes = nullptr;  // Points to the thread's PushedStack, once C code has pushed a scope.
   // Allocations have a queue of their own, so that they and the scopes have separate caps.
   RecordQueue allocations;

@@ -6,6 +6,7 @@
 #include <csetjmp>
 #include <cstdlib>
 #include <new>
+#include <stepprof/detail/os/quiet_floats.hpp>
 #include <stepprof/detail/os/thread_key.hpp>
 
 namespace stepprof::detail {
@@ -65,6 +66,7 @@ __attribute__((noinline)) inline bool run_guarded(void (*work)(const void*), con
 }
 
 inline bool run_unnoticed(void (*work)(const void*), const void* context) noexcept {
+  const os::QuietFloats quiet;
   const int saved_errno = errno;
   int cancel_state = 0;
   ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -79,8 +81,8 @@ void run_work(const void* work) {
   (*static_cast<const Work*>(work))();
 }
 
-// Runs work that allocates. Running out of memory ends the work, not the job; errno is left as it was, and a
-// cancellation of the thread waits for the program's own code.
+// Runs work that allocates, and returns whether it finished. Running out of memory ends the work and not the job. errno
+// and the floating-point environment stay as they were, and a cancellation of the thread waits until afterwards.
 template <class Work>
 bool try_run(Work work) noexcept {
   return run_unnoticed(run_work<Work>, &work);

@@ -15,7 +15,15 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-inline String error_text(int error) { return std::strerror(error); }
+inline String error_text(int error) {
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 32
+  // strerror() calls malloc to translate the text, if the program has set a locale.
+  const char* text = ::strerrordesc_np(error);
+  return text != nullptr ? text : "error " + decimal(error);
+#else
+  return std::strerror(error);
+#endif
+}
 
 inline bool means_full(int error) noexcept {
 #if defined(EDQUOT)
@@ -24,12 +32,11 @@ inline bool means_full(int error) noexcept {
   return error == ENOSPC || error == EFBIG;
 }
 
-// A file that did not exist before. It remembers its first failure, so a writer need only check close().
+// A file that is being written. It remembers its first failure, so a writer need only check close().
 class NewFile {
  public:
-  // Without `is_new`, it goes on with one that this process made earlier.
-  explicit NewFile(const String& path, bool is_new = true)
-      : descriptor_(open_to_write(path, is_new)), error_(descriptor_ < 0 ? errno : 0) {}
+  explicit NewFile(const String& path, OpenMode mode = OpenMode::kCreate)
+      : descriptor_(open_to_write(path, mode)), error_(descriptor_ < 0 ? errno : 0) {}
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile() { close(); }

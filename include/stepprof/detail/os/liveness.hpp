@@ -3,7 +3,7 @@
 
 #include <stepprof/detail/base/text.hpp>
 #include <stepprof/detail/os/process.hpp>
-#include <stepprof/detail/os/process_status.hpp>
+#include <stepprof/detail/os/system_files.hpp>
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -16,7 +16,7 @@ inline String process_table_name() {
 
 // For another process to pass to is_known_gone().
 inline String process_address() {
-  const String status = read_small_file("/proc/self/stat").value_or("");
+  const String status = read_system_file("/proc/self/stat");
   return status.substr(0, status.find(' ')) + ' ' + process_table_name();
 }
 

@@ -7,8 +7,8 @@
 #endif
 
 #include <stepprof/detail/os/own_threads.hpp>
-#include <stepprof/detail/os/process_status.hpp>
 #include <stepprof/detail/os/run_queue.hpp>
+#include <stepprof/detail/os/system_files.hpp>
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -61,7 +61,7 @@ class CpuLimit {
  public:
   // `root` is put before every path.
   explicit CpuLimit(const String& root = "") {
-    const String groups = read_small_file(root + "/proc/self/cgroup").value_or("");
+    const String groups = read_system_file(root + "/proc/self/cgroup");
     for (std::string_view lines = groups; !lines.empty();) {
       std::string_view path = take_until(lines, '\n');
       take_until(path, ':');
@@ -77,15 +77,13 @@ class CpuLimit {
   std::int64_t millicores() const noexcept { return millicores_; }
 
   Nanos throttled_ns() const {
-    const String stat = millicores_ > 0 ? read_small_file(folder_ + "/cpu.stat").value_or("") : "";
+    const String stat = millicores_ > 0 ? read_system_file(folder_ + "/cpu.stat") : "";
     return number_after(stat, "throttled_usec") * kMicrosecond + number_after(stat, "throttled_time");
   }
 
  private:
   void consider(const String& folder) {
-    const auto read = [&folder](const char* name) {
-      return String(trimmed(read_small_file(folder + name).value_or("")));
-    };
+    const auto read = [&folder](const char* name) { return String(trimmed(read_system_file(folder + name))); };
     String both = read("/cpu.max");
     if (both.empty()) both = read("/cpu.cfs_quota_us") + ' ' + read("/cpu.cfs_period_us");
     std::string_view rest = both;

@@ -1,8 +1,8 @@
 // How much of the process is in physical memory.
 #pragma once
 
-#include <stepprof/detail/base/parsing.hpp>
 #include <stepprof/detail/os/files.hpp>
+#include <stepprof/detail/os/system_files.hpp>
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -19,17 +19,12 @@ inline Resident resident_memory() {
   if (win32::memory_counters(-1, &counters, sizeof(counters)) == 0) return {};
   return {static_cast<std::int64_t>(counters.working_set), static_cast<std::int64_t>(counters.peak_working_set)};
 #else
-  const String status = read_small_file("/proc/self/status").value_or("");
-  Resident resident;
-  for (std::string_view lines = status; !lines.empty();) {
-    std::string_view line = take_until(lines, '\n');
-    const std::string_view key = take_until(line, ':');
-    if (key != "VmRSS" && key != "VmHWM") continue;
-    line = trimmed(line);
-    (key == "VmRSS" ? resident.bytes : resident.peak_bytes) =
-        1024 * parse_whole_number(take_until(line, ' ')).value_or(0);
-  }
-  return resident;
+  const String status = read_system_file("/proc/self/status");
+  const auto bytes_of = [&status](std::string_view key) {
+    std::string_view kibibytes = status_field(status, key);
+    return 1024 * parse_whole_number(take_until(kibibytes, ' ')).value_or(0);
+  };
+  return {bytes_of("VmRSS"), bytes_of("VmHWM")};
 #endif
 }
 

@@ -2,35 +2,24 @@
 #pragma once
 
 #if defined(__linux__)
-#include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 #endif
 
-#include <cerrno>
-#include <stepprof/detail/base/parsing.hpp>
+#include <stepprof/detail/os/system_files.hpp>
 
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// `path` is a thread's schedstat. Negative where the kernel keeps no count. The count grows as the thread gets a core,
-// so it is fresh for a thread that asks for itself. It neither allocates nor is a point of cancellation.
-inline Nanos read_run_queue_ns([[maybe_unused]] const char* path) noexcept {
-#if defined(__linux__)
-  const int saved_errno = errno;
+// `path` is a thread's schedstat. Returns a negative number where the kernel keeps no count. The count grows as the
+// thread gets a core, so it is up to date for a thread that asks for its own.
+inline Nanos read_run_queue_ns(const char* path) noexcept {
   char bytes[96];
-  const long descriptor = ::syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-  const long size = descriptor >= 0 ? ::syscall(SYS_read, descriptor, bytes, sizeof(bytes)) : 0;
-  if (descriptor >= 0) ::syscall(SYS_close, descriptor);
-  errno = saved_errno;
-  // Time on a core, time waiting for one, and the number of turns. All are 0 while the count is switched off.
-  std::string_view fields(bytes, size > 0 ? static_cast<std::size_t>(size) : 0);
+  // The fields are the time on a core, the time waiting for one, and the number of turns. All are 0 while the kernel
+  // does not count them.
+  std::string_view fields = read_system_file(path, bytes);
   take_until(fields, ' ');
   const auto waited = parse_whole_number(take_until(fields, ' '));
-  if (waited && trimmed(fields) != "0") return *waited;
-#endif
-  return -1;
+  return waited && trimmed(fields) != "0" ? *waited : -1;
 }
 
 inline Nanos own_run_queue_ns() noexcept { return read_run_queue_ns("/proc/thread-self/schedstat"); }

@@ -34,11 +34,7 @@ inline void sleep_for(Nanos duration) noexcept {
   ::nanosleep(&time, nullptr);
 }
 
-// Set on stepprof's own threads. They record nothing, even if they run into the program's scopes, as in its allocator.
-inline const ThreadKey& own_thread_mark() noexcept {
-  static const ThreadKey key(nullptr);
-  return key;
-}
+inline bool is_own_thread() noexcept { return OwnThreads::all.contains(this_thread_id()); }
 
 // Takes none of the program's signals, and neither its CPU pinning nor its real-time priority. Detached unless joined.
 class BackgroundThread {
@@ -51,7 +47,6 @@ class BackgroundThread {
   // Returns an errno value. `name` has at most 15 bytes, and starts with "stepprof-".
   template <class Body>
   int start(const char* name, Body body) {
-    own_thread_mark();  // Made here, where waiting for its guard is harmless.
     auto* task = new (Heap::allocate(sizeof(Task<Body>))) Task<Body>{name, std::move(body)};
     const int error = start_unobtrusive_thread(handle_, &Task<Body>::run, task);
     if (error != 0) task->destroy();
@@ -75,9 +70,9 @@ class BackgroundThread {
 
     static void* run(void* self) {
       auto* task = static_cast<Task*>(self);
-      own_thread_mark().set(task);
-      name_this_thread(task->name);
+      const QuietFloats quiet;  // The thread has inherited the program's traps.
       OwnThreads::enter(this_thread_id());
+      name_this_thread(task->name);
       task->body();
       task->destroy();
       OwnThreads::leave(this_thread_id());

@@ -19,6 +19,13 @@ inline constexpr std::string_view kEventFile = "events.out.tfevents.0.stepprof.p
 // While this is in a run's folder, the viewer answers from its cache even after the profile has been replaced.
 inline constexpr std::string_view kCacheMarker = "cache_version.txt";
 
+// Returns whether the viewer made this file in a run's folder, and can make it again.
+inline bool is_cache_file(std::string_view name) noexcept {
+  return name == kCacheMarker || name == ".cached_tools.json" ||
+         (!contains(name, ".xplane") &&
+          ((contains(name, ".op_stats") && ends_with(name, ".pb")) || ends_with(name, ".SSTABLE")));
+}
+
 inline constexpr std::string_view kHostPlane = "/host:CPU";
 // If a plane with this prefix exists, the overview ignores the host's events. If it has no steps, the page has none.
 inline constexpr std::string_view kGpuPlanePrefix = "/device:GPU:";

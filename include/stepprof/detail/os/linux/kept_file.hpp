@@ -1,8 +1,8 @@
-// Descriptors that stay open inside someone else's program.
+// Descriptors that stay open for a while, in a thread that may have to share the program's table of them.
 //
 // The program may close every descriptor and reuse the numbers. So ours move far above the numbers that it is likely
-// to get, and each is checked to be the same file before it is used or closed. The calls go straight to the kernel,
-// past sanitizers and preloaded I/O tracers, which allocate and which assume one table of descriptors.
+// to get, and each is checked to be the same file before it is used or closed. The calls go straight to the kernel, for
+// the reason given in os/system_files.hpp.
 #pragma once
 
 #include <fcntl.h>
@@ -22,7 +22,12 @@ namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 class KeptFile {
+  struct Slot;
+
  public:
+  // Refers to the file from a signal handler. It stays safe to use after the file has been closed.
+  using Handle = const Slot*;
+
   KeptFile() = default;
   KeptFile(const KeptFile&) = delete;
   KeptFile& operator=(const KeptFile&) = delete;
@@ -33,12 +38,24 @@ class KeptFile {
     close();
     struct stat status {};
     if (!get_status(AT_FDCWD, path, status) || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) return false;
-    // No program appends to what it only reads. So these flags show that the number has not been reused already.
+    if (unrecognised_files.load(std::memory_order_relaxed) >= kMaxUnrecognisedFiles) return false;
+    // The program may have closed the new descriptor and reused its number already. It is ours if it is the file that
+    // the path led to, or has flags that no program would use. Old gVisor drops the flags, and /proc may renumber
+    // files.
     constexpr long kMark = O_RDONLY | O_NONBLOCK | O_APPEND;
     const auto opened = static_cast<int>(::syscall(SYS_openat, AT_FDCWD, path, kMark | O_CLOEXEC));
     const std::uint64_t identity = identify(opened, false);
-    return opened >= 0 && (::syscall(SYS_fcntl, opened, F_GETFL) & (kMark | O_ACCMODE)) == kMark &&
-           keep(opened, identity, false);
+    if (identity == 0) return false;
+    if (identity == identity_of(status) || (::syscall(SYS_fcntl, opened, F_GETFL) & (kMark | O_ACCMODE)) == kMark)
+      return keep(opened, identity, false);
+    unrecognised_files.fetch_add(1, std::memory_order_relaxed);
+    return false;
+  }
+
+  // Returns whether another file may stay open. Some places are held back for files that are closed again at once.
+  static bool has_room_to_spare() noexcept {
+    const std::size_t places = usable_numbers() / 4;
+    return open_files.load(std::memory_order_relaxed) + std::min<std::size_t>(places / 2, 16) < places;
   }
 
   bool adopt_perf_event(int opened) noexcept {
@@ -47,7 +64,9 @@ class KeptFile {
   }
 
   // Negative if it is not open, or if the program has closed it.
-  int descriptor() const noexcept { return slot_ != nullptr ? slot_->checked() : -1; }
+  int descriptor() const noexcept { return descriptor_of(slot_); }
+  static int descriptor_of(Handle handle) noexcept { return handle != nullptr ? handle->checked() : -1; }
+  Handle handle() const noexcept { return slot_; }
 
   // Like pread, with no check: it cannot disturb another file.
   static std::size_t read_from(int descriptor, std::uint64_t offset, void* bytes, std::size_t size) noexcept {
@@ -55,7 +74,9 @@ class KeptFile {
   }
 
   void close() noexcept {
-    if (slot_ != nullptr) std::exchange(slot_, nullptr)->close();
+    if (slot_ == nullptr) return;
+    std::exchange(slot_, nullptr)->close();
+    open_files.fetch_sub(1, std::memory_order_relaxed);
   }
 
   // For a forked child, which must not be able to read its parent's memory.
@@ -69,20 +90,27 @@ class KeptFile {
 
  private:
   static constexpr std::size_t kSlotCount = 256;
+  // A descriptor that is not recognised as ours cannot be closed. Should a system never show them as ours, this bounds
+  // the leak.
+  static constexpr int kMaxUnrecognisedFiles = 8;
+  static inline std::atomic<int> unrecognised_files{0};
+  static inline std::atomic<std::size_t> open_files{0};
 
   struct Slot {
-    int checked() const noexcept { return identity != 0 && identify(number, is_perf_event) == identity ? number : -1; }
+    int checked() const noexcept {
+      return identity != 0 && identify(number, is_perf_event) == identity ? number.load() : -1;
+    }
 
     void close() noexcept {
-      if (checked() >= 0) ::syscall(SYS_close, number);
+      if (checked() >= 0) ::syscall(SYS_close, number.load());
       identity = 0;
       is_taken.store(false, std::memory_order_release);
     }
 
     std::atomic<bool> is_taken{false};  // Whoever sets it owns the rest.
     bool is_perf_event = false;
-    int number = 0;
-    std::uint64_t identity = 0;
+    std::atomic<int> number{0};  // These two are atomic because a signal handler may read them.
+    std::atomic<std::uint64_t> identity{0};
   };
 
   static Slot (&slots() noexcept)[kSlotCount] {
@@ -96,15 +124,23 @@ class KeptFile {
     struct stat status {};
     if (descriptor < 0) return 0;
     if (is_perf_event) return ::syscall(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, &id) == 0 ? id : 0;
-    return get_status(descriptor, "", status) ? status.st_ino * 0x9e3779b97f4a7c15U + status.st_dev : 0;
+    return get_status(descriptor, "", status) ? identity_of(status) : 0;
+  }
+
+  static std::uint64_t identity_of(const struct stat& status) noexcept {
+    return status.st_ino * 0x9e3779b97f4a7c15U + status.st_dev;
+  }
+
+  // Only the top quarter of these numbers is used, which is the last that the program would get to.
+  static std::size_t usable_numbers() noexcept {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    return std::min<std::size_t>(limit.rlim_cur, 4 * kSlotCount);
   }
 
   bool keep(int opened, std::uint64_t identity, bool is_perf_event) noexcept {
     if (opened < 0 || identity == 0) return false;
-    rlimit limit{};
-    ::getrlimit(RLIMIT_NOFILE, &limit);
-    // At most a quarter of what the program may open, and the last that it would get to.
-    const std::size_t numbers = std::min<std::size_t>(limit.rlim_cur, 4 * kSlotCount);
+    const std::size_t numbers = usable_numbers();
     const auto moved = static_cast<int>(::syscall(SYS_fcntl, opened, F_DUPFD_CLOEXEC, numbers - numbers / 4));
     if (identify(opened, is_perf_event) == identity) ::syscall(SYS_close, opened);
     const bool is_same_file = identify(moved, is_perf_event) == identity;
@@ -114,6 +150,7 @@ class KeptFile {
       slot_->is_perf_event = is_perf_event;
       slot_->number = moved;
       slot_->identity = identity;
+      open_files.fetch_add(1, std::memory_order_relaxed);
       return true;
     }
     if (moved >= 0) ::syscall(SYS_close, moved);
@@ -122,14 +159,6 @@ class KeptFile {
 
   Slot* slot_ = nullptr;
 };
-
-// Gives the calling thread an empty table of descriptors of its own, which the program and its children cannot see.
-// It needs Linux 5.9, and the call is rare enough for a system-call filter not to expect it.
-inline void use_own_descriptor_table() noexcept {
-  constexpr long kCloseRange = 436;
-  constexpr unsigned kUnshare = 2;
-  ::syscall(kCloseRange, 0U, ~0U, kUnshare);
-}
 
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail::os

@@ -52,8 +52,18 @@ class SignalSamples {
     return ::sigaction(kSampleSignal, nullptr, &action) == 0 && action.sa_sigaction == &on_signal;
   }
 
-  // The handler copies stacks from this descriptor of kMemoryFile, since it cannot know where a stack ends.
-  static void read_stacks_from(int descriptor) noexcept { memory_.store(descriptor, std::memory_order_relaxed); }
+  // The handler copies stacks through kMemoryFile, because it cannot know where a stack ends. It runs on the program's
+  // threads, so one of those has to open the file, before any timer is armed.
+  static void open_memory(KeptFile& file) noexcept {
+    file.open(kMemoryFile);
+    memory_.store(file.handle());
+  }
+
+  static void close_memory(KeptFile& file) noexcept {
+    KeptFile::Handle own = file.handle();
+    memory_.compare_exchange_strong(own, nullptr);
+    file.close();
+  }
 
   // False if there is none. The sample's cpu_ns is left to the caller: it stands for `periods` of the thread's timer.
   static bool take(std::uint32_t thread, RunningSample& sample, int& periods) noexcept {
@@ -104,13 +114,18 @@ class SignalSamples {
     // The C library keeps a thread's own data just above its stack. What lies beyond may be a device's memory.
     const std::uint64_t room =
         std::min<std::uint64_t>(bit_copy<std::uint64_t>(::pthread_self()) - top, kStackCopyBytes);
-    sample.stack_size = KeptFile::read_from(memory_.load(std::memory_order_relaxed), top, sample.stack, room);
+    const int kept = KeptFile::descriptor_of(memory_.load());
+    // If the program has closed the file, it is opened for just this sample.
+    const int memory =
+        kept >= 0 ? kept : static_cast<int>(::syscall(SYS_openat, AT_FDCWD, kMemoryFile, O_RDONLY | O_CLOEXEC));
+    sample.stack_size = KeptFile::read_from(memory, top, sample.stack, room);
+    if (memory != kept) ::syscall(SYS_close, memory);
   }
 
   static inline std::atomic<Slot*> slots_{nullptr};
   // Each slot is free, busy, or holds a sample of the thread with this id. Whoever makes it busy owns it.
   static inline std::atomic<std::uint32_t> owners_[kSlotCount] = {};
-  static inline std::atomic<int> memory_{-1};
+  static inline std::atomic<KeptFile::Handle> memory_{nullptr};
   static inline std::atomic<std::uint64_t> lost_{0};
 };
 

@@ -18,12 +18,16 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// These four return -1 and set errno on failure.
-inline int open_to_write(const String& path, bool is_new) noexcept {
-  // The lowest free number is the one that the program gets next, should it close all descriptors, and the one that it
-  // prints to if it has closed its output. Past 63, the kernel would stop to enlarge its table.
+enum class OpenMode : std::uint8_t { kCreate, kExisting, kAppend };
+
+// The next four return -1 and set errno on failure.
+inline int open_to_write(const String& path, OpenMode mode) noexcept {
+  // Where this thread shares the program's descriptors, the lowest free number is the one that the program gets next,
+  // and the one that it prints to if it has closed its output. Past 63, the kernel would stop to enlarge its table.
   constexpr int kSeldomUsed = 48;
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | (is_new ? O_CREAT | O_EXCL : O_NONBLOCK), 0666);
+  const bool is_new = mode == OpenMode::kCreate;
+  const int flags = is_new ? O_CREAT | O_EXCL : mode == OpenMode::kAppend ? O_CREAT | O_APPEND | O_NOFOLLOW : 0;
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | flags, 0666);
   if (descriptor < 0 || descriptor >= kSeldomUsed) return descriptor;
   int moved = ::fcntl(descriptor, F_DUPFD_CLOEXEC, kSeldomUsed);
   if (moved < 0) moved = ::fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -87,7 +91,7 @@ inline int rename_file(const String& from, const String& to) noexcept {
   return std::rename(from.c_str(), to.c_str()) == 0 ? 0 : errno;
 }
 
-inline void remove_file(const String& path) noexcept { ::unlink(path.c_str()); }
+inline bool remove_file(const String& path) noexcept { return ::unlink(path.c_str()) == 0; }
 
 inline void remove_folder_if_empty(const String& path) noexcept { ::rmdir(path.c_str()); }
 
@@ -101,27 +105,32 @@ inline void refresh_folder(const String& path) noexcept {
   if (descriptor >= 0) ::close(descriptor);
 }
 
-inline Vector<String> list_folder(const String& path) {
-  Vector<String> names;
-  const auto add = [&names](std::string_view name) {
-    if (name != "." && name != "..") names.emplace_back(name);
+// Calls visit(name) for each entry of the folder but "." and "..".
+template <class Visit>
+void for_each_entry(const char* path, Visit visit) {
+  const auto offer = [&visit](const char* name) {
+    if (std::string_view(name) != "." && std::string_view(name) != "..") visit(name);
   };
 #if defined(__linux__)
-  // Not opendir, which calls malloc.
-  const int folder = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder < 0) return names;
+  // opendir() would call malloc.
+  struct Folder {
+    long descriptor;
+    ~Folder() { ::syscall(SYS_close, descriptor); }
+  } const folder{::syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   alignas(dirent64) char entries[4096];
-  for (long size = 0; (size = ::syscall(SYS_getdents64, folder, entries, sizeof(entries))) > 0;) {
+  for (long size = 0; (size = ::syscall(SYS_getdents64, folder.descriptor, entries, sizeof(entries))) > 0;) {
     for (const char* at = entries; at < entries + size; at += reinterpret_cast<const dirent64*>(at)->d_reclen)
-      add(at + offsetof(dirent64, d_name));
+      offer(at + offsetof(dirent64, d_name));
   }
-  ::close(folder);
 #else
-  if (DIR* folder = ::opendir(path.c_str())) {
-    while (const dirent* entry = ::readdir(folder)) add(entry->d_name);
-    ::closedir(folder);
-  }
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path), ::closedir);
+  while (const dirent* entry = folder ? ::readdir(folder.get()) : nullptr) offer(entry->d_name);
 #endif
+}
+
+inline Vector<String> list_folder(const String& path) {
+  Vector<String> names;
+  for_each_entry(path.c_str(), [&names](const char* name) { names.emplace_back(name); });
   return names;
 }
 

@@ -9,7 +9,7 @@
 #include <ctime>
 #include <stepprof/detail/base/parsing.hpp>
 #include <stepprof/detail/os/posix/fork_barrier.hpp>
-#include <stepprof/detail/os/process_status.hpp>
+#include <stepprof/detail/os/system_files.hpp>
 #include <string_view>
 
 #if !defined(__GLIBC__)
@@ -40,7 +40,7 @@ inline String ancestor_argument(std::string_view flag) {
   const String word = String(1, '\0').append(flag) + '\0';
   String id = decimal(::getppid());
   for (int generation = 0; generation < 4 && !id.empty(); ++generation) {
-    const String command = read_small_file("/proc/" + id + "/cmdline").value_or("");
+    const String command = read_system_file("/proc/" + id + "/cmdline");
     const std::size_t found = command.find(word);
     if (found != String::npos) {
       const std::size_t begin = found + word.size();

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,24 +17,30 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Without one, the first file that the program opens gets descriptor 2.
-inline bool began_without_stderr = false;
+// What descriptor 2 was as the module loaded.
+inline bool began_with_stderr = false;
+inline struct stat first_stderr {};
 
-__attribute__((constructor(101), used)) inline void look_for_stderr() noexcept {
+__attribute__((constructor(101), used)) inline void remember_stderr() noexcept {
   const int saved_errno = errno;
-  if (::fcntl(STDERR_FILENO, F_GETFD) < 0) began_without_stderr = true;
+  began_with_stderr = ::fstat(STDERR_FILENO, &first_stderr) == 0;
   errno = saved_errno;
 }
 
-// A stderr that was redirected keeps its stream, and is inherited across exec. A file that merely took its number
-// after an fclose() does not keep the stream, and one opened with O_CLOEXEC is not inherited.
-inline bool has_stderr() noexcept {
-  return !began_without_stderr && ::fileno(stderr) >= 0 && ::fcntl(STDERR_FILENO, F_GETFD) == 0;
+// After close(2), the next file that the program opens gets that number, and it may be the program's weights. So any
+// other file than the first must look like a redirection: it is a terminal or a log, and stdio and exec keep it.
+inline bool is_stderr_safe() noexcept {
+  struct stat now {};
+  if (!began_with_stderr || ::fstat(STDERR_FILENO, &now) != 0) return false;
+  if (now.st_dev == first_stderr.st_dev && now.st_ino == first_stderr.st_ino) return true;
+  return ::fileno(stderr) >= 0 && ::fcntl(STDERR_FILENO, F_GETFD) == 0 &&
+         (::isatty(STDERR_FILENO) != 0 || (::fcntl(STDERR_FILENO, F_GETFL) & O_APPEND) != 0);
 }
 
-// One write, so that ranks' lines do not mix.
-inline void write_to_stderr(std::string_view text) noexcept {
-  if (!has_stderr()) return;
+// Returns false, and writes nothing, if descriptor 2 may be one of the program's own files. The text goes out in as few
+// writes as possible, so that the lines of ranks do not mix.
+inline bool write_to_stderr(std::string_view text) noexcept {
+  if (!is_stderr_safe()) return false;
   // A closed pipe, a limit on file size or a job in the background must not end or stop the program.
   constexpr int kCausedByWriting[] = {SIGPIPE, SIGXFSZ, SIGTTOU};
   sigset_t blocked;
@@ -58,6 +65,7 @@ inline void write_to_stderr(std::string_view text) noexcept {
     ::sigwait(&blocked, &caused);
   }
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return true;
 }
 
 }  // namespace STEPPROF_DETAIL_BACKEND

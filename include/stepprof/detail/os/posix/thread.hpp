@@ -13,6 +13,7 @@
 #include <stepprof/detail/os/files.hpp>
 #include <stepprof/detail/os/modules.hpp>
 #include <stepprof/detail/os/posix/fork_barrier.hpp>
+#include <stepprof/detail/os/system_files.hpp>
 
 #if defined(__linux__)
 #include <sys/syscall.h>
@@ -31,19 +32,28 @@ inline std::uint32_t this_thread_id() noexcept {
 
 // Empty if the thread has ended or the system does not say.
 inline String name_of_thread(std::uint32_t id) {
-  String name = read_small_file("/proc/self/task/" + decimal(id) + "/comm").value_or("");
+  String name = read_system_file("/proc/self/task/" + decimal(id) + "/comm");
   if (!name.empty()) name.pop_back();
   return name;
 }
 
-// Whether main() has ended with pthread_exit(), and `count` threads are all that is left of the process.
-inline bool only_threads_left_are(int count) noexcept {
+// Returns whether main() has ended with pthread_exit(), and only stepprof's threads are left. They are told by name, as
+// another release's recorder may have some too. It does not allocate, because memory may have run out.
+inline bool only_own_threads_are_left() noexcept {
   char bytes[4096];
-  const std::string_view status(bytes, static_cast<std::size_t>(std::max<std::ptrdiff_t>(
-                                           read_start("/proc/self/status", bytes, sizeof(bytes)), 0)));
-  char threads[32];
-  std::snprintf(threads, sizeof(threads), "\nThreads:\t%d\n", count + 1);
-  return contains(status, "\nState:\tZ") && contains(status, threads);
+  if (!starts_with(status_field(read_system_file("/proc/self/status", bytes), "State"), "Z")) return false;
+  int own = 0;
+  int all = 0;
+  for_each_entry("/proc/self/task", [&](const char* id) {
+    char path[300];
+    std::snprintf(path, sizeof(path), "/proc/self/task/%s/comm", id);
+    own +=
+        std::strtol(id, nullptr, 10) == ::getpid() || starts_with(read_system_file(path, bytes), "stepprof-") ? 1 : 0;
+    ++all;
+  });
+  // The list can miss a thread if others end while it is read, so the kernel's count must agree.
+  const auto counted = parse_whole_number(status_field(read_system_file("/proc/self/status", bytes), "Threads"));
+  return own == all && counted == all;
 }
 
 // Tells whether the thread that made it still exists. Only Linux says when a thread is gone.

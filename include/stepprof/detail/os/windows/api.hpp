@@ -38,6 +38,16 @@ inline constexpr Dword kStandardError = 0xfffffff4;
 Handle standard_handle(Dword which) __asm__("GetStdHandle");
 int write_console(Handle, const wchar_t*, Dword size, Dword* written, void*) __asm__("WriteConsoleW");
 int write_file(Handle, const void*, Dword size, Dword* written, void*) __asm__("WriteFile");
+inline constexpr Dword kDiskFile = 1;
+inline constexpr Dword kCharacterDevice = 2;
+Dword file_type(Handle) __asm__("GetFileType");
+struct OpenFileFacts {
+  Dword attributes_and_times[7];
+  Dword volume;
+  Dword size_and_links[3];
+  Dword index[2];
+};
+int get_open_file_facts(Handle, OpenFileFacts*) __asm__("GetFileInformationByHandle");
 int close_handle(Handle) __asm__("CloseHandle");
 
 inline constexpr int kDnsHostName = 1;

@@ -16,9 +16,13 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-inline int open_to_write(const String& path, bool is_new) {
-  return ::_wopen(native_path(path).c_str(), _O_WRONLY | _O_BINARY | _O_NOINHERIT | (is_new ? _O_CREAT | _O_EXCL : 0),
-                  _S_IREAD | _S_IWRITE);
+enum class OpenMode : std::uint8_t { kCreate, kExisting, kAppend };
+
+inline int open_to_write(const String& path, OpenMode mode) {
+  const int flags = mode == OpenMode::kCreate   ? _O_CREAT | _O_EXCL
+                    : mode == OpenMode::kAppend ? _O_CREAT | _O_APPEND
+                                                : 0;
+  return ::_wopen(native_path(path).c_str(), _O_WRONLY | _O_BINARY | _O_NOINHERIT | flags, _S_IREAD | _S_IWRITE);
 }
 
 inline std::ptrdiff_t write_some(int descriptor, std::uint64_t offset, std::string_view bytes) noexcept {
@@ -71,7 +75,7 @@ inline int rename_file(const String& from, const String& to) {
   return EACCES;
 }
 
-inline void remove_file(const String& path) { ::_wunlink(native_path(path).c_str()); }
+inline bool remove_file(const String& path) { return ::_wunlink(native_path(path).c_str()) == 0; }
 inline void remove_folder_if_empty(const String& path) { ::_wrmdir(native_path(path).c_str()); }
 inline void refresh_folder(const String&) noexcept {}
 

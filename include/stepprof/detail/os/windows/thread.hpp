@@ -11,7 +11,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline std::uint32_t this_thread_id() noexcept { return win32::thread_id(); }
 inline String name_of_thread(std::uint32_t) { return {}; }
-inline bool only_threads_left_are(int) noexcept { return false; }
+inline bool only_own_threads_are_left() noexcept { return false; }
 
 class ThreadWatch {
  public:

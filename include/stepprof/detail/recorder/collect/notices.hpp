@@ -1,24 +1,13 @@
-// Everything that stepprof says on stderr. A finding is said once, and is kept for the banners of later saves.
+// One session's messages. A finding is printed once, and is kept for the banners of later saves.
 #pragma once
 
 #include <cstdio>
 #include <mutex>
 #include <stepprof/detail/analysis/model/finding.hpp>
-#include <stepprof/detail/base/text.hpp>
-#include <stepprof/detail/os/process.hpp>
+#include <stepprof/detail/recorder/collect/messages.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
-
-// For stepprof's own words, which need no repair. It allocates nothing.
-inline void say_plainly(std::string_view line) noexcept {
-  char text[256];
-  const int size = std::snprintf(text, sizeof(text), "stepprof: %.*s\n",
-                                 static_cast<int>(std::min<std::size_t>(line.size(), 240)), line.data());
-  os::write_to_stderr({text, static_cast<std::size_t>(size)});
-}
-
-inline void say(std::string_view line) { os::write_to_stderr("stepprof: " + printable(line) + '\n'); }
 
 class Notices {
  public:

@@ -28,6 +28,9 @@ class ChunkWords {
   ChunkWords(ChunkMeter& meter, std::size_t bytes)
       : meter_(meter), bytes_(bytes), words_(static_cast<Word*>(os::Heap::allocate(bytes))) {
     meter_ += bytes_;
+    // With every page touched, the heap's size is also what it adds to resident memory, so a leak can be told from it.
+    constexpr std::size_t kWordsInPage = 4096 / sizeof(Word);
+    for (std::size_t at = 0; at < bytes / sizeof(Word); at += kWordsInPage) words_[at] = 0;
   }
   ChunkWords(const ChunkWords&) = delete;
   ChunkWords& operator=(const ChunkWords&) = delete;

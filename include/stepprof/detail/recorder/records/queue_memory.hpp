@@ -15,6 +15,8 @@ class GrowingPool {
 
   BlockPool& get() noexcept { return *current_.load(std::memory_order_acquire); }
 
+  std::size_t touched_bytes() const noexcept { return current_.load(std::memory_order_acquire)->touched_bytes(); }
+
   // Short of address space it makes do with less, and what finds no room is counted as dropped.
   void resize(std::size_t bytes) {
     for (std::size_t wanted = bytes; wanted > get().bytes() + block_bytes_; wanted /= 2) {

@@ -4,6 +4,7 @@
 
 #include <stepprof/detail/recorder/clock/timebase.hpp>
 #include <stepprof/detail/recorder/config/settings.hpp>
+#include <stepprof/detail/recorder/store/profile_files.hpp>
 #include <stepprof/detail/sources/curves/curve_values.hpp>
 #include <stepprof/detail/sources/gpu/cupti/platform.hpp>
 #include <stepprof/detail/sources/gpu/device_tracer.hpp>
@@ -51,6 +52,7 @@ struct Instruments {
   gpu::SystemScheduler scheduler{timebase};
   gpu::DeviceTracer gpu{cupti, gpu_names, scheduler, timebase};
   nvtx::Emitter nvtx;
+  DiskUse disk_use{0};
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

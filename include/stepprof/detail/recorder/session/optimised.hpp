@@ -3,15 +3,16 @@
 // <stepprof/implementation.hpp>. The program's own calls into that header would be unoptimised too.
 #pragma once
 
+#include <cxxabi.h>
 #include <chrono>
 #include <cinttypes>
 #include <climits>
 #include <cmath>
 #include <condition_variable>
-#include <cxxabi.h>
 #include <functional>
 #include <stepprof/detail/analysis/steps/host_timeline.hpp>
 #include <stepprof/detail/analysis/steps/scope_table.hpp>
+#include <stepprof/detail/os/descriptor_table.hpp>
 #include <stepprof/detail/os/exit.hpp>
 #include <stepprof/detail/os/library.hpp>
 #include <stepprof/detail/os/machine_use.hpp>

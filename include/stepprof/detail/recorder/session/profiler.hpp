@@ -28,12 +28,15 @@ class Profiler {
   const nvtx::Emitter& nvtx() const noexcept { return instruments_.nvtx; }
   Misuses& misuses() noexcept { return instruments_.misuses; }
 
-  // Null on stepprof's own threads, and if memory has run out.
+  // Returns null if memory has run out. It does so on stepprof's own threads too, which record nothing even if they run
+  // into the program's scopes, as in its allocator.
   __attribute__((noinline, cold)) ProgramThread* attach_thread(ThreadLink& link) noexcept {
-    if (os::own_thread_mark().get() != nullptr) return nullptr;
+    if (os::is_own_thread()) return nullptr;
     auto* thread = static_cast<ProgramThread*>(thread_key_.get());
     const int saved_errno = errno;
     if (thread == nullptr) thread = instruments_.threads.add(instruments_.timebase.now());
+    if (thread != nullptr && (gate() & kSignals) != 0 && !std::exchange(thread->has_signal_stack, true))
+      thread->signal_stack.install();
     errno = saved_errno;
     if (thread == nullptr) return nullptr;
     link.state = thread;
@@ -47,13 +50,15 @@ class Profiler {
     const auto is_in_aside = [](const ProgramThread* thread) {
       return thread != nullptr && thread->phases.phase() == Kind::kAside;
     };
-    instruments_.counts.add(site, amount,
+    const os::QuietFloats quiet;
+    instruments_.counts.add(site, quiet.hold(amount),
                             is_in_aside(instruments_.tracker.ownership().owner()) ||
                                 is_in_aside(static_cast<ProgramThread*>(thread_key_.get())));
   }
 
   void set_curve(const Site& site, double value) noexcept {
-    instruments_.curve_values.set(site, value, instruments_.tracker.ownership().is_in_step());
+    const os::QuietFloats quiet;
+    instruments_.curve_values.set(site, quiet.hold(value), instruments_.tracker.ownership().is_in_step());
   }
 
   Ticks read_cpu_clock(ProgramThread& thread) const noexcept {
@@ -91,6 +96,7 @@ class Profiler {
     if (frame->thread == thread) close(*thread, *frame, StepOutcome::kFinished, false);
     if (PushedStack* stack = PushedStack::of(thread)) stack->step_begins(label);
     const Gate bits = instruments_.hub.gate.load(std::memory_order_acquire);
+    if (STEPPROF_DETAIL_UNLIKELY((bits & kSignals) != 0) && !thread->has_signal_stack) attach_thread(link);
     frame->sent_to_nvtx = (bits & kNvtx) != 0;
     if (STEPPROF_DETAIL_UNLIKELY(frame->sent_to_nvtx))
       frame->nvtx_range = instruments_.nvtx.begin_step(label, frame != &thread->callback_step);
@@ -184,7 +190,8 @@ class Profiler {
     const Ticks now = step_edge(thread, instruments_.timebase, frame.recorded);
     if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
       instruments_.nvtx.end_step(frame.nvtx_range, &frame != &thread.callback_step);
-    instruments_.tracker.close(thread, frame, outcome, now);
+    const os::QuietFloats quiet;
+    instruments_.tracker.close(thread, frame, outcome, now, is_end_marked ? &misuses().held_scope : nullptr);
     const bool was_step = frame.serial != 0;
     const bool is_open = is_recording();
     if (STEPPROF_DETAIL_LIKELY(was_step)) memory::step_ended(thread, now, frame.recorded || is_open);

@@ -17,13 +17,13 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class Saver {
  public:
-  Saver(const Settings& settings, const Timebase& timebase, StepSignals& signals, Notices& notices)
+  Saver(const Settings& settings, const Timebase& timebase, StepSignals& signals, Notices& notices, DiskUse& disk_use)
       : settings_(settings),
         rate_(timebase),
         signals_(signals),
         notices_(notices),
         folder_(settings, notices),
-        files_(settings, folder_),
+        files_(settings, folder_, disk_use),
         trigger_(settings, folder_, timebase, signals, notices) {}
 
   // Returns the failure, if the folder cannot be written. Later calls try again.
@@ -109,8 +109,8 @@ class Saver {
       static_cast<Evidence&>(job) = std::move(*longest_);
     }
     if (job.steps > most_steps_printed_ && should_print()) {
-      os::write_to_stderr("stepprof: the whole job, " + counted(job.steps, "step") + " in " +
-                          duration_text(job.wall_ns) + ", in host time\n" + summary_text(job));
+      print_text("stepprof: the whole job, " + counted(job.steps, "step") + " in " + duration_text(job.wall_ns) +
+                 ", in host time\n" + summary_text(job));
     }
     if (!has_folder_at_end_) return;
     folder_.roster().leave();
@@ -203,7 +203,7 @@ class Saver {
     ending.add("open with", was_saved ? printable("xprof --logdir " + (os::kIsWindows ? '"' + settings_.logdir + '"'
                                                                                       : shell_quoted(settings_.logdir)))
                                       : "");
-    os::write_to_stderr(text + ending.text());
+    print_text(text + ending.text());
   }
 
   void report_disk_cap() {

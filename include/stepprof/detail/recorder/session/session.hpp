@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <stepprof/detail/os/descriptor_table.hpp>
 #include <stepprof/detail/os/waiting.hpp>
 #include <stepprof/detail/recorder/collect/collector.hpp>
 #include <stepprof/detail/recorder/session/instruments.hpp>
@@ -42,17 +43,17 @@ class Session : public std::enable_shared_from_this<Session> {
       : instruments_(instruments),
         settings_(std::move(settings)),
         notices_(settings_.world_size > 1 || settings_.has_peers ? "rank " + decimal(settings_.rank) + ": " : ""),
-        stacks_(settings_.stacks, settings_.limits, instruments.timebase, settings_.plan.keeps_recent_steps()),
+        stacks_(settings_.stacks, settings_.limits, instruments.timebase, instruments.tracker.ownership(),
+                settings_.plan.keeps_recent_steps()),
         load_(instruments.tracker.ownership(), signals_, instruments.timebase),
-        memory_(signals_, instruments.timebase),
-        gate_(instruments.hub,
-              static_cast<Gate>(instruments.timebase.clock_bit() | (instruments.nvtx.attach() ? kNvtx : 0)), sources()),
+        memory_(signals_, instruments.threads, instruments.steps, instruments.timebase),
+        gate_(instruments.hub, fixed_gate_bits(), sources()),
         ledger_(Schedule(settings_.plan, settings_.limits.steps()), instruments.steps.writer(), instruments.counts,
                 gate_, instruments.timebase, signals_),
         collector_(settings_.plan, settings_.limits, sources(), instruments.timebase, signals_, mailbox_, notices_),
         builder_(settings_, instruments.hub, instruments.timebase, instruments.counts, instruments.gpu_names, stacks_,
                  notices_),
-        saver_(settings_, instruments.timebase, signals_, notices_),
+        saver_(settings_, instruments.timebase, signals_, notices_, instruments.disk_use),
         live_(settings_, instruments, signals_, saver_, notices_) {
     ledger_.set_curve_points(live_.points());
   }
@@ -62,12 +63,19 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // Returns a failure, after which the session is over.
   String start_threads() {
-    int error = saver_thread_.start("stepprof-save", [self = shared_from_this()] { self->run_saver(); });
-    if (error == 0)
-      error = collector_thread_.start("stepprof-drain", [self = shared_from_this()] { self->run_collector(); });
+    int error = 0;
+    if (may_use_own_descriptors_) {
+      error = relay_thread_.start("stepprof-relay", [self = shared_from_this(), &relay = os::Relay::get()] {
+        relay.serve(self->has_saver_ended_);
+      });
+    }
+    if (error == 0) error = start_thread(saver_thread_, "stepprof-save", &Session::run_saver);
+    if (error != 0) os::Relay::get().end(has_saver_ended_);
+    if (error == 0) error = start_thread(collector_thread_, "stepprof-drain", &Session::run_collector);
     if (error == 0 && stacks_.needs_thread())
-      error = sampler_thread_.start("stepprof-stacks", [self = shared_from_this()] { self->stacks_.run(); });
+      error = start_thread(sampler_thread_, "stepprof-stacks", &Session::run_sampler);
     if (error == 0) return {};
+    stacks_.stop();
     mailbox_.close();
     return "cannot start a thread: " + os::error_text(error) +
            ". Nothing is recorded. Raise the limit on processes (ulimit -u), or on address space (ulimit -v).";
@@ -92,7 +100,7 @@ class Session : public std::enable_shared_from_this<Session> {
     must_stop_.set();
     stacks_.stop();
     const bool is_saved = saved_.wait(deadline.left_ns());
-    for (os::BackgroundThread* thread : {&collector_thread_, &saver_thread_})
+    for (os::BackgroundThread* thread : {&collector_thread_, &saver_thread_, &relay_thread_})
       is_saved && !at_exit ? thread->join() : thread->detach();
     stacks_.has_ended() && !at_exit ? sampler_thread_.join() : sampler_thread_.detach();
     if (is_saved) return {failure(), saver_.files()};
@@ -109,6 +117,18 @@ class Session : public std::enable_shared_from_this<Session> {
   String failure() const {
     if (failed_allocations != failed_allocations_before_) return String(kOutOfMemory);
     return internal_errors != internal_errors_before_ ? String(kInternalError) : saver_.error();
+  }
+
+  int start_thread(os::BackgroundThread& thread, const char* name, void (Session::*run)()) {
+    return thread.start(name, [self = shared_from_this(), run] {
+      if (self->may_use_own_descriptors_) os::use_own_descriptor_table();
+      (*self.*run)();
+    });
+  }
+
+  Gate fixed_gate_bits() const {
+    return static_cast<Gate>(instruments_.timebase.clock_bit() | (instruments_.nvtx.attach() ? kNvtx : 0) |
+                             (settings_.stacks == StackMode::kSignal ? kSignals : 0));
   }
 
   // The list of sources. The steps come first.
@@ -177,7 +197,8 @@ class Session : public std::enable_shared_from_this<Session> {
     Summary job = job_figures(ledger_.statistics());
     job.stacks.runtimes = loaded_runtimes({});
     look_for_other_release();
-    job.lacks_gpu_time = instruments_.gpu.has_used_gpu();
+    // The CUDA driver keeps its descriptors in the program's table.
+    os::Relay::run([&] { try_run([&] { job.lacks_gpu_time = instruments_.gpu.has_used_gpu(); }); });
     add_findings(job);
     saver_.finish(std::move(job));
   }
@@ -201,30 +222,41 @@ class Session : public std::enable_shared_from_this<Session> {
     mailbox_.close();
   }
 
+  void run_sampler() { stacks_.run(); }
+
   void run_saver() {
+    os::occupy_low_descriptors();
     try_run([this] { folder_failure_ = saver_.prepare_folder(); });
     folder_known_.set();
     for (os::Deadline next_poll(LogFolder::kPollInterval); !mailbox_.is_finished();) {
-      if (auto snapshot = mailbox_.take(next_poll.left_ns())) try_run([&] { saver_.save(*snapshot, builder_); });
+      if (auto snapshot = mailbox_.take(next_poll.left_ns())) {
+        memory_.set_saving(true);
+        try_run([&] { saver_.save(*snapshot, builder_); });
+        snapshot.reset();
+        memory_.set_saving(false);
+      }
       say_failures();
       if (next_poll.left_ns() > 0) continue;
       next_poll = os::Deadline(LogFolder::kPollInterval);
       try_run([this] { saver_.poll(); });
       if (live_.has_points_to_take()) try_run([this] { live_.take_points(memory_.job_figures()); });
       try_run([this] { live_.poll([this](Summary& job) { complete_unfinished(job); }); });
-      if (is_left_alone()) os::exit_on_new_thread();
+      try_run([this] { saver_.folder().write_unprinted_text(); });
+      if (is_left_alone()) os::Relay::run([] { os::exit_on_new_thread(); });
     }
     if (began_) try_run([this] { explain_missing_captures(); });
     if (ledger_.statistics().steps() > 0) try_run([this] { finish_job(); });
     say_failures();
+    try_run([this] { saver_.folder().write_unprinted_text(); });
+    os::Relay::get().end(has_saver_ended_);
     saved_.set();
   }
 
   // The process would have ended with the program's last thread, and ours take no signal that could end it.
   bool is_left_alone() noexcept {
     const std::int64_t steps = signals_.seen.load(std::memory_order_relaxed);
-    return std::exchange(steps_at_poll_, steps) == steps && may_collect_.is_set() &&
-           os::only_threads_left_are(stacks_.needs_thread() ? 3 : 2) && !must_stop_.is_set();
+    return std::exchange(steps_at_poll_, steps) == steps && may_collect_.is_set() && os::only_own_threads_are_left() &&
+           !must_stop_.is_set();
   }
 
   void explain_missing_captures() {
@@ -281,6 +313,9 @@ class Session : public std::enable_shared_from_this<Session> {
   os::Flag collected_;
   os::Flag saved_;
 
+  const bool may_use_own_descriptors_ = os::may_use_own_descriptor_table();
+  bool has_saver_ended_ = false;  // The relay guards it.
+  os::BackgroundThread relay_thread_;
   os::BackgroundThread collector_thread_;
   os::BackgroundThread saver_thread_;
   os::BackgroundThread sampler_thread_;

@@ -21,7 +21,7 @@ class CurveFile {
   // who wait at a record that is not whole, never meet a wrong one.
   int flush(double unix_seconds) {
     if (waiting_.empty()) return 0;
-    int error = path_.empty() ? ENOENT : write(false);
+    int error = path_.empty() ? ENOENT : write(os::OpenMode::kExisting);
     if (error == ENOENT) error = begin_file(unix_seconds);
     return error;
   }
@@ -36,11 +36,11 @@ class CurveFile {
     waiting_.insert(0, head_waits_ ? String() : curves::first_record(unix_seconds));
     head_waits_ = true;
     size_ = 0;
-    return write(true);
+    return write(os::OpenMode::kCreate);
   }
 
-  int write(bool is_new) {
-    os::NewFile file(path_, is_new);
+  int write(os::OpenMode mode) {
+    os::NewFile file(path_, mode);
     file.write_at(size_, waiting_);
     if (const int error = file.close()) return error;
     size_ += waiting_.size();

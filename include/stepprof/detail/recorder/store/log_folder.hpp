@@ -17,7 +17,7 @@ class LogFolder {
   }
 
   LogFolder(const Settings& settings, Notices& notices)
-      : settings_(settings), roster_(settings, path(log_names::kRostersFolder), notices) {}
+      : settings_(settings), roster_(settings, settings.logdir, notices) {}
 
   // Makes whatever is missing, so a folder deleted in mid-run comes back. Returns an errno value.
   int ensure() {
@@ -38,6 +38,13 @@ class LogFolder {
     heard_ns_ = rung_ns;
     // Once more after each ring, because a second one in the same tick of the file system's clock would be missed.
     return std::exchange(has_just_rung_, has_rung) || has_rung;
+  }
+
+  // Appends the messages that could not go to stderr to the log.
+  void write_unprinted_text() const {
+    const String text = UnprintedText::take();
+    if (!text.empty() && os::make_folders(settings_.logdir) == 0)
+      os::NewFile(path(log_names::kMessageLog), os::OpenMode::kAppend).write_at(0, text);
   }
 
   // These need a successful ensure().

@@ -2,7 +2,7 @@
 //
 //   plugins/profile/<run>/<host>.xplane.pb   a capture, as the viewer reads it (see xplane/names.hpp)
 //   <job>.summary.json                       the statistics of every step; <job>.rank3.summary.json for rank 3
-//   <job>.log                                stepprof's messages, if the job has no stderr that is safe to write to
+//   stepprof.log                             stepprof's messages, if the job has no stderr that is safe to write to
 //   curves/<job>/events.out.tfevents.*       TensorBoard's scalars
 //   capture                                  made by the user, to trigger a capture
 //   .stepprof/<job>/                         the files through which the ranks of a job meet (see roster.hpp)
@@ -16,6 +16,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 namespace log_names {
 
 inline constexpr const char* kCurvesFolder = "curves";
+inline constexpr const char* kMessageLog = "stepprof.log";
 inline constexpr const char* kTriggerFile = "capture";
 inline constexpr const char* kRostersFolder = ".stepprof";
 // The file in a job's roster that the first rank to start writes.

@@ -1,4 +1,4 @@
-// Names each capture's run, publishes its file whole, and keeps the job within its disk cap.
+// Names each capture's run, publishes its file whole, and keeps the process within its disk cap.
 #pragma once
 
 #include <algorithm>
@@ -9,9 +9,13 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
+// The bytes of all the profiles that the process has on disk, from any session.
+using DiskUse = std::atomic<std::uint64_t>;
+
 class ProfileFiles {
  public:
-  ProfileFiles(const Settings& settings, LogFolder& folder) : settings_(settings), folder_(folder) {}
+  ProfileFiles(const Settings& settings, LogFolder& folder, DiskUse& disk_use)
+      : settings_(settings), folder_(folder), charged_bytes_(disk_use) {}
 
   // Past the cap, only captures that already have a place on disk are saved.
   bool is_full() const noexcept { return charged_bytes_ >= settings_.limits.disk_bytes(); }
@@ -117,20 +121,20 @@ class ProfileFiles {
                                                    [&run](const auto& entry) { return entry.second.run == run; });
   }
 
-  // Removes this rank's file and whatever the viewer has cached there, but not what other ranks have written.
+  // Removes this rank's file and whatever the viewer has cached there, and nothing else.
   void leave_run(const String& run) const {
     const String run_folder = folder_.run_folder(run) + '/';
     os::remove_file(file_of(run));
     for (const String& name : os::list_folder(run_folder)) {
-      if (!contains(name, xplane::kFileSuffix) && !contains(name, ".partial")) os::remove_file(run_folder + name);
+      if (xplane::is_cache_file(name)) os::remove_file(run_folder + name);
     }
     os::remove_folder_if_empty(run_folder);
   }
 
   const Settings& settings_;
   LogFolder& folder_;
+  DiskUse& charged_bytes_;
   Map<std::uint64_t, SavedRun> saved_runs_;
-  std::uint64_t charged_bytes_ = 0;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -27,9 +27,8 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class Roster {
  public:
-  // `root` holds a folder for each job.
-  Roster(const Identity& identity, String root, Notices& notices)
-      : identity_(identity), root_(std::move(root)), notices_(notices) {}
+  Roster(const Identity& identity, const String& logdir, Notices& notices)
+      : identity_(identity), logdir_(logdir), root_(logdir + '/' + log_names::kRostersFolder), notices_(notices) {}
 
   // Takes a name, or claims it again if its folder has been deleted. Returns an errno value.
   int enrol() {
@@ -132,6 +131,9 @@ class Roster {
   // EEXIST if the name is not to be had.
   int take(const String& job, bool needs_live_founder) {
     if (os::exists(file_of(job, kClosed)) || holds_place_in(job)) return EEXIST;
+    // A summary with no roster is the user's own file, or an older job's that was copied here. It must not be replaced.
+    if (os::exists(logdir_ + '/' + log_names::summary_file(job, 0)) && !os::exists(file_of(job, kMarker)))
+      return EEXIST;
     is_founder_ = false;
     ranks_present_ = 0;
     if (const int error = claim(job)) return error;
@@ -204,7 +206,8 @@ class Roster {
   }
 
   const Identity& identity_;
-  String root_;
+  String logdir_;
+  String root_;  // Holds a folder for each job.
   Notices& notices_;
   String job_;
   bool is_name_kept_ = false;

@@ -1,6 +1,6 @@
 // Captures a live job when the file `capture` appears in its log folder.
 //
-// One rank takes the file, by a rename that only one can win, and publishes the steps to capture as the job's next
+// One rank takes the file, by a removal that only one can win, and publishes the steps to capture as the job's next
 // numbered order, and rings the job's bell. Every rank, itself included, follows the orders in turn.
 #pragma once
 
@@ -25,7 +25,8 @@ class Trigger {
   void discard_stale_request() {
     const auto made = os::modified_ns(request_path());
     if (!made || *made > folder_.roster().founded_ns().value_or(0)) return;
-    stale_ns_ = made;
+    ignored_ns_ = made;
+    if (!is_trigger(read_request())) return;
     os::remove_file(request_path());
     notices_.tell("ignored " + in_quotes(request_path(), 400) +
                   ", which is older than this job. Create it again to capture.");
@@ -80,19 +81,19 @@ class Trigger {
     if (!LogFolder::is_due(polls_, !has_peers ? kSecond / 2 : keeps_watch ? kSecond : 5 * kSecond)) return false;
     const auto made = os::modified_ns(request_path());
     const bool is_new = std::exchange(last_request_ns_, made) != made;
-    if (!made || made == stale_ns_) return false;
+    if (!made || made == ignored_ns_) return false;
     // With peers the lead is counted in steps. So it waits until their pace is known, unless they have stopped, and a
     // rank with no steps first leaves the request to the others.
     return !has_peers || steps_per_second_ > 0 || (has_stalled() && (seen > 0 || !is_new));
   }
 
   bool take_request(std::int64_t seen) {
-    const String taken = folder_.job_file("request" + decimal(settings_.rank));
-    if (os::rename_file(request_path(), taken) != 0) return false;
     // `echo 20 > capture` makes the file first and writes it second.
     os::sleep_for(20 * kMillisecond);
-    const std::int64_t steps = requested_steps(os::read_small_file(taken).value_or(""));
-    os::remove_file(taken);
+    const std::optional<Nanos> made = os::modified_ns(request_path());
+    const std::optional<String> text = read_request();
+    if (!made || !claim_request(*made, text)) return false;
+    const std::int64_t steps = requested_steps(*text);
     seen = std::max(seen, signals_.seen.load(std::memory_order_relaxed));
     const std::int64_t first =
         settings_.has_peers ? seen + 2 + static_cast<std::int64_t>(kLeadSeconds * steps_per_second_) : kAtOnce;
@@ -101,15 +102,40 @@ class Trigger {
     return true;
   }
 
-  // 0 asks only for the recent steps.
-  std::int64_t requested_steps(String bytes) {
-    const std::int64_t otherwise = settings_.plan.last > 0 ? 0 : kDefaultSteps;
+  // Returns the file's text, or nothing if it cannot be read or is too long to be meant as a trigger.
+  std::optional<String> read_request() const {
+    constexpr std::size_t kMostBytes = 64;
+    std::optional<String> bytes = os::read_small_file(request_path());
+    if (!bytes || bytes->size() > kMostBytes) return std::nullopt;
     // Windows writes a byte order mark, and PowerShell writes UTF-16.
     for (const std::string_view mark : {"\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF"}) {
-      if (starts_with(bytes, mark)) bytes.erase(0, mark.size());
+      if (starts_with(*bytes, mark)) bytes->erase(0, mark.size());
     }
-    bytes = without(bytes, '\0');
-    const std::string_view content = trimmed(bytes);
+    return String(trimmed(without(*bytes, '\0')));
+  }
+
+  // Any other file of that name may be the user's own, and is never moved or removed.
+  static bool is_trigger(const std::optional<String>& text) {
+    return text && (text->empty() || parse_whole_number(*text));
+  }
+
+  // Returns whether this rank is the one to answer the file. A few other words may be a mistyped trigger, and so are
+  // answered too, once.
+  bool claim_request(Nanos made_ns, const std::optional<String>& text) {
+    if (is_trigger(text)) return os::remove_file(request_path());
+    ignored_ns_ = made_ns;
+    if (text) return os::create_file(folder_.job_file("request" + decimal(made_ns))) == 0;
+    if (settings_.rank == 0 && !std::exchange(has_told_of_other_file_, true)) {
+      notices_.tell("left " + in_quotes(request_path(), 400) +
+                    " alone, because a trigger holds nothing or a number of steps. Move it away to be able to trigger "
+                    "a capture.");
+    }
+    return false;
+  }
+
+  // Returns 0 to ask only for the recent steps.
+  std::int64_t requested_steps(const String& content) {
+    const std::int64_t otherwise = settings_.plan.last > 0 ? 0 : kDefaultSteps;
     const auto steps = parse_whole_number(content);
     if (steps && *steps >= 1 && *steps <= kMaxCaptureSteps) return *steps;
     if (!content.empty()) {
@@ -157,9 +183,10 @@ class Trigger {
   const Timebase& timebase_;
   StepSignals& signals_;
   Notices& notices_;
-  std::optional<Nanos> stale_ns_;  // Of a stale request that could not be removed.
+  std::optional<Nanos> ignored_ns_;  // The time of a file that has been dealt with, but is still there.
   std::optional<Nanos> last_request_ns_;
   std::int64_t polls_ = 0;
+  bool has_told_of_other_file_ = false;
   bool may_have_order_ = false;
   int orders_followed_ = 0;
   std::int64_t busy_until_ = 0;

@@ -98,7 +98,8 @@ class MemoryDecoder {
     if (reading.peak_bytes > reading.bytes && is_inside(reading.begin))
       pool.events.push_back({(time_of(reading.begin) + at_ns) / 2, reading.peak_bytes});
     pool.events.push_back({at_ns, reading.bytes});
-    pool.history.add(steps_ended_by(at_ns), reading.bytes - reading.own_bytes);
+    if (reading.own_bytes != memory::kUnknownBytes)
+      pool.history.add(steps_ended_by(at_ns), reading.bytes - reading.own_bytes);
   }
 
   void finish(std::size_t number) {

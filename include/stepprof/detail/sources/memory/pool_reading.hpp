@@ -9,6 +9,8 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 // In place of a pool's number.
 inline constexpr std::uint32_t kResident = Pools::kMaxPools;
 
+inline constexpr std::int64_t kUnknownBytes = -1;
+
 struct PoolReading {
   Word header;
   Ticks begin;  // The reading before.
@@ -16,7 +18,7 @@ struct PoolReading {
   std::uint32_t pool;
   std::uint32_t peak_thread;  // The system's id, or 0.
   std::int64_t bytes;
-  std::int64_t own_bytes;   // The part of that which is stepprof's.
+  std::int64_t own_bytes;   // The part of `bytes` that is stepprof's, or kUnknownBytes.
   std::int64_t peak_bytes;  // The highest level between the two readings, or 0 if it is unknown.
   Ticks peak_at;            // 0 if it is unknown.
   std::int64_t job_peak_bytes;

@@ -8,7 +8,8 @@
 #include <stepprof/detail/recorder/records/source.hpp>
 #include <stepprof/detail/sources/memory/levels.hpp>
 #include <stepprof/detail/sources/memory/pool_reading.hpp>
-#include <stepprof/detail/sources/scopes/program_thread.hpp>
+#include <stepprof/detail/sources/scopes/threads.hpp>
+#include <stepprof/detail/sources/steps/step_queue.hpp>
 #include <stepprof/detail/sources/steps/step_signals.hpp>
 
 namespace stepprof::detail::memory {
@@ -16,7 +17,11 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class PoolSource final : public Source {
  public:
-  PoolSource(const StepSignals& signals, const TickRate& rate) : signals_(signals), pace_(rate) {}
+  PoolSource(const StepSignals& signals, const Threads& threads, const StepQueue& steps, const TickRate& rate)
+      : signals_(signals), threads_(threads), steps_(steps), pace_(rate) {}
+
+  // A save reserves more memory than it has touched, so how much of the resident memory is its own is not known.
+  void set_saving(bool is_saving) noexcept { is_saving_ = is_saving; }
 
   void want(bool is_wanted) noexcept override {
     if (is_wanted) pace_.restart();
@@ -45,14 +50,15 @@ class PoolSource final : public Source {
   }
 
   void catch_up(Sink& sink, Ticks now) override {
+    const bool was_saving = is_saving_;
     const os::Resident resident = now != resident_read_at_ ? os::resident_memory() : os::Resident();
     if (resident.bytes == 0) return;
-    const std::int64_t own = own_bytes();
+    const std::int64_t own = was_saving || is_saving_ ? kUnknownBytes : own_bytes();
     const std::lock_guard<std::mutex> lock(mutex_);
     // The kernel's high-water mark gives the height of a spike that came and went between two readings.
     const std::int64_t spike = resident.peak_bytes > resident_.peak_bytes ? resident.peak_bytes : 0;
     resident_ = {resident.bytes, std::max({resident_.peak_bytes, resident.peak_bytes, resident.bytes})};
-    add_to_history(kResident, resident.bytes - own);
+    if (own != kUnknownBytes) add_to_history(kResident, resident.bytes - own);
     sink.keep_one(Track::kPools, PoolReading{kHeader, std::exchange(resident_read_at_, now), now, kResident, 0,
                                              resident.bytes, own, spike, 0, resident_.peak_bytes});
   }
@@ -82,9 +88,11 @@ class PoolSource final : public Source {
  private:
   static constexpr Word kHeader = record_header(RecordType::kPoolReading, Kind::kCompute, kPoolReadingWords);
 
-  static std::int64_t own_bytes() noexcept {
+  // Returns stepprof's part of the resident memory, but for a constant, which does not matter to growth.
+  std::int64_t own_bytes() const noexcept {
     const Pools* pools = known_pools();
-    return static_cast<std::int64_t>(os::Heap::held_bytes() + (pools != nullptr ? pools->table.mapped_bytes() : 0));
+    return static_cast<std::int64_t>(os::Heap::held_bytes() + threads_.resident_bytes() + steps_.resident_bytes() +
+                                     (pools != nullptr ? pools->table.mapped_bytes() : 0));
   }
 
   void note_peak_thread(std::size_t pool, PoolAccount& account) noexcept {
@@ -115,6 +123,9 @@ class PoolSource final : public Source {
   }
 
   const StepSignals& signals_;
+  const Threads& threads_;
+  const StepQueue& steps_;
+  std::atomic<bool> is_saving_{false};
   ReadingPace pace_;
   Ticks resident_read_at_ = 0;
   std::uint32_t peak_threads_[Pools::kMaxPools] = {};

@@ -40,6 +40,7 @@ class HostDecoder {
     add_events();
     add_open_spans();
 
+    disown_held_scopes();
     for (Thread& thread : trace_.threads) put_parents_first(thread.events);
     for (Curve& curve : trace_.curves) sort_stably(curve.points, [](auto a, auto b) { return a.at_ns < b.at_ns; });
     if (names_.overflowed()) {
@@ -175,6 +176,7 @@ class HostDecoder {
     trace_.steps.push_back({step.label, step.index, time_of(step.begin), time_of(step.block_begin), time_of(step.end),
                             nanos(step.input), nanos(step.wait), nanos(step.aside), nanos(step.aside_before),
                             thread_index(step.thread_serial, step.thread_os_id)});
+    held_kinds_.push_back(step.held_kinds);
     Step& added = trace_.steps.back();
     added.clocks = step.clocks;
     added.off_cpu = {nanos(step.off_cpu.blocked), nanos(step.off_cpu.runnable), nanos(step.off_cpu.blocked_in_work),
@@ -249,6 +251,30 @@ class HostDecoder {
     }
   }
 
+  // The step tracker has left these scopes out of its totals, so here they become plain scopes, and say why.
+  void disown_held_scopes() {
+    if (std::all_of(held_kinds_.begin(), held_kinds_.end(), [](KindMask kinds) { return kinds == 0; })) return;
+    Vector<std::uint32_t> disowned_sites(trace_.sites.size(), kNoIndex);
+    for (std::uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+      for (Event& event : trace_.threads[thread].events) {
+        const Kind kind = trace_.sites[event.site].kind;
+        const auto step =
+            kind != Kind::kCompute ? first_ending_after(trace_.steps, event.begin_ns) : trace_.steps.end();
+        if (step == trace_.steps.end() || step->thread != thread ||
+            (event.end_ns <= step->end_ns && !event.unfinished) ||
+            (held_kinds_[static_cast<std::size_t>(step - trace_.steps.begin())] & mask_of(kind)) == 0)
+          continue;
+        std::uint32_t& site = disowned_sites[event.site];
+        if (site == kNoIndex) {
+          site = static_cast<std::uint32_t>(trace_.sites.size());
+          trace_.sites.push_back(
+              {trace_.sites[event.site].name + " (open across steps)", trace_.sites[event.site].source});
+        }
+        event.site = site;
+      }
+    }
+  }
+
   bool has_ended_meanwhile(std::uint32_t thread, const Event& open) const {
     const ScopeSite& site = trace_.sites[open.site];
     if (site.is_step && !open.began_earlier) {
@@ -272,6 +298,7 @@ class HostDecoder {
   const Vector<String>& count_names_;
   NameOfThread name_of_thread_;
   Trace trace_;
+  Vector<KindMask> held_kinds_;  // One for each step of the trace.
   NameTables names_;
   Map<std::uint64_t, std::uint32_t> threads_;
   HashMap<std::string_view, std::uint32_t> curves_;

@@ -18,17 +18,20 @@ class FirstMisuse {
     is_written_.store(true, std::memory_order_release);
   }
 
-  bool is_noted() const noexcept { return is_written_.load(std::memory_order_acquire); }
+  // Returns true once after a mistake has been noted. Only the collector calls this and the functions below.
+  bool is_news() noexcept { return is_written_.load(std::memory_order_acquire) && !std::exchange(is_reported_, true); }
   String scope() const { return name_[0] != '\0' ? "the scope " + in_quotes(name_) : "a scope"; }
   std::int64_t step() const noexcept { return step_; }
 
   void forget() noexcept {
+    is_reported_ = false;
     if (is_written_.exchange(false, std::memory_order_relaxed)) is_taken_.store(false, std::memory_order_release);
   }
 
  private:
   std::atomic<bool> is_taken_{false};
   std::atomic<bool> is_written_{false};
+  bool is_reported_ = false;
   char name_[96] = {};
   std::int64_t step_ = 0;
 };
@@ -77,6 +80,7 @@ class Misuses final : public Source {
   // Any thread.
   FirstMisuse ended_elsewhere;
   FirstMisuse missed_pop;
+  FirstMisuse held_scope;
 
   void drain(Sink& sink, TickRange) override {
     const std::uint32_t untold = hub_.misuses.load(std::memory_order_relaxed) & ~told_;
@@ -84,16 +88,26 @@ class Misuses final : public Source {
       if ((untold >> misuse & 1U) != 0) sink.report(finding_of(static_cast<Misuse>(misuse)));
     }
     told_ |= untold;
-    if (ended_elsewhere.is_noted() && !std::exchange(has_told_of_end_, true)) {
+    if (ended_elsewhere.is_news()) {
       sink.report({codes::kScopeEndedElsewhere,
                    ended_elsewhere.scope() +
                        " ended on another thread than the one that began it. "
                        "It counts for that first thread until it ended. End each scope on its own thread."});
     }
-    if (missed_pop.is_noted() && !std::exchange(has_told_of_pop_, true)) {
+    if (held_scope.is_news()) {
+      sink.report(
+          {codes::kScopeSpansSteps,
+           held_scope.scope() + " was still open at the end of step " + decimal(held_scope.step()) +
+               ", as happens when a coroutine or a fibre is suspended inside it. Its own time is unknown, so it is not "
+               "counted as input, a wait or an aside. End it before suspending, or put it around the call that "
+               "resumes.",
+           {},
+           {{"step", to_double(held_scope.step())}}});
+    }
+    if (missed_pop.is_news()) {
       sink.report({codes::kMissedPop,
                    missed_pop.scope() + " was pushed in step " + decimal(missed_pop.step()) +
-                       " and never popped, so it counts until that step's end. Give each stepprof_push() its pop on "
+                       " and never popped, so it is closed as of that step's end. Give each stepprof_push() its pop on "
                        "every path, or use STEPPROF_C_SCOPE.",
                    {},
                    {{"step", to_double(missed_pop.step())}}});
@@ -104,7 +118,7 @@ class Misuses final : public Source {
   void forget() noexcept {
     hub_.misuses = 0;
     told_ = 0;
-    has_told_of_end_ = has_told_of_pop_ = false;
+    held_scope.forget();
     ended_elsewhere.forget();
     missed_pop.forget();
   }
@@ -112,8 +126,6 @@ class Misuses final : public Source {
  private:
   Hub& hub_;
   std::uint32_t told_ = 0;
-  bool has_told_of_end_ = false;
-  bool has_told_of_pop_ = false;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <stepprof/detail/analysis/model/thread_time.hpp>
 #include <stepprof/detail/front/thread_state.hpp>
+#include <stepprof/detail/os/signal_stack.hpp>
 #include <stepprof/detail/os/thread.hpp>
 #include <stepprof/detail/recorder/c/pushed_stack.hpp>
 #include <stepprof/detail/sources/scopes/off_cpu.hpp>
@@ -63,7 +64,9 @@ struct ProgramThread : ThreadState {
   StrayEnds strays;
 
   // Used by the thread itself.
+  os::SignalStack signal_stack;
   bool is_ending = false;
+  KindMask held_kinds = 0;  // The kinds of scope that have ever been open at the end of one of its steps.
   std::uint64_t steps_begun = 0;
   std::uint32_t steps_open = 0;
   std::int64_t last_label = 0;  // Of its last step, if steps_begun is not 0.

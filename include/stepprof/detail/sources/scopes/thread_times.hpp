@@ -28,6 +28,7 @@ __attribute__((noinline)) inline Ticks read_thread_clocks(ProgramThread& thread,
   // A reading is a system call of a few tenths of a microsecond. This keeps them under 1% of the finest loop.
   constexpr Nanos kShortestInterval = 50 * kMicrosecond;
   constexpr Nanos kWorthAsking = 200 * kMicrosecond;
+  const os::QuietFloats quiet;
   const Nanos cpu_ns = os::thread_cpu_ns();
   const Ticks now = timebase.now();
   if (cpu_ns < 0) return now;

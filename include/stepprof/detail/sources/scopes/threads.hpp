@@ -40,6 +40,10 @@ class Threads final : public Source {
     for (const Entry& entry : entries_) use_pools(*entry.thread);
   }
 
+  std::size_t resident_bytes() const noexcept {
+    return pools_.small_pool.touched_bytes() + pools_.large_pool.touched_bytes();
+  }
+
   void warm_queues(std::size_t bytes) noexcept { pools_.warm(bytes); }
 
   // Fixes how far drain() reads. Open spans come first: a scope that ends meanwhile is then seen twice, which decoding

@@ -10,6 +10,7 @@
 #include <stepprof/detail/sources/stacks/running_sampler.hpp>
 #include <stepprof/detail/sources/stacks/sample_record.hpp>
 #include <stepprof/detail/sources/stacks/unwinder.hpp>
+#include <stepprof/detail/sources/steps/ownership.hpp>
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -28,8 +29,8 @@ struct SamplerRules {
 // It lasts for one stretch of sampling. Between captures nothing is open, mapped or armed.
 class Sampler {
  public:
-  Sampler(StackTable& table, const Timebase& timebase, const SamplerRules& rules)
-      : table_(table), timebase_(timebase), rules_(rules) {
+  Sampler(StackTable& table, const Timebase& timebase, const Ownership& steps, const SamplerRules& rules)
+      : table_(table), timebase_(timebase), steps_(steps), rules_(rules) {
     os::ProcFile own_activity(os::file_of_thread(own_id_, "syscall"));
     char text[8];
     const bool has_memory = memory_file_.descriptor() >= 0;
@@ -40,7 +41,6 @@ class Sampler {
   }
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
-  ~Sampler() { os::SignalSamples::read_stacks_from(-1); }
 
   const SamplingFacts& facts() const noexcept { return facts_; }
   Harvest& harvest() noexcept { return harvest_; }
@@ -54,7 +54,7 @@ class Sampler {
     interval_ns_ = previous_ns != 0 ? now_ns_ - previous_ns : 0;
     memory_.descriptor = memory_file_.descriptor();
     code_.begin_round();
-    if (facts_.means == StackMeans::kSignal) tend_signals();
+    if (facts_.means == StackMeans::kSignal) check_signal_handler();
     if (thread_list_.count() != threads_.size()) find_new_threads();
     std::size_t active = 0;
     bool is_any_running = false;
@@ -120,8 +120,7 @@ class Sampler {
     }
   }
 
-  void tend_signals() noexcept {
-    os::SignalSamples::read_stacks_from(memory_.descriptor);
+  void check_signal_handler() noexcept {
     harvest_.lost += os::SignalSamples::take_lost();
     if (os::SignalSamples::is_installed()) return;
     // The program has set a handler of its own since, and must not get our signals.
@@ -171,7 +170,7 @@ class Sampler {
     if (thread.running.needs_new_period()) thread.running.restart(pace_.varied(pace_.running_ns()));
     if (works && !thread.running.is_attached()) attach(thread, pace_.running_ns());
     // Descriptors are scarce, and most threads of a large process are idle.
-    if (!works) thread.activity.close();
+    if (!works || !os::KeptFile::has_room_to_spare()) thread.activity.close();
   }
 
   // A thread has its creator's name until it sets one, so a new one is asked again soon.
@@ -239,13 +238,36 @@ class Sampler {
 
   void attach(Watched& thread, Nanos period_ns) {
     if (facts_.means == StackMeans::kNone || now_ns_ < thread.next_attempt_ns) return;
+    if (try_attach(thread, period_ns)) return;
+    // The training thread matters most, so it takes the place of another.
+    const auto other =
+        std::find_if(threads_.begin(), threads_.end(), [](const Watched& each) { return each.running.is_attached(); });
+    if (is_trainer(thread) && other != threads_.end()) {
+      take_running_samples(*other, true);
+      other->running.detach();
+      other->activity.close();
+      other->next_attempt_ns = now_ns_ + kSecond;
+      if (try_attach(thread, period_ns)) return;
+    }
+    thread.next_attempt_ns = now_ns_ + kSecond;
+  }
+
+  bool try_attach(Watched& thread, Nanos period_ns) {
     std::size_t attached = 0;
     for (const Watched& each : threads_) attached += each.running.is_attached() ? 1U : 0U;
     // The program may have put a filter on all threads since the means were chosen.
-    const bool may_attach =
-        attached < rules_.max_attached && (facts_.means == StackMeans::kSignal || !os::may_filter_system_calls());
-    if (!may_attach || !thread.running.attach(facts_.means, thread.id, pace_.varied(period_ns)))
-      thread.next_attempt_ns = now_ns_ + kSecond;
+    return attached < rules_.max_attached &&
+           (facts_.means == StackMeans::kSignal || (may_keep_file(thread) && !os::may_filter_system_calls())) &&
+           thread.running.attach(facts_.means, thread.id, pace_.varied(period_ns));
+  }
+
+  bool may_keep_file(const Watched& thread) const noexcept {
+    return is_trainer(thread) || os::KeptFile::has_room_to_spare();
+  }
+
+  bool is_trainer(const Watched& thread) const noexcept {
+    const ProgramThread* trainer = steps_.owner();
+    return trainer != nullptr && trainer->os_id == thread.id;
   }
 
   void let_go(Watched& thread, bool has_ended) {
@@ -287,6 +309,7 @@ class Sampler {
 
   StackTable& table_;
   const Timebase& timebase_;
+  const Ownership& steps_;
   SamplerRules rules_;
   Pace pace_{rules_.starts_fast, static_cast<std::uint64_t>(os::read_clock(CLOCK_MONOTONIC))};
   std::uint32_t own_id_ = os::this_thread_id();

@@ -9,6 +9,7 @@
 #include <stepprof/detail/recorder/records/source.hpp>
 #include <stepprof/detail/sources/stacks/sample_record.hpp>
 #include <stepprof/detail/sources/stacks/stack_table.hpp>
+#include <stepprof/detail/sources/steps/ownership.hpp>
 
 #if STEPPROF_DETAIL_HAS_STACKS
 #include <stepprof/detail/os/linux/wakeup.hpp>
@@ -22,23 +23,21 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 class SampleSource final : public Source {
  public:
   // Of STEPPROF_MAX_MB, a 16th is for the kernel's rings, and about a 100th for the table and the queue.
-  SampleSource(StackMode mode, const Limits& limits, const Timebase& timebase, bool is_rolling = false)
+  SampleSource(StackMode mode, const Limits& limits, const Timebase& timebase, const Ownership& steps, bool is_rolling)
       : mode_(mode),
+        steps_(steps),
         timebase_(timebase),
         rules_{mode == StackMode::kSignal, !is_rolling, limits.mebibytes * kMebibyte / 16 / os::PerfEvent::kRingBytes},
         max_queued_(limits.mebibytes * 32),
         table_(needs_thread() ? std::clamp<std::size_t>(limits.mebibytes * 256, 4096, 1U << 20U) : 0) {
     if (!needs_thread()) facts_.obstacle = StackObstacle::kTurnedOff;
+    if (mode == StackMode::kSignal) os::SignalSamples::open_memory(memory_for_handler_);
   }
 
-  // Then the session gives it one, which calls run(), and ends after stop().
+  // If this is true, the owner must call run() on a new thread. That call returns after stop().
   bool needs_thread() const noexcept { return mode_ != StackMode::kOff; }
 
   void run() noexcept {
-    // The signal's handler runs on the program's threads, and needs one of our descriptors.
-    try_run([this] {
-      if (mode_ == StackMode::kAuto && !os::may_filter_system_calls()) os::use_own_descriptor_table();
-    });
     for (std::uint32_t flags = 0; ((flags = flags_.get()) & kStopped) == 0;) {
       if (flags != kWanted || !try_run([this] { sample_while_wanted(); })) flags_.sleep_while(flags, 3600 * kSecond);
       const std::lock_guard<std::mutex> lock(mutex_);
@@ -47,7 +46,11 @@ class SampleSource final : public Source {
     has_ended_.set();
   }
 
-  void stop() noexcept { flags_.set(kStopped, true); }
+  // Call it on one of the program's threads.
+  void stop() noexcept {
+    flags_.set(kStopped, true);
+    os::SignalSamples::close_memory(memory_for_handler_);
+  }
 
   // False if it is stuck, as on a hung disk that holds a library.
   bool has_ended() const noexcept { return has_ended_.is_set(); }
@@ -89,7 +92,7 @@ class SampleSource final : public Source {
   }
 
   void finish() override {
-    stop();
+    flags_.set(kStopped, true);
     if (needs_thread()) has_ended_.wait(kSecond);
   }
 
@@ -99,7 +102,7 @@ class SampleSource final : public Source {
   static constexpr std::size_t kRecordWords = sizeof(SampleRecord) / sizeof(Word);
 
   void sample_while_wanted() {
-    Sampler sampler(table_, timebase_, rules_);
+    Sampler sampler(table_, timebase_, steps_, rules_);
     sampler.round(false);
     const Ticks from = sampler.latest_round();
     for (bool is_last = false; !is_last;) {
@@ -126,6 +129,8 @@ class SampleSource final : public Source {
   }
 
   StackMode mode_;
+  const Ownership& steps_;
+  os::KeptFile memory_for_handler_;
   const Timebase& timebase_;
   SamplerRules rules_;
   std::size_t max_queued_;
@@ -149,7 +154,7 @@ class SampleSource final : public Source {
 // On other systems it only says that there are no stacks.
 class SampleSource final : public Source {
  public:
-  SampleSource(StackMode mode, const Limits&, const Timebase&, bool = false) noexcept : mode_(mode) {}
+  SampleSource(StackMode mode, const Limits&, const Timebase&, const Ownership&, bool) noexcept : mode_(mode) {}
 
   static bool needs_thread() noexcept { return false; }
   static void run() noexcept {}

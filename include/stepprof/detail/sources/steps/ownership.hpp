@@ -61,6 +61,7 @@ class Ownership {
   static constexpr Nanos kMoment = 2 * kMillisecond;
 
   __attribute__((noinline, cold)) bool take_over(ProgramThread& thread, const StepFrame& frame) noexcept {
+    const os::QuietFloats quiet;
     const ProgramThread* other = owner();
     const bool is_busy = other != nullptr && (is_in_step() || other->is_occupied());
     const bool takes_back = former_.load() == &thread &&

@@ -16,6 +16,7 @@ class StepQueue final : public Source {
     queue_.use_pools(pool_.get(), pool_.get());
   }
 
+  std::size_t resident_bytes() const noexcept { return pool_.touched_bytes(); }
   RecordQueue& writer() noexcept { return queue_; }
 
   void drain(Sink& sink, TickRange round) override {

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <stepprof/detail/analysis/model/thread_time.hpp>
+#include <stepprof/detail/front/phase_clock.hpp>
 #include <stepprof/detail/front/record.hpp>
 #include <stepprof/detail/sources/steps/schedule.hpp>
 
@@ -23,6 +24,7 @@ struct StepRecord {
   std::uint64_t thread_serial;
   std::uint32_t thread_os_id;
   ThreadClocks clocks;
+  KindMask held_kinds;  // A scope of these kinds that is open at the step's end is no part of its totals.
   OffCpu<Ticks> off_cpu;
   // The schedule's whole state, so that the collector recovers even if the record before was lost.
   WindowMask closed;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <stepprof/detail/sources/scopes/misuse_reporter.hpp>
 #include <stepprof/detail/sources/steps/ownership.hpp>
 #include <stepprof/detail/sources/steps/step_ledger.hpp>
 
@@ -34,13 +35,18 @@ class StepTracker {
                                            hub_.input_join_gap.load(std::memory_order_relaxed));
   }
 
-  STEPPROF_DETAIL_HOT void close(ProgramThread& thread, StepFrame& frame, StepOutcome outcome, Ticks now) noexcept {
+  // `held_scope` is told of a scope that is still open. It is null if the step ends only because the next one begins:
+  // such a step takes in whatever lies between the two, so a scope may well be open.
+  STEPPROF_DETAIL_HOT void close(ProgramThread& thread, StepFrame& frame, StepOutcome outcome, Ticks now,
+                                 FirstMisuse* held_scope = nullptr) noexcept {
     apply_strays(thread);
     bool is_step = false;
     if (STEPPROF_DETAIL_LIKELY(frame.serial != 0)) {
       const bool is_innermost = frame.serial == thread.steps_begun;
       if (STEPPROF_DETAIL_LIKELY(is_innermost && outcome == StepOutcome::kFinished)) {
-        is_step = commit(thread, frame, now);
+        if (STEPPROF_DETAIL_UNLIKELY(thread.phases.phase() != Kind::kCompute) && held_scope != nullptr)
+          disown_held_scopes(thread, frame, now, *held_scope);
+        is_step = commit(thread, frame, now, held_scope != nullptr ? thread.held_kinds : KindMask{0});
       } else if (is_innermost && outcome == StepOutcome::kAbandoned) {
         --thread.steps_begun;
       }
@@ -93,6 +99,22 @@ class StepTracker {
       thread.steps_open -= std::min(thread.steps_open, thread.strays.apply(thread));
   }
 
+  // An input, a wait or an aside that outlives its step was suspended, by co_yield or a switch of fibres, and other
+  // code has run meanwhile. When that happened cannot be seen, so none of its time is believed.
+  __attribute__((noinline, cold)) static void disown_held_scopes(ProgramThread& thread, const StepFrame& frame,
+                                                                 Ticks now, FirstMisuse& held_scope) noexcept {
+    // After end_step(), an aside may go on to hold steps of its own.
+    const Kind last = &frame == &thread.callback_step ? Kind::kAside : Kind::kCompute;
+    for (Kind kind = thread.phases.phase(); kind != Kind::kCompute && kind != last; kind = thread.phases.phase()) {
+      thread.open_spans.read([&](const OpenSpan& span) {
+        if (span.kind == kind) held_scope.note(span.name_text(), frame.label);
+      });
+      held_scope.note({}, frame.label);
+      thread.held_kinds |= mask_of(kind);
+      thread.phases.disown_open_scopes(now, frame.start);
+    }
+  }
+
   // Input that runs up to the block is part of the step, so the input's totals stay as the last step left them.
   static void note_off_cpu_at_open(ProgramThread& thread) noexcept {
     for (const Kind kind : {Kind::kCompute, Kind::kWait, Kind::kAside}) {
@@ -106,18 +128,29 @@ class StepTracker {
     const OffCpuTotals before = std::exchange(thread.off_cpu_at_step, now);
     const Ticks lengths[kKindCount] = {step.training() - step.input - step.wait, step.input, step.wait, step.aside};
     OffCpu<Ticks> off;
-    for (std::size_t kind = 0; kind < kKindCount; ++kind) {
-      const Ticks all = std::min(now.all[kind] - before.all[kind], lengths[kind]);
-      const Ticks runnable = std::min(now.runnable[kind] - before.runnable[kind], all);
-      off.blocked += all - runnable;
-      off.runnable += runnable;
-      if (kind == 0) off = {off.blocked, off.runnable, off.blocked, off.runnable};
+    // Time off the CPU in a disowned scope belongs to compute, which therefore comes last.
+    Ticks disowned_all = 0;
+    Ticks disowned_runnable = 0;
+    for (const Kind kind : {Kind::kInput, Kind::kWait, Kind::kAside, Kind::kCompute}) {
+      const bool is_work = kind == Kind::kCompute;
+      const Ticks seen_all = now.all[index_of(kind)] - before.all[index_of(kind)] + (is_work ? disowned_all : 0);
+      const Ticks seen_runnable =
+          now.runnable[index_of(kind)] - before.runnable[index_of(kind)] + (is_work ? disowned_runnable : 0);
+      const Ticks all = std::min(seen_all, lengths[index_of(kind)]);
+      const Ticks runnable = std::min(seen_runnable, all);
+      if ((step.held_kinds & mask_of(kind)) != 0) {
+        disowned_all += seen_all - all;
+        disowned_runnable += seen_runnable - runnable;
+      }
+      off = {off.blocked + all - runnable, off.runnable + runnable, is_work ? all - runnable : 0,
+             is_work ? runnable : 0};
     }
     return off;
   }
 
   // Never waits: the lock is taken only while a session starts or stops, and a step across that belongs to neither.
-  STEPPROF_DETAIL_HOT bool commit(ProgramThread& thread, const StepFrame& frame, Ticks now) noexcept {
+  STEPPROF_DETAIL_HOT bool commit(ProgramThread& thread, const StepFrame& frame, Ticks now,
+                                  KindMask held_kinds) noexcept {
     const PhaseReading end = thread.phases.cut(now);
     if (STEPPROF_DETAIL_UNLIKELY(busy_.exchange(true, std::memory_order_acquire))) return false;
     const Ticks earliest = earliest_.load(std::memory_order_relaxed);
@@ -137,6 +170,7 @@ class StepTracker {
           std::min(frame.start.spent[index_of(Kind::kAside)] - thread.aside_at_last_step, step.begin - earliest);
       step.thread_serial = thread.serial;
       step.thread_os_id = thread.os_id.load(std::memory_order_relaxed);
+      step.held_kinds = held_kinds;
       step.clocks = ThreadClocks::kNone;
       if (STEPPROF_DETAIL_UNLIKELY(frame.recorded)) {
         step.clocks = thread.clocks;
