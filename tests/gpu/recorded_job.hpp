@@ -1,4 +1,5 @@
-// A job whose every time is given. Its GPU operations take the SDK's own way to a trace: reader, outbox, tape, decoder.
+// A job whose every time is given. Its GPU operations take the SDK's own way to a trace: reader, outbox, buffer,
+// decoder.
 #pragma once
 
 #include <gpu/scripted_platform.hpp>
@@ -11,23 +12,23 @@
 namespace stepprof::detail::gpu {
 
 // Keeps what a source yields.
-class TapeSink final : public Sink {
+class BufferSink final : public Sink {
  public:
-  explicit TapeSink(Ticks from) : tape(meter_, Limits{}, from, CaptureBuffer::WhenFull::kDropNewest) {}
+  explicit BufferSink(Ticks from) : buffer(meter_, Limits{}, from, CaptureBuffer::WhenFull::kDropNewest) {}
 
   void keep(Track track, const SharedThread& thread, const Word* begin, const Word* end) override {
-    tape.add(track, thread, begin, end);
+    buffer.add(track, thread, begin, end);
   }
   void keep_open(const ThreadOpenSpan&) override {}
-  void cover(Track track, Coverage coverage) override { tape.cover(track, coverage); }
-  void lose(Track track, const Loss& loss) override { tape.lose(track, loss); }
+  void cover(Track track, Coverage coverage) override { buffer.cover(track, coverage); }
+  void lose(Track track, const Loss& loss) override { buffer.lose(track, loss); }
   void report(const Finding& finding) override { findings.push_back(finding); }
 
  private:
   ChunkMeters meter_;
 
  public:
-  CaptureBuffer tape;
+  CaptureBuffer buffer;
   Findings findings;
 };
 
@@ -68,7 +69,7 @@ class RecordedJob {
     Reader reader(platform_, catalogue, scheduler_, rate);
     reader.compare_clocks();
     Outbox outbox;
-    TapeSink sink(kStart);
+    BufferSink sink(kStart);
     while (!platform_.pending.empty() || scheduler_.time < stamp_of(host.end_ns)) {
       scheduler_.sleep(100 * kMillisecond);
       platform_.flush();
@@ -79,7 +80,7 @@ class RecordedJob {
     sink.cover(Track::kGpu, {reader.coverage().from, scheduler_.time});
     Trace trace = host;
     sort_stably(trace.threads[0].events, comes_before);
-    const Snapshot snapshot = sink.tape.snapshot({kStart, stamp_of(host.end_ns)});
+    const Snapshot snapshot = sink.buffer.snapshot({kStart, stamp_of(host.end_ns)});
     GpuDecoder(snapshot, catalogue, 1, trace).decode();
     return trace;
   }

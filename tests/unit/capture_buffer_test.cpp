@@ -13,13 +13,13 @@ class TapeWithCaps : public testing::Test {
     Limits limits;
     limits.events = max_events;
     limits.mebibytes = 1;
-    tape.emplace(meters, limits, 100, when_full);
+    buffer.emplace(meters, limits, 100, when_full);
   }
 
   void add_event(Ticks from, Ticks to) {
     static constexpr Site kSite{"scope", 5, "", 0, Kind::kCompute, false};
     const Word record[] = {site_word(&kSite), from, to};
-    tape->add(Track::kScopes, thread, record, record + kPlainScopeWords);
+    buffer->add(Track::kScopes, thread, record, record + kPlainScopeWords);
   }
 
   // One at each tick.
@@ -29,7 +29,7 @@ class TapeWithCaps : public testing::Test {
 
   void add_step(Ticks from, Ticks to) {
     const Word record[] = {record_header(RecordType::kStep, Kind::kCompute, 3), from, to};
-    tape->add_step(RecordView(record));
+    buffer->add_step(RecordView(record));
   }
 
   static std::vector<Ticks> begins_in(const std::vector<Chunk>& chunks) {
@@ -38,18 +38,18 @@ class TapeWithCaps : public testing::Test {
     return begins;
   }
 
-  Snapshot everything() const { return tape->snapshot({}); }
+  Snapshot everything() const { return buffer->snapshot({}); }
 
   TrackSnapshot scopes() const { return everything()[Track::kScopes]; }
 
   ChunkMeters meters;
   std::shared_ptr<ThreadIdentity> thread = std::make_shared<ThreadIdentity>();
-  std::optional<CaptureBuffer> tape;
+  std::optional<CaptureBuffer> buffer;
 };
 
 TEST_F(TapeWithCaps, KeepsWhatOverlapsItsTimeAndDoesNotCountTheRestAsDropped) {
   begin(100);
-  tape->end_at(200);
+  buffer->end_at(200);
   add_event(50, 100);
   add_event(90, 101);
   add_event(199, 300);
@@ -61,11 +61,11 @@ TEST_F(TapeWithCaps, KeepsWhatOverlapsItsTimeAndDoesNotCountTheRestAsDropped) {
 TEST_F(TapeWithCaps, PastTheEventCapKeepsOnlySteps) {
   begin(3);
   add_events(100, 103);
-  EXPECT_FALSE(tape->has_hit_a_cap());
+  EXPECT_FALSE(buffer->has_hit_a_cap());
   // More losses than it dates one by one.
   add_events(103, 10000);
   add_step(100, 10000);
-  EXPECT_TRUE(tape->has_hit_a_cap());
+  EXPECT_TRUE(buffer->has_hit_a_cap());
   EXPECT_EQ(begins_in(scopes().chunks), (std::vector<Ticks>{100, 101, 102}));
   EXPECT_EQ(scopes().dropped.past_event_cap, 10000U - 103);
   EXPECT_EQ(begins_in(everything()[Track::kSteps].chunks).size(), 1U);
@@ -77,8 +77,8 @@ TEST_F(TapeWithCaps, PastTheMemoryCapStepsStillHaveRoomOfTheirOwn) {
   EXPECT_GT(scopes().dropped.past_memory_cap, 0U);
   EXPECT_EQ(begins_in(scopes().chunks).size() + scopes().dropped.total(), 20000U);
   for (Ticks at = 100; at < 20100; ++at) add_step(at, at + 1);
-  EXPECT_GT(tape->step_count(), 0U);
-  EXPECT_EQ(tape->step_count() + everything()[Track::kSteps].dropped.total(), 20000U);
+  EXPECT_GT(buffer->step_count(), 0U);
+  EXPECT_EQ(buffer->step_count() + everything()[Track::kSteps].dropped.total(), 20000U);
   EXPECT_LE(meters.windows, kMebibyte / 2);
 }
 
@@ -90,18 +90,18 @@ TEST_F(TapeWithCaps, DroppingTheOldestKeepsTheLatestAndForgetsOldLosses) {
   EXPECT_LE(kept.size(), 100U);
   EXPECT_EQ(kept.front(), 1100 - kept.size());
   EXPECT_EQ(kept.size() + scopes().dropped.total(), 1000U);
-  tape->forget_before(kept.front());
+  buffer->forget_before(kept.front());
   EXPECT_EQ(scopes().dropped.total(), 0U);
 }
 
 TEST_F(TapeWithCaps, ChargesAQueuesLossesToTheirTime) {
   begin(100);
-  tape->lose(Track::kScopes, {{10, 20}, {0, 0, 1}});
-  tape->lose(Track::kScopes, {{110, 120}, {0, 0, 5}});
-  tape->lose(Track::kSteps, {{110, 120}, {0, 0, 2}});
+  buffer->lose(Track::kScopes, {{10, 20}, {0, 0, 1}});
+  buffer->lose(Track::kScopes, {{110, 120}, {0, 0, 5}});
+  buffer->lose(Track::kSteps, {{110, 120}, {0, 0, 2}});
   EXPECT_EQ(scopes().dropped.queue_full, 5U);
   EXPECT_EQ(everything()[Track::kSteps].dropped.total(), 2U);
-  EXPECT_EQ(tape->snapshot({130, 140})[Track::kScopes].dropped.total(), 0U);
+  EXPECT_EQ(buffer->snapshot({130, 140})[Track::kScopes].dropped.total(), 0U);
 }
 
 TEST_F(TapeWithCaps, ASnapshotStaysAsItWasAndHoldsItsMemoryUntilItGoes) {
@@ -109,7 +109,7 @@ TEST_F(TapeWithCaps, ASnapshotStaysAsItWasAndHoldsItsMemoryUntilItGoes) {
   add_events(100, 102);
   std::optional<Snapshot> snapshot = everything();
   add_events(102, 104);
-  tape.reset();
+  buffer.reset();
   EXPECT_EQ(begins_in((*snapshot)[Track::kScopes].chunks), (std::vector<Ticks>{100, 101}));
   EXPECT_EQ(meters.windows, kChunkBytes);
   snapshot.reset();
@@ -119,15 +119,15 @@ TEST_F(TapeWithCaps, ASnapshotStaysAsItWasAndHoldsItsMemoryUntilItGoes) {
 TEST_F(TapeWithCaps, AFloodGoesIntoHugeChunksAndStillFillsItsCapExactly) {
   Limits limits;
   limits.events = 100000000;
-  tape.emplace(meters, limits, 100, CaptureBuffer::WhenFull::kDropNewest);
+  buffer.emplace(meters, limits, 100, CaptureBuffer::WhenFull::kDropNewest);
   add_events(101, 3000000);
-  const TrackSnapshot clip = scopes();
-  const std::vector<Ticks> begins = begins_in(clip.chunks);
+  const TrackSnapshot track = scopes();
+  const std::vector<Ticks> begins = begins_in(track.chunks);
   EXPECT_EQ(begins.back(), 100 + begins.size());
-  EXPECT_EQ(begins.size() + clip.dropped.past_memory_cap, 3000000U - 101);
+  EXPECT_EQ(begins.size() + track.dropped.past_memory_cap, 3000000U - 101);
   EXPECT_EQ(meters.windows, limits.capture_bytes());
   EXPECT_GT(begins.size() * kPlainScopeWords * sizeof(Word), limits.capture_bytes() / 100 * 99);
-  EXPECT_LT(clip.chunks.size(), limits.capture_bytes() / kChunkBytes * 2 / 3);
+  EXPECT_LT(track.chunks.size(), limits.capture_bytes() / kChunkBytes * 2 / 3);
 }
 
 TEST(TapeOfAGpu, KeepsItsOwnCoverageWhenTracingStartedAgainBeforeTheDelivery) {
@@ -135,9 +135,9 @@ TEST(TapeOfAGpu, KeepsItsOwnCoverageWhenTracingStartedAgainBeforeTheDelivery) {
   CaptureBuffer closed(meters, Limits(), 100, CaptureBuffer::WhenFull::kDropNewest);
   closed.end_at(200);
   CaptureBuffer next(meters, Limits(), 300, CaptureBuffer::WhenFull::kDropNewest);
-  for (CaptureBuffer* tape : {&closed, &next}) {
-    tape->cover(Track::kGpu, {100, 250});
-    tape->cover(Track::kGpu, {300, 310});
+  for (CaptureBuffer* buffer : {&closed, &next}) {
+    buffer->cover(Track::kGpu, {100, 250});
+    buffer->cover(Track::kGpu, {300, 310});
   }
   EXPECT_EQ(closed.snapshot({100, 200})[Track::kGpu].coverage.until, 250U);
   EXPECT_EQ(next.snapshot({300, 310})[Track::kGpu].coverage.from, 300U);

@@ -192,16 +192,16 @@ TEST_F(GpuVerdicts, QuickQueriesAreNotKeptAndSlowOnesAre) {
 
 TEST(GpuRecords, WarnOfTheirCapInTime) {
   ChunkMeters meters;
-  CaptureBuffer tape(meters, Limits{}, 0, CaptureBuffer::WhenFull::kDropNewest);
+  CaptureBuffer buffer(meters, Limits{}, 0, CaptureBuffer::WhenFull::kDropNewest);
   Operation kernel;
   kernel.header = record_header(RecordType::kGpu, Kind::kCompute, kernel.words());
   kernel.launched_after = kernel.arrived = 1;
   const auto words = bit_copy<std::array<Word, sizeof(kernel) / sizeof(Word)>>(kernel);
-  const auto add = [&] { tape.add(Track::kGpu, nullptr, words.data(), words.data() + kernel.words()); };
-  while (!tape.is_nearly_full_of_gpu_records()) add();
+  const auto add = [&] { buffer.add(Track::kGpu, nullptr, words.data(), words.data() + kernel.words()); };
+  while (!buffer.is_nearly_full_of_gpu_records()) add();
   // A second of a job that launches 50,000 kernels in one.
   for (int late = 0; late < 50000; ++late) add();
-  EXPECT_FALSE(tape.has_hit_a_cap());
+  EXPECT_FALSE(buffer.has_hit_a_cap());
 }
 
 using GpuAdviceFor = MadeUpLoop;

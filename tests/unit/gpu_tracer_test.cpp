@@ -52,7 +52,7 @@ class GpuTracer : public testing::Test {
     tracer_.drain(sink_, {});
   }
 
-  TrackSnapshot clip() const { return sink_.tape.snapshot({began_})[Track::kGpu]; }
+  TrackSnapshot gpu_track() const { return sink_.buffer.snapshot({began_})[Track::kGpu]; }
 
   std::vector<std::string> codes() const {
     std::vector<std::string> all;
@@ -66,7 +66,7 @@ class GpuTracer : public testing::Test {
   TickRate rate_;
   DeviceTracer tracer_{platform_, catalogue_, scheduler_, rate_};
   const Ticks began_ = scheduler_.time;
-  TapeSink sink_{began_};
+  BufferSink sink_{began_};
   std::uint32_t launches_ = 0;
 };
 
@@ -130,8 +130,8 @@ TEST_F(GpuTracer, OutlastsAWindowUntilItsWorkIsInWithoutWaitingForTheGpu) {
   run_thread(50, [this] { tracer_.want(false); });
   EXPECT_EQ(platform_.log, "ASR");
   EXPECT_THAT(elapsed_ms(), testing::AllOf(testing::Ge(700), testing::Lt(750)));
-  EXPECT_EQ(clip().chunks.at(0).records, 2U);
-  EXPECT_GE(clip().coverage.until, began_ + 50 * kMillisecond);
+  EXPECT_EQ(gpu_track().chunks.at(0).records, 2U);
+  EXPECT_GE(gpu_track().coverage.until, began_ + 50 * kMillisecond);
 }
 
 TEST_F(GpuTracer, IsCompleteOnlyUpToALaunchWhoseKernelIsStillRunning) {
@@ -169,7 +169,7 @@ TEST_F(GpuTracer, WaitsForTheGpuAtExitAndNeverAttachesAgain) {
   probe();
   EXPECT_EQ(platform_.log, "AWSR");
   EXPECT_THAT(codes(), testing::IsEmpty());
-  EXPECT_GT(clip().coverage.until, began_);
+  EXPECT_GT(gpu_track().coverage.until, began_);
   EXPECT_GE(tracer_.exit_wait_ns(), 700 * kMillisecond);
 }
 
@@ -181,7 +181,7 @@ TEST_F(GpuTracer, NamesTheKernelThatHoldsUpTheEnd) {
   finish([this] { tracer_.finish(); });
   ASSERT_THAT(codes(), testing::ElementsAre("gpu-unfinished"));
   EXPECT_THAT(sink_.findings[0].message, testing::HasSubstr("\"stuck\" on GPU 0"));
-  EXPECT_EQ(clip().coverage.until, began_);
+  EXPECT_EQ(gpu_track().coverage.until, began_);
 }
 
 TEST_F(GpuTracer, LeavesAThreadThatHangsBehindAfterFourSeconds) {

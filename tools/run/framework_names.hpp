@@ -12,10 +12,11 @@ namespace stepprof::detail::run {
 struct BareName {
   std::string_view text;
   std::optional<std::int64_t> step_number{};
-  bool is_operator = false;  // One of the many that a framework runs in each step, or while it compiles.
+  // True for one of the many operators that a framework runs in each step, or while it compiles.
+  bool is_operator = false;
 };
 
-// In "key=value,key=value". Empty if the key is not there.
+// Returns the key's value in "key=value,key=value", or empty text.
 inline std::string_view value_in(std::string_view arguments, std::string_view key) {
   while (!arguments.empty()) {
     std::string_view pair = take_until(arguments, ',');
@@ -33,7 +34,7 @@ inline BareName bare_xla_name(std::string_view head, std::string_view arguments)
   return {head, parse_whole_number(value_in(arguments, "step_num")), starts_with(head, "Xla") || head == "Thunk"};
 }
 
-// Such as "aten::linear" and "AddmmBackward0".
+// Returns true for names such as "aten::linear" and "AddmmBackward0".
 inline bool is_framework_operator(std::string_view name) {
   for (const std::string_view prefix : {"aten::", "autograd::", "torch::autograd::", "c10d::", "nccl:", "XlaCompile",
                                         "XlaAutotuner", "record_param_comms"}) {
@@ -60,7 +61,7 @@ inline BareName bare_name(std::string_view name) {
   return {name, {}, is_framework_operator(name)};
 }
 
-// PyTorch's range around each fetch of a batch.
+// Returns true for PyTorch's range around each fetch of a batch.
 inline bool is_data_loader(std::string_view name) noexcept { return starts_with(name, "enumerate(DataLoader)#"); }
 
 }  // namespace stepprof::detail::run

@@ -26,7 +26,7 @@ std::string receiver_path() {
   return own.substr(0, own.rfind('/') + 1) + STEPPROF_RECEIVER_PATH;
 }
 
-// Empty if the name is fit.
+// Returns an error message, or empty text if the name is valid.
 std::string fault_in_name(const std::string& flag, const std::string& name) {
   if (!name.empty() && name.size() <= kMaxTextBytes && name.find(kNameSeparator) == std::string::npos) return {};
   return flag + ' ' + in_quotes(name) + ": a range's name is one line of 1 to " + std::to_string(kMaxTextBytes) +
@@ -37,7 +37,7 @@ const std::vector<std::string>& ranges_of(const Request& request, Kind kind) {
   return kind == Kind::kInput ? request.input_ranges : kind == Kind::kWait ? request.wait_ranges : request.aside_ranges;
 }
 
-// A range has one part to play.
+// Returns an error message if two flags name the same range.
 std::string fault_in_part(const Request& request, const KindFlag& flag, const std::string& name) {
   const std::string given = flag.flag + (' ' + in_quotes(name));
   if (same_but_for_case(name, request.step_range.value_or("step"))) {
@@ -79,7 +79,7 @@ std::string obstacle_to(const std::string& receiver) {
          ". Install stepprof again, and move its bin and lib folders only together.";
 }
 
-// Also when empty, so that nothing is inherited from an outer `stepprof run`.
+// An empty value is set too, so that nothing is inherited from an outer `stepprof run`.
 void set_variable(const char* name, const std::string& value) {
   value.empty() ? ::unsetenv(name) : ::setenv(name, value.c_str(), 1);
 }

@@ -25,13 +25,13 @@ inline constexpr KindFlag kKindFlags[] = {{Kind::kWait, "--wait-range", "STEPPRO
 // Names the watcher's file. The receiver writes to it at the first range, and removes it once there is a step or the
 // lack of one has been explained.
 inline constexpr const char* kStatusFileVariable = "STEPPROF_DETAIL_STATUS_FILE";
-// The id of the process that the command started, as against its children.
+// This variable holds the id of the process that the command started, to tell it from its children.
 inline constexpr const char* kProgramIdVariable = "STEPPROF_DETAIL_PROGRAM_ID";
 
-// What holds for a whole job is said by its first rank alone.
+// Only the first rank prints messages that hold for the whole job.
 inline bool is_first_rank() { return detect_launch(os::environment).rank <= 0; }
 
-// STEPPROF_STEPS, in one spelling.
+// Returns STEPPROF_STEPS, trimmed and in lower case.
 inline std::string steps_setting() { return lower_case(trimmed(os::environment("STEPPROF_STEPS"))); }
 
 }  // namespace stepprof::detail::run

@@ -20,8 +20,8 @@ inline bool same_but_for_case(std::string_view a, std::string_view b) noexcept {
 }
 
 struct RangeName {
-  std::string_view whole;  // Without a framework's arguments.
-  std::string_view stem;   // Without a number at the end, either.
+  std::string_view whole;  // The name without a framework's arguments.
+  std::string_view stem;   // The same without a number at the end.
   std::optional<std::int64_t> number;
   std::string_view as_written{};
   bool is_operator = false;
@@ -51,7 +51,8 @@ inline RangeName split_number(std::string_view name) {
   return {name, rest, parse_whole_number(digits)};
 }
 
-// A framework's arguments go before the name is cut, because what names the range can come after them.
+// A framework's arguments are removed before the name is cut, because the part that names the range can come after
+// them.
 inline RangeName read_name(std::string_view written) {
   const BareName bare = bare_name(written);
   RangeName name = split_number(cut_text(bare.text));
@@ -61,10 +62,10 @@ inline RangeName read_name(std::string_view written) {
   return name;
 }
 
-// In rising order of how likely the range is to be the step.
+// The values are in rising order of how likely the range is to be the step.
 enum class Likeness : std::uint8_t { kEpoch, kPlain, kStep };
 
-// By the last word, so "train_step" and "TrainStep" are like a step, and "batch norm" and "writer" are not.
+// The last word decides, so "train_step" and "TrainStep" look like a step, and "batch norm" and "writer" do not.
 inline Likeness likeness_of(std::string_view stem) noexcept {
   const auto is_last_word = [stem](std::string_view word) {
     if (stem.size() < word.size()) return false;
@@ -80,7 +81,7 @@ inline Likeness likeness_of(std::string_view stem) noexcept {
   return ends_in({"epoch", "main", "shard", "chunk", "fold", "trial"}) ? Likeness::kEpoch : Likeness::kPlain;
 }
 
-// Their ranges repeat, but many times a step.
+// Returns true for the domains of libraries, whose ranges repeat many times in each step.
 inline bool is_library_domain(std::string_view domain) noexcept {
   for (const std::string_view library :
        {"nccl", "cublas", "cudnn", "cufft", "cusparse", "cusolver", "cutensor", "cufile", "cccl", "thrust", "nvshmem",

@@ -114,7 +114,7 @@ std::string start_watcher(const std::string& program, const std::string& step_ra
   const pid_t own_id = ::getpid();
   const pid_t go_between = ::fork();
   if (go_between == 0) {
-    // A session of its own keeps the terminal's signals, and a launcher's, for the program.
+    // The watcher has its own session, so that signals from the terminal or a launcher reach only the program.
     ::setsid();
     close_all_but_stderr();
     const pid_t watcher = ::fork();

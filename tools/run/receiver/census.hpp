@@ -37,7 +37,7 @@ class Census {
     return list;
   }
 
-  // The program's other ranges that have repeated, or nothing.
+  // Returns a list of the program's other ranges that have repeated, or empty text.
   std::string rivals_of(std::string_view stem) const { return list_of(entries_[0], 2, stem); }
 
  private:
@@ -47,7 +47,7 @@ class Census {
   };
   using Entries = std::array<Entry, 64>;
 
-  // The most frequent first.
+  // Lists the names with the most frequent first.
   static std::string list_of(const Entries& entries, std::int64_t least_starts,
                              std::optional<std::string_view> except) {
     constexpr std::size_t kMaxListed = 8;
@@ -65,7 +65,8 @@ class Census {
     return seen.size() > kMaxListed ? list + " and more" : list;
   }
 
-  // The program's, then the libraries'. A framework's hundreds of operators would crowd out the program's own ranges.
+  // The program's ranges and the libraries' are kept apart, because a framework's hundreds of operators would crowd out
+  // the program's.
   Entries entries_[2];
 };
 

@@ -8,10 +8,10 @@
 namespace stepprof::detail::run {
 namespace {
 
-Process* process = nullptr;  // Set as the library loads. Null if memory ran out.
+Process* process = nullptr;  // This is set as the library loads. It is null if memory ran out.
 thread_local ThreadRanges* of_thread = nullptr;
 
-// Null if memory has run out.
+// Returns null if memory has run out.
 ThreadRanges* thread_ranges() noexcept {
   static const os::ThreadKey key([](void*) { delete std::exchange(of_thread, nullptr); });
   if (of_thread == nullptr) {
@@ -39,7 +39,7 @@ void read_payload(const nvtx::Attributes& attributes, Description& range) noexce
   if (type == nvtx::kFloatPayload) range.real_payload = payload_as<float>(attributes);
 }
 
-// Each calls use(text) with what the program passed, in whichever form.
+// Each overload calls use(text) with the name that the program passed, in whichever form.
 template <class Use>
 auto with_text(const char* narrow, Use use) noexcept {
   // JAX puts a module's name after arguments of any length.
@@ -195,5 +195,5 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
   return 1;
 }
 
-// Tells a program's own stepprof not to send its scopes here.
+// A program's own stepprof looks for this symbol, and then does not send its scopes here.
 extern "C" __attribute__((visibility("default"))) void stepprof_nvtx_receiver() noexcept {}

@@ -53,7 +53,7 @@ class Messages {
   void forked() noexcept { is_forked_ = true; }
   bool is_forked() const noexcept { return is_forked_; }
 
-  // Tells the watcher of the first one.
+  // Tells the watcher that the first range has arrived.
   void note_range() noexcept {
     if (has_ranges_.load(std::memory_order_relaxed) || has_ranges_.exchange(true)) return;
     try_run([this] {
@@ -83,7 +83,7 @@ class Messages {
   const bool is_first_rank_ = is_first_rank();
   const bool is_program_ = os::environment(kProgramIdVariable) == std::to_string(os::process_id());
   const std::string status_file_ = os::environment(kStatusFileVariable);
-  bool is_forked_ = false;  // Written while the child has one thread.
+  bool is_forked_ = false;  // This is written while the forked child still has only one thread.
   std::atomic<bool> has_ranges_{false};
   std::atomic<bool> has_told_[index_of(Fault::kStepEndedElsewhere) + 1] = {};
 };

@@ -21,14 +21,14 @@ class NamedRanges {
     }
   }
 
-  // Empty if none was given.
+  // Returns empty text if --step-range was not given.
   const std::string& step() const noexcept { return step_; }
 
   bool is_step(const Description& range) const noexcept {
     return step_.empty() ? !range.is_from_library() && range.name.matches("step") : range.name.matches(step_);
   }
 
-  // Also notes that the names which match have been seen, and whether on a thread that makes steps.
+  // Returns the range's kind. It also notes which names have matched, and whether on a thread that makes steps.
   Kind classify(const Description& range, bool is_on_step_thread) noexcept {
     const Seen seen = is_on_step_thread ? Seen::kOnStepThread : Seen::kElsewhere;
     Kind kind = !has_inputs_ && is_data_loader(range.name.whole) ? Kind::kInput : Kind::kCompute;
@@ -40,7 +40,8 @@ class NamedRanges {
     return kind;
   }
 
-  // Of each name that had no effect on the steps. Which thread makes them is known only if they are ranges.
+  // Returns a message for each name that had no effect on the steps. The training thread is known only if the steps are
+  // ranges.
   std::vector<std::string> complaints(bool steps_are_ranges) const {
     std::vector<std::string> lines;
     for (const Named& named : named_) {

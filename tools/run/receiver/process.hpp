@@ -13,7 +13,7 @@
 
 namespace stepprof::detail::run {
 
-// Kept here rather than given to the system, which would cut them to 15 bytes and change what `ps` shows.
+// The threads' names are kept here, because the system would cut them to 15 bytes and change what `ps` shows.
 class ThreadNames {
  public:
   void set(std::uint32_t id, std::string_view name) noexcept {
@@ -25,7 +25,7 @@ class ThreadNames {
     entry.id = id;
   }
 
-  // The latest, or null.
+  // Returns the thread's latest name, or null.
   const char* of(std::uint32_t id) const noexcept {
     const std::size_t next = next_.load();
     for (std::size_t age = 1; age <= std::min(next, kCapacity); ++age) {

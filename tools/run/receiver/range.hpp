@@ -10,9 +10,9 @@
 
 namespace stepprof::detail::run {
 
-using Domain = const KeptText*;  // Null for the default one.
+using Domain = const KeptText*;  // The default domain is null.
 
-// Valid during the program's call only.
+// A range as the program described it. It is valid only during the program's call.
 struct Description {
   RangeName name;
   Domain domain = nullptr;

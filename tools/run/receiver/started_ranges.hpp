@@ -7,14 +7,14 @@
 
 namespace stepprof::detail::run {
 
-using RangeId = std::uint64_t;  // 0 is no range.
+using RangeId = std::uint64_t;  // No range has the id 0.
 
 class StartedRanges {
  public:
   static constexpr std::size_t kCapacity = 4096;
 
   struct Slot {
-    // The range itself until it has ended, and its starting thread for as long as that needs `ended_at`.
+    // The range holds the slot until it has ended, and its starting thread holds it for as long as it needs `ended_at`.
     std::atomic<int> holders{0};
     std::atomic<RangeId> open_id{0};
     std::atomic<Ticks> ended_at{0};

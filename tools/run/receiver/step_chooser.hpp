@@ -10,14 +10,14 @@
 
 namespace stepprof::detail::run {
 
-// All the ranges with one stem.
+// Describes all the ranges whose names have one stem.
 struct Candidate {
   std::size_t key = 0;
   std::int64_t starts = 0;
   Likeness likeness = Likeness::kPlain;
-  int depth = 0;  // The fewest ranges ever around it, those like an epoch aside.
+  int depth = 0;  // The fewest ranges that were ever open around it, not counting those that look like an epoch.
   bool is_in_repeating_range = false;
-  // In starts of any range on the thread.
+  // When the range first started, counted in starts of any range on the thread.
   std::int64_t first_start = 0;
   std::int64_t last_start = 0;
   std::int64_t chosen_starts_before = 0;  // How often the chosen range had started when this one first did.
@@ -49,13 +49,13 @@ class StepChooser {
     return candidate;
   }
 
-  // Whether it has repeated enough to be chosen and, if this thread has a choice, to replace that.
+  // Returns true if the candidate has repeated enough to be chosen, or to replace this thread's current choice.
   bool prefers(const Candidate& candidate) const noexcept {
     if (candidate.starts < starts_needed(candidate)) return false;
     return chosen_ == nullptr || outlasts_choice(candidate) || outranks_choice(candidate);
   }
 
-  // Higher is better, across threads too.
+  // Returns a score that can be compared across threads. Higher is better.
   int standing_of(const Candidate& candidate) const noexcept {
     return (is_main_thread_ ? 4000 : 1000) + 1000 * static_cast<int>(candidate.likeness) -
            std::min(candidate.depth, 999);
@@ -75,7 +75,8 @@ class StepChooser {
     return candidate.is_in_repeating_range ? 2 * kSettled : kMany;
   }
 
-  // The choice was a loop of the set-up. A validation loop also comes later, but is the shorter one.
+  // Returns true if the current choice was only a loop of the set-up. A validation loop also comes later, but is the
+  // shorter one.
   bool outlasts_choice(const Candidate& candidate) const noexcept {
     return candidate.first_start > chosen_->last_start && candidate.depth <= chosen_->depth &&
            candidate.starts >= std::max(kMany, chosen_->starts + 1);
@@ -87,7 +88,8 @@ class StepChooser {
            candidate.chosen_starts_before < kSettled && chosen_->starts <= kSettled * candidate.starts;
   }
 
-  // Its entry, else the least used one nearby: names that never repeat, such as files', must not crowd out the loop's.
+  // Returns the key's entry, or else the least used one nearby, so that names that never repeat do not crowd out the
+  // loop's.
   Candidate& place_of(std::size_t key) noexcept {
     constexpr std::size_t kProbes = 8;
     Candidate* spare = nullptr;

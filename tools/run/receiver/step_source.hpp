@@ -24,7 +24,7 @@ class StepSource {
   bool is_choosing() const noexcept { return state_.load() <= State::kChosen; }
   const char* banner() const noexcept { return banner_.load(); }
 
-  // A recorder that runs though no range has been a step was started by the program.
+  // If a recorder runs though no range has been a step, the program must have started it.
   void look_for_program() noexcept {
     if (has_none() && is_tracking()) change([this] { return has_none(); }, [this] { enter(State::kProgram); });
   }
@@ -38,7 +38,8 @@ class StepSource {
            });
   }
 
-  // Whether a range with the step's name is a step. The program's own steps give way only to --step-range.
+  // Returns true if a range with the step's name counts as a step. The program's own steps give way only to
+  // --step-range.
   bool admit_named(bool is_by_flag) noexcept {
     const auto applies = [&] { return is_choosing() || (is_by_flag && !is_named()); };
     if (applies()) {
@@ -55,7 +56,7 @@ class StepSource {
     return is_named();
   }
 
-  // The chosen range makes steps on one thread at a time, which its chooser stands for.
+  // The chosen range makes steps on one thread at a time. That thread is identified by its chooser.
   bool is_held_by(const StepChooser& chooser) const noexcept { return holder_.load() == &chooser; }
 
   void release(const StepChooser& chooser) noexcept {
@@ -63,7 +64,7 @@ class StepSource {
     holder_.compare_exchange_strong(expected, nullptr);
   }
 
-  // Whether the candidate, which has just started, is now the step.
+  // Returns true if the candidate, which has just started, is now the step.
   bool offer(StepChooser& chooser, const Candidate& candidate, std::string_view stem) noexcept {
     if (&candidate != chooser.chosen()) {
       const auto applies = [&] { return is_heir(candidate) || wins(chooser, candidate); };
@@ -77,7 +78,7 @@ class StepSource {
  private:
   enum class State : std::uint8_t { kNone, kChosen, kNamed, kProgram };
 
-  // Each choice begins a new run, so a program with ever new loops must not go on for ever.
+  // Each choice begins a new run, so the number of choices is limited.
   static constexpr int kMaxChoices = 4;
 
   // Calls apply() under the lock, if applies() holds there.
@@ -95,7 +96,7 @@ class StepSource {
     messages_.dismiss_watcher();
   }
 
-  // The loop goes on in a new thread.
+  // Returns true if the same loop goes on in a new thread.
   bool is_heir(const Candidate& candidate) const noexcept {
     return state_.load() == State::kChosen && holder_.load() == nullptr && candidate.key == chosen_key_.load();
   }
@@ -130,7 +131,7 @@ class StepSource {
     enter(State::kChosen);
   }
 
-  // On stderr, and as the profile's banner.
+  // Prints the line on stderr, and adds it to the profile as a banner.
   void tell(const std::string& line) {
     messages_.tell_for_job(line);
     if (const KeptText* kept = KeptText::of(upper_case(line.substr(0, 1)) + line.substr(1))) banner_ = kept->c_str();
@@ -150,7 +151,7 @@ class StepSource {
   std::atomic<std::int64_t> chosen_steps_{0};
   std::atomic<const StepChooser*> holder_{nullptr};
 
-  std::mutex mutex_;  // Held to write all below, and to read the name.
+  std::mutex mutex_;  // This mutex is held to write any member below, and to read the name.
   std::atomic<State> state_{State::kNone};
   std::atomic<const char*> banner_{nullptr};
   std::atomic<int> choices_{0};

@@ -11,7 +11,7 @@
 
 namespace stepprof::detail::run {
 
-// Not wcstombs(), which depends on the program's locale.
+// Converts wide text to UTF-8. wcstombs() would depend on the program's locale.
 class Utf8 {
  public:
   explicit Utf8(const wchar_t* wide) noexcept {
@@ -39,7 +39,7 @@ class Utf8 {
 // Equal texts have one copy: modules that name the same domain share it, and Python registers a name at every call.
 class KeptText {
  public:
-  // Null if memory has run out. Takes no lock.
+  // Returns the lasting copy of the text, or null if memory has run out. It takes no lock.
   static const KeptText* of(std::string_view text) noexcept {
     std::atomic<const KeptText*>& bucket = buckets[std::hash<std::string_view>()(text) % kBuckets];
     const KeptText* first = bucket.load(std::memory_order_acquire);

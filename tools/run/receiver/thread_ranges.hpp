@@ -19,7 +19,7 @@ class ThreadRanges {
   ThreadRanges(const ThreadRanges&) = delete;
   ThreadRanges& operator=(const ThreadRanges&) = delete;
 
-  // What is still open ends with the thread.
+  // Ranges that are still open end with the thread.
   ~ThreadRanges() {
     while (depth_ > 0) close(*stack_[--depth_], StepOutcome::kCutShort);
     while (phase_count_ > 0) end_phase(phases_[--phase_count_], ticks_now());
@@ -27,7 +27,7 @@ class ThreadRanges {
     process_.steps.release(chooser_);
   }
 
-  // These two return the range's level in its domain, from 0, as NVTX specifies. A failure is negative.
+  // push() and pop() return the range's level in its domain, from 0, as NVTX specifies. A failure is negative.
   int push(const Description& range) noexcept {
     const Call call(*this);
     Pushed* pushed = next_place();
@@ -65,7 +65,7 @@ class ThreadRanges {
       return -1;
     }
     close(*stack_[index], StepOutcome::kFinished);
-    // Other domains' ranges above it stay open, and it becomes the first spare.
+    // Other domains' ranges above this one stay open, and its slot becomes the first spare one.
     std::rotate(stack_.data() + index, stack_.data() + index + 1, stack_.data() + depth_);
     return stack_[--depth_]->level;
   }
@@ -73,7 +73,7 @@ class ThreadRanges {
   RangeId start(const Description& range) noexcept {
     const Call call(*this);
     const Role role = role_of(range);
-    // Started steps may overlap, but steps cannot, so this ends the previous one.
+    // Started ranges may overlap, but steps cannot, so this ends the previous step.
     if (role.is_named_step) open_step(loose_step_, range);
     const RangeId id = process_.started.start([&](StartedRanges::Slot& slot) {
       slot.is_step = role.is_named_step;
@@ -136,8 +136,8 @@ class ThreadRanges {
     const Candidate* candidate = nullptr;
   };
 
-  // Lasts for one NVTX call. It first ends the phases whose started ranges have ended. Afterwards it notes that the
-  // rest were still open, because the call may have moved the thread's phase clock up to now.
+  // A Call lasts for one NVTX call. It first ends the phases whose started ranges have ended. Afterwards it notes that
+  // the rest were still open, because the call may have moved the thread's phase clock up to now.
   class Call {
    public:
     explicit Call(ThreadRanges& ranges) noexcept : ranges_(ranges) { ranges_.end_finished_phases(); }
@@ -188,7 +188,7 @@ class ThreadRanges {
     for (std::size_t i = 0; i < depth_; ++i) {
       if (stack_[i]->candidate == nullptr) continue;
       parent = stack_[i]->candidate;
-      // Recursion is no repetition.
+      // A range inside itself is recursion, and does not count as a repeat.
       if (parent->key == key) return;
     }
     if (parent != nullptr && parent->key == key) parent = nullptr;
@@ -229,7 +229,7 @@ class ThreadRanges {
     pushed.span.end([&pushed](ThreadState& thread, Ticks begin, Ticks end) { pushed.fields.push(thread, begin, end); });
   }
 
-  // Places are made as the stack first grows, and kept.
+  // Slots are allocated as the stack first grows, and are then reused.
   Pushed* next_place() noexcept {
     if (depth_ == kMaxDepth || dropped_depth_ > 0) return nullptr;
     if (stack_[depth_] == nullptr) stack_[depth_].reset(new (std::nothrow) Pushed);
@@ -283,7 +283,7 @@ class ThreadRanges {
   void end_finished_phases() noexcept {
     while (phase_count_ > 0) {
       const auto ended_at = [](const StartedPhase& started) { return started.slot->ended_at.load(); };
-      // Less one, so that the 0 of an open range comes last.
+      // One is subtracted, so that the 0 of an open range wraps and sorts last.
       StartedPhase* first = std::min_element(phases_, phases_ + phase_count_, [&](const auto& a, const auto& b) {
         return ended_at(a) - 1 < ended_at(b) - 1;
       });
@@ -299,19 +299,19 @@ class ThreadRanges {
   std::int64_t named_steps_ = 0;
   bool has_chosen_ = false;
 
-  // All domains' pushed ranges, the outermost first, and from depth_ on spare places.
+  // The pushed ranges of all domains, with the outermost first. From depth_ on the slots are spare.
   std::array<std::unique_ptr<Pushed>, kMaxDepth> stack_;
   std::size_t depth_ = 0;
   std::size_t dropped_depth_ = 0;
 
-  // A step that no pop ends: a started range's, or the chosen range's.
+  // A step that no pop ends, because it belongs to a started range or to the chosen range.
   StepFrame loose_step_;
   RangeId loose_step_id_ = 0;
 
   StartedCandidate outer_started_;
   StartedPhase phases_[kMaxStartedPhases];
   std::size_t phase_count_ = 0;
-  Ticks phases_open_at_ = 0;  // The end of the last call that left one of them open.
+  Ticks phases_open_at_ = 0;  // The end of the last NVTX call that left one of the phases open.
 };
 
 }  // namespace stepprof::detail::run

@@ -61,7 +61,7 @@ inline String amount_text(double value) {
 
 inline String percent_text(double share) { return fixed(100 * share, 1) + "%"; }
 
-// "1 step", "2 steps".
+// Returns a number with its noun, such as "1 step" or "2 steps".
 template <class Number>
 String counted(Number count, const char* noun) {
   return decimal(count) + ' ' + noun + (count == 1 ? "" : "s");

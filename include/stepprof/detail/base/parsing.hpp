@@ -7,7 +7,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Digits only, and few enough that sums of them cannot overflow.
+// Accepts only digits, and so few that sums of the results cannot overflow.
 inline std::optional<std::int64_t> parse_whole_number(std::string_view text) {
   if (text.empty() || text.size() > 15) return std::nullopt;
   std::int64_t value = 0;
@@ -18,7 +18,7 @@ inline std::optional<std::int64_t> parse_whole_number(std::string_view text) {
   return value;
 }
 
-// Digits, perhaps with a point among them.
+// Accepts digits with at most one decimal point.
 inline std::optional<double> parse_decimal(std::string_view text) {
   const bool has_fraction = contains(text, ".");
   const auto whole = parse_whole_number(take_until(text, '.'));

@@ -9,7 +9,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 using ComparePlaces = bool (*)(const void* context, std::size_t a, std::size_t b);
 
-// The places from 0 to `size`, in the order of what they hold. Empty if that is the order that they have.
+// Returns the indices from 0 to `size` in sorted order, or an empty vector if the items are sorted already.
 __attribute__((noinline)) inline Vector<std::uint32_t> sorted_places(std::size_t size, ComparePlaces is_before,
                                                                      const void* context) {
   std::size_t sorted = 1;
@@ -22,7 +22,7 @@ __attribute__((noinline)) inline Vector<std::uint32_t> sorted_places(std::size_t
   return places;
 }
 
-// In place, a cycle at a time. Items are made anew, which spares compiling an assignment for each type.
+// Applies the permutation in place, one cycle at a time. Items are move-constructed, so they need no assignment.
 template <class T>
 void rearrange(T* items, Vector<std::uint32_t> from) noexcept {
   for (std::uint32_t first = 0; first < from.size(); ++first) {

@@ -26,7 +26,7 @@ constexpr bool contains(std::string_view text, std::string_view part) noexcept {
   return text.find(part) != std::string_view::npos;
 }
 
-// The text before the first `separator`, which is removed from `text` together with it.
+// Returns the text before the first `separator`, and removes both from `text`.
 inline std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view head = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(text.size(), head.size() + 1));
@@ -47,7 +47,7 @@ inline String lower_case(std::string_view text) {
   return lower;
 }
 
-// The size of the character that `text` starts with; 0 for a stray byte, an overlong form or a surrogate.
+// Returns the size of the first UTF-8 character, or 0 for a stray byte, an overlong form or a surrogate.
 inline std::size_t character_size(std::string_view text) noexcept {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return 1;
@@ -63,7 +63,7 @@ inline std::size_t character_size(std::string_view text) noexcept {
   return out_of_range ? 0 : size;
 }
 
-// Valid UTF-8 of at most `limit` bytes, cut between characters. Each bad byte, and NUL, becomes U+FFFD.
+// Returns valid UTF-8 of at most `limit` bytes, cut between characters. Each bad byte, and NUL, becomes U+FFFD.
 inline String valid_text(std::string_view bytes, std::size_t limit = String::npos) {
   String text;
   while (!bytes.empty()) {
@@ -82,7 +82,7 @@ inline String upper_case(std::string_view text) {
   return upper;
 }
 
-// A clause as a sentence of its own, to follow another.
+// Turns a clause into a sentence that can be appended to another.
 inline String then_sentence(std::string_view clause) {
   return ' ' + upper_case(clause.substr(0, 1)).append(clause.substr(1)) + '.';
 }
@@ -95,7 +95,8 @@ inline String without(std::string_view text, char unwanted) {
   return rest;
 }
 
-// One line for a terminal: control characters, which could move the cursor or forge a line, become spaces.
+// Returns one line that is safe for a terminal. Control characters, which could move the cursor or forge a line, become
+// spaces.
 inline String printable(std::string_view bytes) {
   String text = valid_text(bytes);
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -106,12 +107,12 @@ inline String printable(std::string_view bytes) {
   return text;
 }
 
-// A user's text inside a message: printable, quoted and short.
+// Formats a user's text for a message: printable, quoted and short.
 inline String in_quotes(std::string_view bytes, std::size_t limit = 80) {
   return '"' + printable(valid_text(bytes, limit)) + (bytes.size() > limit ? "...\"" : "\"");
 }
 
-// For the content of an element. Inside an attribute, `special` needs the quotes too.
+// Escapes the content of an HTML element. For an attribute, add the quotes to `special`.
 inline String html_escaped(std::string_view text, std::string_view special = "&<>") {
   String escaped;
   for (const char c : text) {
@@ -139,7 +140,7 @@ inline String json_string(std::string_view bytes) {
   return json + '"';
 }
 
-// One word for a POSIX shell.
+// Quotes the text as one word for a POSIX shell.
 inline String shell_quoted(std::string_view text) {
   const auto is_special = [](char c) { return !is_letter(c) && !is_digit(c) && !contains("/._-+:,@", {&c, 1}); };
   if (!text.empty() && std::none_of(text.begin(), text.end(), is_special)) return String(text);
@@ -148,7 +149,7 @@ inline String shell_quoted(std::string_view text) {
   return word + '\'';
 }
 
-// A name that every file system and XProf's URLs accept. Letters outside ASCII stay.
+// Returns a name that every file system and XProf's URLs accept. Letters outside ASCII are kept.
 inline String file_name_from(std::string_view bytes, std::string_view if_empty) {
   constexpr std::size_t kMaxBytes = 100;
   String name = printable(valid_text(bytes, kMaxBytes));

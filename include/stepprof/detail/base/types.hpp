@@ -30,7 +30,7 @@
 #define STEPPROF_DETAIL_VISIBLE __attribute__((visibility("default")))
 #endif
 
-// HOT is always inlined, for speed and so that it reads the state of the module that wrote the scope.
+// A HOT function is always inlined, for speed and so that it reads the state of the module that holds the scope.
 #define STEPPROF_DETAIL_HOT __attribute__((always_inline)) inline
 #define STEPPROF_DETAIL_COLD STEPPROF_DETAIL_LOCAL __attribute__((noinline, cold)) inline
 #define STEPPROF_DETAIL_LIKELY(condition) (__builtin_expect(static_cast<long>(condition), 1) != 0)
@@ -114,7 +114,7 @@ STEPPROF_DETAIL_HOT double to_double(long double number) noexcept {
   return static_cast<double>(number);
 }
 
-// By its bits, because -Ofast turns std::isfinite into `true`.
+// Tests the bits, because -Ofast turns std::isfinite into `true`.
 STEPPROF_DETAIL_LOCAL inline bool is_finite(double value) noexcept {
   constexpr std::uint64_t kExponent = 0x7ffULL << 52U;
   const volatile auto bits = bit_copy<std::uint64_t>(value);

@@ -11,7 +11,8 @@ namespace stepprof::detail {
 struct alignas(64) PoolAccount {
   std::atomic<std::int64_t> bytes;
   std::atomic<std::int64_t> peak_bytes;
-  // The highest level while recording since the collector last looked, so that dropped records cannot hide a peak.
+  // The highest level since the collector last read it. It is kept during captures, so that dropped records cannot hide
+  // a peak.
   std::atomic<std::int64_t> recent_peak_bytes;
   std::atomic<Ticks> recent_peak_at;
   std::atomic<const void*> recent_peak_thread;  // Points to a ThreadState.

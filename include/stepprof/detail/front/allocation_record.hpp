@@ -11,7 +11,7 @@ enum class PoolChange : std::uint8_t { kAllocation, kFree, kLevel };
 
 STEPPROF_DETAIL_LOCAL inline constexpr std::size_t kAllocationWords = 6;
 
-// `pool` is under 64.
+// `pool` must be less than 64.
 STEPPROF_DETAIL_HOT void write_allocation(Word* record, Ticks at, std::size_t pool, PoolChange change,
                                           std::uint64_t address, std::int64_t bytes, std::int64_t total) noexcept {
   constexpr Word kHeader = record_header(RecordType::kAllocation, Kind::kCompute, kAllocationWords);

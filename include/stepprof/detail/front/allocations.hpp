@@ -39,13 +39,13 @@ STEPPROF_DETAIL_COLD Pools* make_pools() noexcept {
   return known != nullptr ? known : made;
 }
 
-// Null if memory has run out.
+// Returns null if memory has run out.
 STEPPROF_DETAIL_HOT Pools* process_pools() noexcept {
   Pools* pools = hub().pools.load(std::memory_order_acquire);
   return STEPPROF_DETAIL_UNLIKELY(pools == nullptr) ? make_pools() : pools;
 }
 
-// Whether `peak` was lower.
+// Returns true if it raised `peak`.
 STEPPROF_DETAIL_HOT bool raise_peak(std::atomic<std::int64_t>& peak, std::int64_t bytes) noexcept {
   for (std::int64_t known = peak.load(std::memory_order_relaxed); known < bytes;) {
     if (peak.compare_exchange_weak(known, bytes, std::memory_order_relaxed)) return true;
@@ -53,7 +53,7 @@ STEPPROF_DETAIL_HOT bool raise_peak(std::atomic<std::int64_t>& peak, std::int64_
   return false;
 }
 
-// Pools may nest, and then share addresses. So the pool is part of the key, in bits that addresses leave alone.
+// Nested pools share addresses, so the key includes the pool's number, in bits that addresses do not use.
 STEPPROF_DETAIL_HOT std::uint64_t live_key(std::size_t pool, std::uint64_t address) noexcept {
   return (address ^ Word{pool} << 57U) | Word{1} << 63U;
 }

@@ -13,8 +13,8 @@ class BlockPool;
 
 // The head of a block. Its words follow it.
 struct alignas(Word) Block {
-  Block* next;      // Written by the queue's writer as it leaves the block,
-  const Word* end;  // as is this.
+  Block* next;  // The queue's writer sets `next` and `end` as it leaves the block.
+  const Word* end;
   BlockPool* pool;
   std::atomic<std::uint32_t> next_free;
 
@@ -31,7 +31,7 @@ STEPPROF_DETAIL_HOT constexpr std::size_t words_in_block(std::size_t bytes) noex
 
 class BlockPool {
  public:
-  // `memory` is zeroed, never freed, and may be null.
+  // `memory` must be zeroed and never freed. It may be null.
   STEPPROF_DETAIL_LOCAL BlockPool(void* memory, std::size_t bytes, std::size_t block_bytes = kSmallBlockBytes) noexcept
       : memory_(static_cast<char*>(memory)),
         block_bytes_(block_bytes),
@@ -52,7 +52,8 @@ class BlockPool {
     limit_.store(blocks < capacity_ ? blocks : capacity_, std::memory_order_relaxed);
   }
 
-  // Null when all are in use. The block given last comes first, as it is the likeliest to be in cache.
+  // Returns null if all blocks are in use. The block that was given back last comes first, as it is likeliest to be in
+  // cache.
   STEPPROF_DETAIL_HOT Block* take() noexcept {
     // Acquire pairs with the release in give(): the reader is done with the block.
     std::uint64_t top = top_.load(std::memory_order_acquire);

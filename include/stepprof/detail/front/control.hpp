@@ -1,4 +1,4 @@
-// Steps, start() and stop() on their way to the process's one back end.
+// Forwards steps, start() and stop() to the process's one back end.
 #pragma once
 
 #include <stepprof/detail/front/options.hpp>
@@ -33,7 +33,7 @@ inline Result stop_profiler() { return {}; }
 #if defined(STEPPROF_COMPILED) && defined(STEPPROF_DETAIL_HIDDEN_ENTRIES)
 #define STEPPROF_DETAIL_ENTRY extern "C" STEPPROF_DETAIL_LOCAL
 #elif defined(STEPPROF_COMPILED) || defined(STEPPROF_DETAIL_LINKED)
-// With C linkage, because compilers mangle the inline namespace differently.
+// The entry point has C linkage, because compilers mangle the inline namespace differently.
 #define STEPPROF_DETAIL_ENTRY extern "C" STEPPROF_DETAIL_VISIBLE
 #else
 #define STEPPROF_DETAIL_ENTRY STEPPROF_DETAIL_LOCAL inline
@@ -106,7 +106,7 @@ STEPPROF_DETAIL_HOT void end_callback_step() noexcept {
   }
 }
 
-// A setting as its variable would spell it, and empty at its default.
+// Returns an option as its environment variable would spell it, or empty text if it has its default value.
 template <class Value>
 STEPPROF_DETAIL_HOT std::string spelled_if_set(const Value& value, const Value& unset) {
   if constexpr (std::is_arithmetic_v<Value>) {
@@ -121,7 +121,7 @@ STEPPROF_DETAIL_LOCAL inline ResultSink sink_for(Result& result) noexcept {
           [](void* to, TextView path) { static_cast<Result*>(to)->files.emplace_back(path.data, path.size); }};
 }
 
-// In the order of the table.
+// Returns the options as text, in the order of the list in options.hpp.
 STEPPROF_DETAIL_LOCAL inline std::vector<std::string> setting_texts(const Options& options) {
   const Options defaults;
 #define STEPPROF_DETAIL_SPELL(name) spelled_if_set(options.name, defaults.name),

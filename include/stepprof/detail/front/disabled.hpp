@@ -4,7 +4,7 @@
 #include <stepprof/detail/front/payload.hpp>
 
 namespace stepprof::detail {
-// A namespace of their own, so that one program can mix disabled and enabled files.
+// The disabled types have their own namespace, so that one program can mix disabled and enabled files.
 inline namespace disabled {
 
 struct NotRecording {};

@@ -20,7 +20,7 @@ class LiveTable {
   STEPPROF_DETAIL_LOCAL void limit(std::size_t bytes) noexcept { max_bytes_.store(bytes, std::memory_order_relaxed); }
   STEPPROF_DETAIL_LOCAL std::size_t mapped_bytes() const noexcept { return mapped_.load(std::memory_order_relaxed); }
 
-  // `key` is 2 or more. Returns the size that the key had, or kAbsent, or kNoRoom.
+  // `key` must be 2 or more. Returns the size that the key had before, or kAbsent, or kNoRoom.
   STEPPROF_DETAIL_HOT std::int64_t put(std::uint64_t key, std::int64_t bytes) noexcept {
     for (;;) {
       Slot* vacant = nullptr;
@@ -37,7 +37,7 @@ class LiveTable {
     }
   }
 
-  // Returns the key's size, or kAbsent.
+  // Removes the key. Returns its size, or kAbsent.
   STEPPROF_DETAIL_HOT std::int64_t take(std::uint64_t key) noexcept {
     Slot* vacant = nullptr;
     Slot* slot = find(key, vacant);
@@ -53,13 +53,13 @@ class LiveTable {
   static constexpr std::size_t kFirstLevelBytes = std::size_t{512} << 10U;
   static constexpr std::size_t kWidestWindow = 64;
 
-  // A level's first slot holds, as its key, how many places a window can start at.
+  // The first slot of a level is a header. Its key is the number of slots at which a probe can start.
   struct Slot {
     std::atomic<std::uint64_t> key;
     std::atomic<std::int64_t> bytes;
   };
 
-  // Also notes the first slot on the way that could take the key.
+  // Returns the key's slot or null, and sets `vacant` to the first slot on the way that could take the key.
   STEPPROF_DETAIL_HOT Slot* find(std::uint64_t key, Slot*& vacant) noexcept {
     std::uint64_t hash = key;
     std::size_t window = 4;
@@ -79,7 +79,8 @@ class LiveTable {
     return nullptr;
   }
 
-  // Eight times the last, or all that the limit leaves. Of threads that race, one adds it.
+  // Adds a level eight times as large as the last, or as large as the limit allows. If threads race, one of them adds
+  // it.
   STEPPROF_DETAIL_COLD bool add_level() noexcept {
     std::size_t level = 0;
     std::size_t used = 0;

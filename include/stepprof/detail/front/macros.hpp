@@ -6,7 +6,7 @@
 
 namespace stepprof::detail {
 
-// A pointer, or a whole number that stands for one, such as a CUdeviceptr.
+// Accepts a pointer, or an integer that stands for one, such as a CUdeviceptr.
 template <class Pointer>
 STEPPROF_DETAIL_HOT std::uint64_t to_address(Pointer pointer) noexcept {
   if constexpr (std::is_integral_v<Pointer>) {
@@ -51,7 +51,7 @@ STEPPROF_DETAIL_HOT constexpr std::uint64_t to_size(Number bytes) noexcept {
   ::stepprof::detail::site_of([] {}, __func__, sizeof(__func__) - 1, __FILE__, __LINE__, ::stepprof::Kind::kCompute, \
                               false)
 
-// A conditional rather than a lambda, which in C++17 could not use a structured binding as an argument.
+// This is a conditional expression, because in C++17 a lambda could not use a structured binding as an argument.
 #define STEPPROF_DETAIL_SCOPE_AT(site, kind, ...)                                                                 \
   STEPPROF_DETAIL_DECLARE(auto) = ::stepprof::detail::is_recording()                                              \
                                       ? ::stepprof::detail::open_scope<::stepprof::Kind::kind>(site, __VA_ARGS__) \

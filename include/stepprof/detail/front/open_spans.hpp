@@ -1,4 +1,5 @@
-// A thread's unfinished steps, input, waits and asides, for the collector to read: a save shows the one that hangs.
+// A thread's unfinished steps, input, waits and asides. The collector reads them, so that a profile shows where a job
+// hangs.
 #pragma once
 
 #include <atomic>
@@ -11,7 +12,7 @@ inline constexpr std::size_t kOpenSpanNameWords = 8;
 
 struct OpenSpan {
   Ticks begin;
-  const Site* site;    // Null for a run-time name.
+  const Site* site;    // Null if the name is known only at run time.
   std::int64_t label;  // A step's number, or the size of a run-time name.
   Kind kind;
   Word name[kOpenSpanNameWords];
@@ -22,15 +23,16 @@ struct OpenSpan {
   }
 };
 
-// The owner publishes and withdraws. A slot's `begin` is 0 while it is free and doubles as its version: the reader
-// keeps a slot only if that is the same before and after. Every store releases and every load acquires to that end.
+// Only the owning thread publishes and withdraws spans. A slot's `begin` is 0 while it is free, and serves as its
+// version: the reader accepts a slot only if `begin` is the same before and after reading it. For that, every store
+// releases and every load acquires.
 class OpenSpans {
  public:
   STEPPROF_DETAIL_LOCAL OpenSpans() = default;
 
   static constexpr std::uint8_t kNone = 16;
 
-  // The slot to withdraw, or kNone if all are taken: the span then shows only once it has ended.
+  // Returns the slot to withdraw later. If all are taken it returns kNone, and the span shows only once it has ended.
   STEPPROF_DETAIL_HOT std::uint8_t publish(Ticks begin, const Site* site, std::int64_t label = 0) noexcept {
     const std::uint8_t index = next_free();
     if (index == kNone) return kNone;
@@ -57,7 +59,7 @@ class OpenSpans {
     taken_ &= ~(1U << index);
   }
 
-  // Any thread.
+  // Any thread may call this.
   template <class Visit>
   void read(Visit&& visit) const {
     for (const Slot& slot : slots_) {

@@ -112,7 +112,7 @@ class Payload {
     add_bytes(value);
   }
 
-  // Word by word: for a few bytes of unknown length this beats both a call to memcpy and its inline expansion.
+  // Copies word by word, which for a few bytes of unknown length is faster than memcpy, called or inlined.
   STEPPROF_DETAIL_HOT void add_bytes(std::string_view bytes) noexcept {
     std::size_t at = 0;
     const char* words = bytes.data();
@@ -135,7 +135,8 @@ class Payload {
   }
 
   std::size_t size_ = 0;
-  Word words_[kCapacity + 1];  // Left uninitialised: a scope that does not record must not pay for it.
+  // This is left uninitialised, so that a scope that does not record does not pay for it.
+  Word words_[kCapacity + 1];
 };
 
 struct Field {

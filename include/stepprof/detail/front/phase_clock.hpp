@@ -14,7 +14,7 @@ STEPPROF_DETAIL_HOT constexpr KindMask mask_of(Kind kind) noexcept {
   return static_cast<KindMask>(1U << index_of(kind));
 }
 
-// How many scopes of each kind are open, and so what this moment counts as.
+// Counts the open scopes of each kind, which decide what the current moment counts as.
 class KindDepths {
  public:
   STEPPROF_DETAIL_LOCAL KindDepths() = default;
@@ -38,11 +38,11 @@ class KindDepths {
 
 struct PhaseReading {
   Ticks at;
-  Ticks spent[kKindCount];  // That of compute is not kept up to date.
+  Ticks spent[kKindCount];  // The entry for compute is not kept up to date.
 };
 
-// Other threads may only ask for its phase. `join_gap` is the pause, in ticks, across which any input joins the step
-// after it.
+// Other threads may call only phase(). `join_gap` is the longest pause, in ticks, after which input still counts toward
+// the next step.
 class PhaseClock {
  public:
   STEPPROF_DETAIL_LOCAL PhaseClock() = default;
@@ -58,7 +58,7 @@ class PhaseClock {
     change_phase(now, join_gap);
   }
 
-  // For a scope that turns out to have ended at `end`. What has been counted since then stays counted.
+  // Ends a scope that is found to have ended earlier, at `end`. Time that has been counted since then stays counted.
   STEPPROF_DETAIL_HOT void leave_late(Kind kind, Ticks end) noexcept {
     leave(kind, end > reading_.at ? end : reading_.at, 0);
   }
@@ -76,7 +76,8 @@ class PhaseClock {
 
   STEPPROF_DETAIL_HOT Kind phase() const noexcept { return phase_.load(std::memory_order_relaxed); }
 
-  // Where a step whose block opens at `now` begins: with the input that runs up to it, but not before `earliest`.
+  // Returns the reading at which a step begins, if its block opens at `now`. The step includes the input that leads up
+  // to it, but does not begin before `earliest`.
   STEPPROF_DETAIL_HOT PhaseReading begin_step(Ticks now, Ticks earliest, Ticks join_gap) noexcept {
     if (!lead_in_reaches(now, join_gap) || lead_in_.at < earliest) return cut(now);
     const PhaseReading start = lead_in_;
@@ -84,11 +85,11 @@ class PhaseClock {
     return start;
   }
 
-  // Reads the totals at a step's edge, which no input may join across.
+  // Reads the totals at the start or end of a step. Input from before this point cannot join a later step.
   STEPPROF_DETAIL_HOT PhaseReading cut(Ticks now) noexcept {
     lead_in_end_ = 0;
     if (phase() == Kind::kCompute) {
-      // Compute is what the others leave, so the usual case has nothing to add up.
+      // Compute is the time that the other kinds leave, so the usual case has nothing to add up.
       PhaseReading reading = reading_;
       reading.at = now;
       return reading;
@@ -123,8 +124,8 @@ class PhaseClock {
   KindDepths depths_;
   std::atomic<Kind> phase_{Kind::kCompute};
   PhaseReading reading_{};
-  PhaseReading lead_in_{};  // The start of the latest unbroken run of input,
-  Ticks lead_in_end_ = 0;   // and its end: 0 if there has been none since the last cut.
+  PhaseReading lead_in_{};  // The reading at the start of the latest unbroken run of input.
+  Ticks lead_in_end_ = 0;   // The end of that run, or 0 if there has been no input since the last cut().
   Ticks last_input_length_ = 0;
   Ticks spent_before_open_[kKindCount] = {};  // Each total as it was when the outermost open scope of its kind began.
 };

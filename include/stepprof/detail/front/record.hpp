@@ -64,7 +64,7 @@ class RecordView {
   STEPPROF_DETAIL_LOCAL Ticks end() const noexcept { return words_[2]; }
   STEPPROF_DETAIL_LOCAL const Word* words() const noexcept { return words_; }
 
-  // Scopes and values only.
+  // Only scopes and values have a site.
   STEPPROF_DETAIL_LOCAL const Site* site() const noexcept { return site_from_word(words_[is_plain() ? 0 : 3]); }
   STEPPROF_DETAIL_LOCAL Kind kind() const noexcept {
     return is_plain() ? site()->kind : static_cast<Kind>(words_[0] >> 16U & 0xffU);

@@ -11,43 +11,45 @@ namespace stepprof::detail {
 
 class RecordQueue {
  public:
-  // Once it has filled a block, it prefers those of `large_pool`.
+  // The queue starts with a small block. Once that is full, it prefers the blocks of `large_pool`.
   STEPPROF_DETAIL_LOCAL RecordQueue(BlockPool& small_pool, BlockPool& large_pool) noexcept
       : small_(&small_pool), large_(&large_pool) {}
   STEPPROF_DETAIL_LOCAL explicit RecordQueue(BlockPool& pool) noexcept : RecordQueue(pool, pool) {}
   RecordQueue(const RecordQueue&) = delete;
   RecordQueue& operator=(const RecordQueue&) = delete;
-  // The writer is gone and everything has been drained.
+  // The writer must have ended, and every record must have been drained.
   STEPPROF_DETAIL_LOCAL ~RecordQueue() {
     if (writing_ != nullptr) writing_->pool->give(writing_);
   }
 
-  // Writer. Room for one record, to be filled and committed; null, and counted as dropped, if the pool is empty.
+  // The writer calls this to get room for one record, which it then fills and commits. If the pool is empty, this
+  // counts a dropped record and returns null.
   STEPPROF_DETAIL_HOT Word* reserve(std::size_t words) noexcept {
     Word* cursor = cursor_.load(std::memory_order_relaxed);
     if (STEPPROF_DETAIL_UNLIKELY(static_cast<std::size_t>(limit_ - cursor) < words)) return next_block();
-    if (cursor == nullptr) __builtin_unreachable();  // Spares the caller its test: a queue with room has a block.
+    // A queue with room has a block. Telling the compiler so removes the caller's test for null.
+    if (cursor == nullptr) __builtin_unreachable();
     return cursor;
   }
 
-  // Writer. Release pairs with the acquire in published().
+  // Only the writer calls this. The release pairs with the acquire in published().
   STEPPROF_DETAIL_HOT void commit(Word* record_end) noexcept { cursor_.store(record_end, std::memory_order_release); }
 
-  // Writer.
+  // Only the writer calls this.
   STEPPROF_DETAIL_HOT void count_drop() noexcept {
     dropped_.store(dropped_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
-  // Any thread. Blocks that are in use still go back to the pools that they came from.
+  // Any thread may call this. Blocks that are in use still go back to the pools that they came from.
   STEPPROF_DETAIL_LOCAL void use_pools(BlockPool& small_pool, BlockPool& large_pool) noexcept {
     small_.store(&small_pool, std::memory_order_release);
     large_.store(&large_pool, std::memory_order_release);
   }
 
-  // Reader. The position that everything committed so far lies before.
+  // The reader calls this to get the position just after the last committed record.
   STEPPROF_DETAIL_LOCAL const Word* published() const noexcept { return cursor_.load(std::memory_order_acquire); }
 
-  // Reader. Calls consume(begin, end) for each unread run of whole records before `position`.
+  // The reader calls this. It calls consume(begin, end) for each unread run of whole records before `position`.
   template <class Consume>
   void drain(const Word* position, Consume&& consume) {
     if (position == nullptr) return;
@@ -62,7 +64,7 @@ class RecordQueue {
     read_ = position;
   }
 
-  // Reader. How many records found no room since the last call.
+  // The reader calls this to learn how many records were dropped since its last call.
   STEPPROF_DETAIL_LOCAL std::uint64_t take_dropped() noexcept {
     const std::uint64_t before = dropped_seen_;
     dropped_seen_ = dropped_.load(std::memory_order_relaxed);
@@ -99,7 +101,7 @@ class RecordQueue {
     read_ = block->words();
   }
 
-  // Written by the writer.
+  // The writer writes these members.
   std::atomic<Word*> cursor_{nullptr};
   Word* limit_ = nullptr;
   Block* writing_ = nullptr;
@@ -108,7 +110,7 @@ class RecordQueue {
   std::atomic<BlockPool*> small_;
   std::atomic<BlockPool*> large_;
 
-  // Written by the reader, on a cache line of its own.
+  // The reader writes these members, so they have their own cache line.
   alignas(64) Block* reading_ = nullptr;
   const Word* read_ = nullptr;
   std::uint64_t dropped_seen_ = 0;

@@ -8,12 +8,13 @@ namespace stepprof::detail {
 STEPPROF_DETAIL_HOT bool is_recording() noexcept { return (gate() & kRecording) != 0; }
 STEPPROF_DETAIL_HOT bool is_tracking() noexcept { return (gate() & kTracking) != 0; }
 
-// What few scopes need is out of line, behind one test.
+// Handles the rare cases, which are kept out of line so that a usual scope needs only one test.
 STEPPROF_DETAIL_COLD Ticks begin_slowly(Gate state, const char* name, std::size_t size) noexcept {
   if ((state & kSignals) != 0 && (thread_link.state == nullptr || !thread_link.state->has_signal_stack))
     attach_this_thread();
   if ((state & kNvtx) != 0) {
-    // The gate was read without order. This read pairs with its release, and so sees the tool's functions.
+    // The gate was read with relaxed order. This load pairs with the gate's release, so the NVTX tool's functions are
+    // visible.
     static_cast<void>(hub().gate.load(std::memory_order_acquire));
     installed_backend()->push_nvtx({name, size});
   }
@@ -40,7 +41,8 @@ inline namespace STEPPROF_DETAIL_MODE {
 // statistics of the whole job. The macros, the C interface and NVTX ranges all go through this class.
 class Span {
  public:
-  // `record` is whether a capture was open; only then is `name` needed. publish(open_spans, begin) returns its slot.
+  // `record` says whether a capture is open, and `name` is needed only then. publish(open_spans, begin) must return the
+  // span's slot.
   template <class Publish>
   STEPPROF_DETAIL_HOT void begin(Kind kind, bool record, std::string_view name, Publish publish) noexcept {
     if (kind == Kind::kCompute) {
@@ -78,7 +80,7 @@ class Span {
     if (kind == Kind::kCompute) return;
     if (STEPPROF_DETAIL_UNLIKELY(thread != origin_))
       return installed_backend()->end_elsewhere(*origin_, kind, open_slot_, begin_, now);
-    // After the push, so that a save finds the scope either open or finished.
+    // The span is withdrawn after the push, so that a save finds the scope either open or finished.
     thread->open_spans.withdraw(open_slot_);
     thread->phases.leave(kind, now, hub().input_join_gap.load(std::memory_order_relaxed));
   }
@@ -105,12 +107,12 @@ class Span {
   }
 
   Ticks begin_ = 0;
-  ThreadState* origin_ = nullptr;  // The thread that it began on, unless it is compute.
+  ThreadState* origin_ = nullptr;  // The thread on which the scope began. It is not set for a compute scope.
   Gate state_ = 0;
   std::uint8_t open_slot_ = OpenSpans::kNone;
 };
 
-// What a macro builds its scope from when no capture is open, leaving its arguments unevaluated.
+// A macro builds its scope from this tag when no capture is open, so that its arguments are not evaluated.
 struct NotRecording {};
 
 template <Kind kKind, std::size_t kPayloadWords>
@@ -155,7 +157,7 @@ STEPPROF_DETAIL_HOT auto open_scope(const Site* site, const Name&, const Pairs&.
   return MacroScope<kKind, payload_capacity<Pairs...>()>(site, pairs...);
 }
 
-// A scope whose name and kind are known only at run time. Exactly one of its two ends must be called.
+// A scope whose name and kind are known only at run time. The owner must end it exactly once.
 class NamedSpan {
  public:
   template <class Name>
@@ -178,7 +180,7 @@ class NamedSpan {
   STEPPROF_DETAIL_HOT void end_late(Ticks at) const noexcept { span_.end_late(kind_, at, Push{*this}); }
 
   STEPPROF_DETAIL_HOT Kind kind() const noexcept { return kind_; }
-  // Empty if it began while no capture was open.
+  // Returns empty text if the scope began while no capture was open.
   STEPPROF_DETAIL_HOT std::string_view name() const noexcept { return payload_.first_key(); }
 
  private:

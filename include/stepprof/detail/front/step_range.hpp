@@ -4,7 +4,7 @@
 #include <stepprof/detail/front/control.hpp>
 #include <stepprof/scope.hpp>
 #include <utility>
-#include <vector>  // For std::begin and std::end, at a fraction of the cost of <iterator>.
+#include <vector>  // <vector> declares std::begin and std::end, and compiles much faster than <iterator>.
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_MODE {

@@ -14,12 +14,12 @@ struct ThreadState;
 struct StepFrame {
   STEPPROF_DETAIL_LOCAL StepFrame() = default;
 
-  ThreadState* thread = nullptr;  // Null while closed, and when steps are ignored.
+  ThreadState* thread = nullptr;  // Null while the step is closed, and when steps are ignored.
   const Site* site = nullptr;
   std::int64_t label = 0;
   Ticks block_begin = 0;
   PhaseReading start{};
-  std::uint64_t serial = 0;  // 0 for a step that can only be, or turned out to be, a plain scope.
+  std::uint64_t serial = 0;  // 0 if the marker does not count as a step and is shown as a plain scope.
   std::uint8_t open_slot = OpenSpans::kNone;
   bool recorded = false;
   bool sent_to_nvtx = false;
@@ -28,8 +28,8 @@ struct StepFrame {
 
 enum class StepOutcome : std::uint8_t {
   kFinished,
-  kCutShort,   // Its thread ended: shown as a plain scope.
-  kAbandoned,  // Opened for an element that the range turned out not to have: not shown.
+  kCutShort,   // Its thread ended first, so it is shown as a plain scope.
+  kAbandoned,  // The range had no further element, so it is not shown.
 };
 
 struct ThreadState {
@@ -68,7 +68,7 @@ struct ThreadState {
   RecordQueue queue;
   PhaseClock phases;
   OpenSpans open_spans;
-  StepFrame callback_step;  // The one that begin_step() opened.
+  StepFrame callback_step;  // The step that begin_step() opened.
 
   // A change of phase from this time on reads the thread's CPU clock first.
   Ticks next_cpu_reading = ~Ticks{0};

@@ -12,7 +12,7 @@ STEPPROF_DETAIL_LOCAL inline Nanos monotonic_ns() noexcept {
   return now.tv_sec * kSecond + now.tv_nsec;
 }
 
-// How long the calling thread has run. Negative where the system cannot say, or only to a whole tick of its scheduler.
+// Returns the calling thread's CPU time. It is negative if the system cannot say, or only to a whole scheduler tick.
 STEPPROF_DETAIL_LOCAL inline Nanos thread_cpu_ns() noexcept {
 #if defined(_WIN32)
   return -1;
@@ -22,12 +22,12 @@ STEPPROF_DETAIL_LOCAL inline Nanos thread_cpu_ns() noexcept {
 #endif
 }
 
-// Builtins, because <x86intrin.h> adds most of a second to every file that includes it.
+// This uses builtins, because <x86intrin.h> adds most of a second to the compile time of every file.
 STEPPROF_DETAIL_HOT Ticks cycle_counter() noexcept {
 #if defined(__x86_64__)
   return __builtin_ia32_rdtsc();
 #elif defined(__aarch64__)
-  // The generic timer, which runs at one rate on all cores.
+  // ARM's generic timer runs at one rate on all cores.
   Ticks ticks = 0;
   __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(ticks));
   return ticks;

@@ -24,7 +24,7 @@ inline bool cpu_promises_invariant_counter() noexcept {
   return (edx & kInvariantBit) != 0;
 }
 
-// Linux knows best: hypervisors hide the CPU's flag, and the kernel withdraws a counter that it has seen drift.
+// Linux is asked, because hypervisors hide the CPU's flag, and the kernel withdraws a counter that it has seen drift.
 inline bool cycle_counter_is_invariant() {
   const String folder = "/sys/devices/system/clocksource/clocksource0/";
   if (lists_cycle_counter(read_system_file(folder + "current_clocksource"))) return true;

@@ -1,4 +1,4 @@
-// How long the threads of this process have run, as any of them can read it. Negative where the system cannot say.
+// The CPU time of the process and of each of its threads, read from any thread. A negative time means unknown.
 #pragma once
 
 #include <ctime>
@@ -8,7 +8,7 @@ namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 #if defined(__linux__)
-// What pthread_getcpuclockid() gives, which needs a handle that may be gone.
+// Computes what pthread_getcpuclockid() would return. That call needs a pthread handle, which may no longer be valid.
 inline clockid_t cpu_clock_of(std::uint32_t thread) noexcept { return static_cast<clockid_t>(~thread << 3U | 6U); }
 
 inline Nanos read_clock(clockid_t clock) noexcept {
@@ -16,7 +16,7 @@ inline Nanos read_clock(clockid_t clock) noexcept {
   return ::clock_gettime(clock, &time) == 0 ? time.tv_sec * kSecond + time.tv_nsec : -1;
 }
 
-// Negative also if the thread has ended.
+// Returns a negative time if the thread has ended.
 inline Nanos cpu_ns_of_thread(std::uint32_t id) noexcept { return read_clock(cpu_clock_of(id)); }
 inline Nanos process_cpu_ns() noexcept { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 #else

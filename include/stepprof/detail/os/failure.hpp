@@ -17,14 +17,15 @@ inline std::atomic<std::uint32_t> failed_allocations{0};
 inline std::atomic<std::uint32_t> internal_errors{0};
 
 #if !defined(__cpp_exceptions)
-// Each thread's innermost call of try_run().
+// Returns the key that holds each thread's innermost call of try_run().
 inline const os::ThreadKey& rescue_points() noexcept {
   static const os::ThreadKey key(nullptr);
   return key;
 }
 #endif
 
-// Without exceptions, failed work is left by a jump that runs no destructor and frees no lock. So none may follow it.
+// Without exceptions, failed work is left by a jump that runs no destructor and releases no lock. No further work may
+// run after that.
 inline bool has_given_up() noexcept {
 #if defined(__cpp_exceptions)
   return false;

@@ -54,7 +54,7 @@ class NewFile {
   }
 
   int close() noexcept {
-    // Network file systems report a full disk as late as this.
+    // Network file systems may report a full disk only when the file is closed.
     if (descriptor_ >= 0 && close_file(descriptor_) != 0 && error_ == 0) error_ = errno;
     descriptor_ = -1;
     return error_;
@@ -65,14 +65,14 @@ class NewFile {
   int error_;
 };
 
-// EEXIST if the file is there: of several processes, exactly one succeeds.
+// Returns EEXIST if the file exists. If several processes race, exactly one succeeds.
 inline int create_file(const String& path, std::string_view content = {}) {
   NewFile file(path);
   file.write_at(0, content);
   return file.close();
 }
 
-// The first 4 KiB.
+// Returns the first 4 KiB of the file, or nothing if it cannot be read.
 inline std::optional<String> read_small_file(const String& path) {
   char bytes[4096];
   const std::ptrdiff_t size = read_start(path.c_str(), bytes, sizeof(bytes));
@@ -90,7 +90,7 @@ inline int make_folders(const String& path) {
   return error == EEXIST ? 0 : error;
 }
 
-// Publishes what fill(NewFile&) writes, by rename: readers see the old file or the whole new one.
+// Writes a draft with fill(NewFile&) and renames it, so readers see either the old file or the complete new one.
 template <class Fill>
 int replace_file(const String& path, Fill fill) {
   // XProf takes any name that contains ".xplane.pb" for a profile, so the draft's name loses its extension.

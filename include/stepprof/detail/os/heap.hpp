@@ -11,7 +11,7 @@ namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 #if defined(__SANITIZE_ADDRESS__)
-// AddressSanitizer can only watch the heap that it has replaced.
+// AddressSanitizer can check only the heap that it has replaced, so such builds use the standard one.
 struct Heap {
   static void* allocate(std::size_t bytes) { return ::operator new (bytes, std::align_val_t{64}); }
   static void deallocate(void* memory, std::size_t) noexcept { ::operator delete (memory, std::align_val_t{64}); }
@@ -21,7 +21,7 @@ struct Heap {
 #else
 class Heap {
  public:
-  // Aligned for any type of that size. Call it inside try_run().
+  // The block is aligned for any type of that size. Call this inside try_run().
   __attribute__((noinline, returns_nonnull)) static void* allocate(std::size_t bytes) {
     void* memory = try_allocate(bytes);
     if (memory == nullptr) out_of_memory();
@@ -41,10 +41,11 @@ class Heap {
     held -= rounded(bytes);
   }
 
-  // What it has from the system.
+  // Returns the bytes that the heap has taken from the system.
   static std::size_t held_bytes() noexcept { return held; }
 
-  // In a child. A thread that it lacks may have been halfway through a change, so the lock and spare blocks are lost.
+  // Call this in a forked child. Another thread may have been halfway through a change, so the lock and the spare
+  // blocks are abandoned.
   static void forked() noexcept {
     new (&mutex) std::mutex;
     for (Shelf& shelf : shelves) shelf = {};
@@ -67,7 +68,7 @@ class Heap {
     std::size_t count;
   };
 
-  // A shelf holds blocks of one power of two.
+  // A shelf holds the free blocks of one size, which is a power of two.
   static std::size_t shelf_of(std::size_t bytes) noexcept {
     return bytes <= 16 ? 4 : 64 - static_cast<std::size_t>(__builtin_clzll(bytes - 1));
   }
@@ -110,7 +111,7 @@ class Heap {
   }
 
   static inline std::atomic<std::size_t> held{0};
-  static inline std::mutex mutex;  // Guards the rest.
+  static inline std::mutex mutex;  // This mutex guards the other members.
   static inline Shelf shelves[17] = {};
   static inline char* slab = nullptr;
   static inline std::size_t slab_used = 0;

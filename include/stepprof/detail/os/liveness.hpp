@@ -8,13 +8,14 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Containers may share a host name, but each has a process 1 that started at another time. Empty without /proc.
+// Returns a name for this table of processes, or empty text without /proc. Containers may share a host name, but their
+// processes 1 started at different times.
 inline String process_table_name() {
   const String started = stat_field("1", ProcField::kStartTime);
   return started.empty() ? "" : host_name() + '@' + started;
 }
 
-// For another process to pass to is_known_gone().
+// Returns text that another process can pass to is_known_gone().
 inline String process_address() {
   const String status = read_system_file("/proc/self/stat");
   return status.substr(0, status.find(' ')) + ' ' + process_table_name();

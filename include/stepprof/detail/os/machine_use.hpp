@@ -13,7 +13,7 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Without stepprof's own threads.
+// Returns the process's CPU time, less that of stepprof's own threads.
 inline Nanos program_cpu_ns() noexcept {
   const Nanos all_ns = process_cpu_ns();
   return all_ns < 0 ? all_ns : all_ns - OwnThreads::cpu_ns();
@@ -41,13 +41,13 @@ inline Nanos run_queue_ns_of_thread(std::uint32_t id) {
   return read_run_queue_ns(("/proc/self/task/" + decimal(id) + "/schedstat").c_str());
 }
 
-// As opposed to running or waiting for a core.
+// Returns false if the thread is running or waiting for a core.
 inline bool is_thread_blocked(std::uint32_t id) {
   const String state = stat_field("self/task/" + decimal(id), ProcField::kState);
   return !state.empty() && state != "R";
 }
 
-// The number after `key` in a file of lines of a key and a number.
+// Returns the number after `key`, in text whose lines each hold a key and a number.
 inline std::int64_t number_after(std::string_view lines, std::string_view key) {
   while (!lines.empty()) {
     std::string_view line = take_until(lines, '\n');

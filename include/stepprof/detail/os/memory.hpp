@@ -1,4 +1,4 @@
-// Pages, straight from the system.
+// Takes memory straight from the system, in whole pages.
 #pragma once
 
 #if defined(_WIN32)

@@ -14,7 +14,7 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// As TensorFlow names its runs, which XProf sorts by name.
+// Returns the time as TensorFlow writes it in the names of runs, which XProf sorts by name.
 inline String local_time_stamp() {
   std::tm local{};
   local_time(std::time(nullptr), local);

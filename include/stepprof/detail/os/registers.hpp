@@ -47,13 +47,13 @@ class Registers {
 // How much of a running thread's stack is copied. Frames beyond it are lost.
 inline constexpr std::size_t kStackCopyBytes = 16384;
 
-// A thread, caught while it ran.
+// The registers and stack of a thread that was sampled while it ran.
 struct RunningSample {
   Nanos monotonic_ns = 0;
-  Nanos cpu_ns = 0;  // How much of the thread's CPU time it stands for.
+  Nanos cpu_ns = 0;  // The CPU time that this sample stands for.
   Registers registers;
   std::size_t stack_size = 0;
-  char stack[kStackCopyBytes];  // From the stack pointer upwards.
+  char stack[kStackCopyBytes];  // A copy of the stack, from the stack pointer upwards.
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

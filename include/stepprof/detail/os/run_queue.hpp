@@ -24,7 +24,8 @@ inline Nanos read_run_queue_ns(const char* path) noexcept {
 
 inline Nanos own_run_queue_ns() noexcept { return read_run_queue_ns("/proc/thread-self/schedstat"); }
 
-// How often the calling thread has blocked, which is far cheaper to ask than its wait. Negative if unknown.
+// Returns how often the calling thread has blocked, or a negative number. This is far cheaper to ask than its time in
+// the run queue.
 inline std::int64_t own_times_blocked() noexcept {
 #if defined(__linux__)
   rusage usage;

@@ -36,7 +36,8 @@ inline void sleep_for(Nanos duration) noexcept {
 
 inline bool is_own_thread() noexcept { return OwnThreads::all.contains(this_thread_id()); }
 
-// Takes none of the program's signals, and neither its CPU pinning nor its real-time priority. Detached unless joined.
+// One of stepprof's threads. It takes none of the program's signals, and inherits neither CPU pinning nor real-time
+// priority. It is detached unless it is joined.
 class BackgroundThread {
  public:
   BackgroundThread() = default;
@@ -89,7 +90,8 @@ class BackgroundThread {
   bool joinable_ = false;
 };
 
-// It is as good as the program's own: exit handlers may record on it. It allocates nothing, as memory may have run out.
+// Calls exit() on an ordinary new thread, on which exit handlers may record. It allocates nothing, because memory may
+// have run out.
 inline void exit_on_new_thread() noexcept {
   pthread_t handle{};
   if (::pthread_create(

@@ -8,7 +8,7 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// One pointer for each thread. on_exit gets it after the thread's thread_local objects have been destroyed.
+// Holds one pointer for each thread. on_exit receives it after the thread's thread_local objects have been destroyed.
 class ThreadKey {
  public:
   explicit ThreadKey(void (*on_exit)(void*)) noexcept : valid_(::pthread_key_create(&key_, on_exit) == 0) {}

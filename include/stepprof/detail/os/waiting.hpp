@@ -1,4 +1,4 @@
-// Where stepprof's threads wait for each other, always with a limit.
+// Lets stepprof's threads wait for each other, always with a time limit.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Real time, for limits on waiting.
+// A limit on waiting, in real time.
 class Deadline {
  public:
   explicit Deadline(Nanos limit_ns) : at_(std::chrono::steady_clock::now() + std::chrono::nanoseconds(limit_ns)) {}
@@ -24,7 +24,7 @@ class Deadline {
   std::chrono::steady_clock::time_point at_;
 };
 
-// Set once.
+// A flag that is set once, and that other threads can wait for.
 class Flag {
  public:
   void set() {
@@ -37,7 +37,7 @@ class Flag {
 
   bool is_set() const noexcept { return is_set_; }
 
-  // Whether it is set.
+  // Returns true if the flag was set within the limit.
   bool wait(Nanos limit_ns) {
     std::unique_lock<std::mutex> lock(mutex_);
     return changed_.wait_for(lock, std::chrono::nanoseconds(limit_ns), [this] { return is_set(); });

@@ -10,8 +10,8 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Unlike /proc/self, these still work after the main thread has ended. Reading memory through a file fails where a
-// pointer would fault, and unlike process_vm_readv it is a call that every system-call filter allows.
+// Unlike /proc/self, these paths still work after the main thread has ended. Reading memory through a file returns an
+// error where a pointer would fault, and every system-call filter allows it, unlike process_vm_readv.
 inline constexpr const char* kMemoryFile = "/proc/thread-self/mem";
 inline constexpr const char* kMappingsFile = "/proc/thread-self/maps";
 inline constexpr const char* kProgramFile = "/proc/thread-self/exe";
@@ -34,7 +34,7 @@ class ProcFile {
  public:
   explicit ProcFile(String path) : path_(std::move(path)) {}
 
-  // Negative if it cannot be opened.
+  // Returns a negative number if the file cannot be opened.
   int descriptor() noexcept {
     const int kept = file_.descriptor();
     return kept < 0 && file_.open(path_.c_str()) ? file_.descriptor() : kept;
@@ -63,7 +63,8 @@ class ProcFile {
   KeptFile file_;
 };
 
-// What a filter would do about a call cannot be asked, only tried, and it may kill the process. True when in doubt.
+// Returns true if a seccomp filter may be active. What a filter does about a call can only be found by trying, which
+// may kill the process.
 inline bool may_filter_system_calls() {
   const String status = ProcFile("/proc/thread-self/status").read_all();
   return status.empty() || (contains(status, "\nSeccomp:") && !contains(status, "\nSeccomp:\t0"));
@@ -75,14 +76,14 @@ inline String file_of_thread(std::uint32_t thread, const char* name) {
 
 class ThreadList {
  public:
-  // Much cheaper than ids().
+  // Returns the number of threads. This is much cheaper than ids().
   std::size_t count() noexcept {
     struct stat status {};
     return KeptFile::get_status(folder_.descriptor(), "", status) ? status.st_nlink - 2 : 0;
   }
 
   Vector<std::uint32_t> ids() {
-    constexpr std::size_t kLengthOffset = 16;  // In the kernel's linux_dirent64.
+    constexpr std::size_t kLengthOffset = 16;  // These are offsets in the kernel's linux_dirent64.
     constexpr std::size_t kNameOffset = 19;
     Vector<std::uint32_t> ids;
     const int folder = folder_.descriptor();
@@ -106,7 +107,8 @@ class ThreadList {
 // A thread's `syscall` file says "running", or where the thread is blocked.
 struct ThreadActivity {
   enum class State : std::uint8_t { kUnknown, kRunning, kBlocked };
-  static constexpr std::uint16_t kNoCall = 0xffff;  // Blocked outside any call, which means in a page fault.
+  // The thread is blocked outside any system call, which means in a page fault.
+  static constexpr std::uint16_t kNoCall = 0xffff;
 
   explicit ThreadActivity(std::string_view text) noexcept {
     if (text.empty()) return;
@@ -117,12 +119,12 @@ struct ThreadActivity {
       call = static_cast<std::uint16_t>(take_number(digits, 10));
     // The call's arguments come first.
     while (!text.empty()) registers.set(kStackPointer, std::exchange(registers.pc, take_number(text, 16)));
-    if (registers.pc == 0) state = State::kUnknown;  // It has ended.
+    if (registers.pc == 0) state = State::kUnknown;  // A program counter of 0 means that the thread has ended.
   }
 
   State state = State::kUnknown;
   std::uint16_t call = kNoCall;
-  Registers registers;  // The stack pointer and the program counter, and no others.
+  Registers registers;  // Only the stack pointer and the program counter are known.
 };
 
 // Variants of one call share a name.

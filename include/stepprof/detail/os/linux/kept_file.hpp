@@ -33,7 +33,8 @@ class KeptFile {
   KeptFile& operator=(const KeptFile&) = delete;
   ~KeptFile() { close(); }
 
-  // For reading, and only a plain file or a folder: opening a pipe or a device has effects.
+  // Opens a regular file or a folder for reading. Anything else is refused, because opening a pipe or a device has side
+  // effects.
   bool open(const char* path) noexcept {
     close();
     struct stat status {};
@@ -63,12 +64,12 @@ class KeptFile {
     return keep(opened, identify(opened, true), true);
   }
 
-  // Negative if it is not open, or if the program has closed it.
+  // Returns a negative number if the file is not open, or if the program has closed it.
   int descriptor() const noexcept { return descriptor_of(slot_); }
   static int descriptor_of(Handle handle) noexcept { return handle != nullptr ? handle->checked() : -1; }
   Handle handle() const noexcept { return slot_; }
 
-  // Like pread, with no check: it cannot disturb another file.
+  // Reads like pread. The descriptor is not checked, because pread cannot disturb another file.
   static std::size_t read_from(int descriptor, std::uint64_t offset, void* bytes, std::size_t size) noexcept {
     return static_cast<std::size_t>(std::max(0L, ::syscall(SYS_pread64, descriptor, bytes, size, offset)));
   }
@@ -79,7 +80,7 @@ class KeptFile {
     open_files.fetch_sub(1, std::memory_order_relaxed);
   }
 
-  // For a forked child, which must not be able to read its parent's memory.
+  // Call this in a forked child, which must not be able to read its parent's memory.
   static void close_all() noexcept {
     for (Slot& slot : slots()) slot.close();
   }
@@ -107,7 +108,7 @@ class KeptFile {
       is_taken.store(false, std::memory_order_release);
     }
 
-    std::atomic<bool> is_taken{false};  // Whoever sets it owns the rest.
+    std::atomic<bool> is_taken{false};  // The thread that sets this flag owns the slot.
     bool is_perf_event = false;
     std::atomic<int> number{0};  // These two are atomic because a signal handler may read them.
     std::atomic<std::uint64_t> identity{0};
@@ -118,7 +119,8 @@ class KeptFile {
     return all;
   }
 
-  // 0 if it is closed. Perf events share one inode with every eventfd and epoll, but each has an id.
+  // Returns an identity for the open file, or 0 if it is closed. Perf events share one inode with every eventfd and
+  // epoll, so their id is used.
   static std::uint64_t identify(int descriptor, bool is_perf_event) noexcept {
     std::uint64_t id = 0;
     struct stat status {};

@@ -60,17 +60,17 @@ class PerfEvent {
   bool is_open() const noexcept { return control_ != nullptr; }
   // Without privilege, a sample that falls into a system call or a page fault is skipped.
   bool misses_kernel() const noexcept { return misses_kernel_; }
-  // Then the kernel may have dropped samples.
+  // Returns true if the ring is full, in which case the kernel may have dropped samples.
   bool is_full() const noexcept { return is_open() && head() - control_->data_tail > kRingBytes - 2 * kStackCopyBytes; }
 
-  // The next sample comes a whole new period from now. False if the program has closed the descriptor.
+  // Makes the next sample come a whole period from now. Returns false if the program has closed the descriptor.
   bool restart(Nanos period_ns) noexcept {
     if (::syscall(SYS_ioctl, file_.descriptor(), PERF_EVENT_IOC_PERIOD, &period_ns) != 0) return false;
     period_ns_ = period_ns;
     return true;
   }
 
-  // False if there is none.
+  // Takes the oldest sample. Returns false if there is none.
   bool take(RunningSample& sample) noexcept {
     while (is_open() && control_->data_tail != head()) {
       perf_event_header header{};

@@ -12,8 +12,8 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// By default it is ignored, so one that is still on its way cannot kill a program that has reset its handlers or
-// called exec. SIGPROF would, and gprof and gperftools want that one.
+// SIGURG is ignored by default, so a late one cannot kill a program that has reset its handlers or called exec. SIGPROF
+// could, and gprof and gperftools use it.
 inline constexpr int kSampleSignal = SIGURG;
 
 inline Registers registers_of(const mcontext_t& context) noexcept {
@@ -32,10 +32,11 @@ inline Registers registers_of(const mcontext_t& context) noexcept {
   return registers;
 }
 
-// Where the handler leaves its samples. It and its memory stay for good, since a signal may arrive at any later time.
+// The slots in which the signal handler leaves its samples. The handler and the slots are never removed, because a
+// signal may arrive at any later time.
 class SignalSamples {
  public:
-  // False if the program has a use for the signal.
+  // Returns false if the program uses the signal itself.
   static bool install() noexcept {
     struct sigaction action {};
     if (is_installed()) return true;
@@ -65,7 +66,8 @@ class SignalSamples {
     file.close();
   }
 
-  // False if there is none. The sample's cpu_ns is left to the caller: it stands for `periods` of the thread's timer.
+  // Returns false if the thread has no sample. The caller sets the sample's cpu_ns, from the number of timer `periods`
+  // that it stands for.
   static bool take(std::uint32_t thread, RunningSample& sample, int& periods) noexcept {
     Slot* slots = slots_.load();
     for (std::size_t i = 0; i < kSlotCount; ++i) {
@@ -123,7 +125,7 @@ class SignalSamples {
   }
 
   static inline std::atomic<Slot*> slots_{nullptr};
-  // Each slot is free, busy, or holds a sample of the thread with this id. Whoever makes it busy owns it.
+  // Each slot is free, or busy, or holds a sample of the thread with this id. The thread that makes it busy owns it.
   static inline std::atomic<std::uint32_t> owners_[kSlotCount] = {};
   static inline std::atomic<KeptFile::Handle> memory_{nullptr};
   static inline std::atomic<std::uint64_t> lost_{0};
@@ -139,7 +141,7 @@ class SignalTimer {
   ~SignalTimer() { close(); }
 
   bool open(std::uint32_t thread, Nanos period_ns) noexcept {
-    constexpr int kToThread = 4;  // SIGEV_THREAD_ID, whose field the C libraries name differently.
+    constexpr int kToThread = 4;  // This is SIGEV_THREAD_ID, whose field has a different name in each C library.
     struct {
       std::uint64_t value;
       int signal;

@@ -25,7 +25,7 @@ class WakingFlags {
     errno = error;
   }
 
-  // It may return early.
+  // Sleeps while the word equals `flags`. It may return early.
   void sleep_while(std::uint32_t flags, Nanos limit_ns) noexcept {
     const timespec limit{limit_ns / kSecond, limit_ns % kSecond};
     ::syscall(SYS_futex, &flags_, FUTEX_WAIT_PRIVATE, flags, &limit);

@@ -1,4 +1,4 @@
-// os/exit.hpp on POSIX systems.
+// Implements os/exit.hpp on POSIX systems.
 #pragma once
 
 #include <cstdlib>

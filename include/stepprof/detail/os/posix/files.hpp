@@ -1,4 +1,4 @@
-// os/files.hpp on POSIX systems.
+// Implements os/files.hpp on POSIX systems.
 #pragma once
 
 #include <dirent.h>
@@ -43,7 +43,7 @@ inline std::ptrdiff_t write_some(int descriptor, std::uint64_t offset, std::stri
 
 inline int close_file(int descriptor) noexcept { return ::close(descriptor); }
 
-// Without blocking, in case the path is a pipe.
+// The file is opened without blocking, in case it is a pipe.
 inline std::ptrdiff_t read_start(const char* path, char* bytes, unsigned size) noexcept {
   const int descriptor = ::open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return -1;
@@ -62,7 +62,8 @@ inline bool stat_afresh(const String& path, struct statx& status) noexcept {
 }
 #endif
 
-// By the file system's clock, which all hosts share. Nothing if the path is not a plain file.
+// Returns the time of the last change, by the file system's clock, which all hosts share. Returns nothing unless the
+// path is a regular file.
 inline std::optional<Nanos> modified_ns(const String& path) noexcept {
 #if defined(STEPPROF_DETAIL_HAS_STATX)
   struct statx fresh {};
@@ -134,7 +135,7 @@ inline Vector<String> list_folder(const String& path) {
   return names;
 }
 
-// The path made absolute, as what precedes its root folder and the rest.
+// Makes the path absolute, and returns it in two parts: what precedes its root folder, and the rest.
 inline std::pair<String, String> anchored(const String& path, const String& working_folder) {
   return {"", path[0] == '/' ? path : working_folder + '/' + path};
 }

@@ -11,10 +11,10 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// fork() waits while it is held.
+// fork() waits while this mutex is held.
 inline std::mutex& fork_barrier() noexcept {
   static std::mutex mutex;
-  // No static's initialiser does this, because its guard is one more lock to inherit.
+  // A static's initialiser cannot do this, because its guard is one more lock that a child could inherit.
   static std::atomic<bool> is_registered{false};
   if (!is_registered.exchange(true))
     ::pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });

@@ -1,4 +1,4 @@
-// os/library.hpp on POSIX systems.
+// Implements os/library.hpp on POSIX systems.
 #pragma once
 
 #include <dlfcn.h>
@@ -14,7 +14,7 @@ class Library {
  public:
   Library() = default;
 
-  // On failure `error` gets the loader's words.
+  // On failure, `error` is set to the loader's message.
   static Library load(const String& path, String& error) {
     const Library library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
     const char* text = library ? nullptr : ::dlerror();
@@ -24,7 +24,7 @@ class Library {
 
   static Library if_loaded(const String& name) {
     const Library library(::dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD));
-    if (!library) ::dlerror();  // The program must not find our error there.
+    if (!library) ::dlerror();  // The error is cleared, so that the program's own dlerror() does not return it.
     return library;
   }
 
@@ -38,7 +38,7 @@ class Library {
     return function != nullptr;
   }
 
-  // The file that holds one of its functions.
+  // Returns the path of the file that holds the library's `function`.
   String path_by(const char* function) const {
     Dl_info info{};
     return ::dladdr(::dlsym(handle_, function), &info) != 0 && info.dli_fname != nullptr ? info.dli_fname : "";
@@ -50,7 +50,8 @@ class Library {
   void* handle_ = nullptr;
 };
 
-// The path of the first loaded library whose file name starts with `prefix`, or empty. It touches no disk.
+// Returns the path of the first loaded library whose file name starts with `prefix`, or empty text. It does not touch
+// the disk.
 inline String loaded_library([[maybe_unused]] std::string_view prefix) {
   struct Search {
     std::string_view prefix;

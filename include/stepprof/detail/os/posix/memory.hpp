@@ -1,4 +1,4 @@
-// os/memory.hpp on POSIX systems.
+// Implements os/memory.hpp on POSIX systems.
 #pragma once
 
 #include <sys/mman.h>

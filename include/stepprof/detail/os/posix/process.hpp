@@ -1,4 +1,4 @@
-// os/process.hpp on POSIX systems.
+// Implements os/process.hpp on POSIX systems.
 #pragma once
 
 #include <pthread.h>
@@ -22,7 +22,8 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 inline constexpr bool kIsWindows = false;
 inline constexpr const char* kHomeVariable = "HOME";
 
-// Empty when unset. Call it on the program's threads only: getenv races with the program's setenv.
+// Returns empty text if the variable is not set. Call it only on the program's threads, because getenv races with the
+// program's setenv.
 inline String environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
@@ -35,7 +36,7 @@ inline String host_name() {
 
 inline std::int64_t process_id() noexcept { return ::getpid(); }
 
-// The word after `flag` on the command line of this process's parent, or of one of the next few ancestors.
+// Returns the word after `flag` on the command line of this process's parent, or of one of the next few ancestors.
 inline String ancestor_argument(std::string_view flag) {
   const String word = String(1, '\0').append(flag) + '\0';
   String id = decimal(::getppid());
@@ -51,7 +52,7 @@ inline String ancestor_argument(std::string_view flag) {
   return {};
 }
 
-// Empty if the folder has been deleted.
+// Returns empty text if the folder has been deleted.
 inline String working_folder() {
   char path[4096];
   return ::getcwd(path, sizeof(path)) != nullptr ? path : "";
@@ -62,7 +63,7 @@ inline void local_time(std::time_t time, std::tm& local) noexcept {
   ::localtime_r(&time, &local);
 }
 
-// Whether this process came from fork() and has not run another program since.
+// Returns true if this process came from fork() and has not called exec since.
 inline bool is_forked_copy() {
   constexpr std::int64_t kForkedWithoutExec = 0x40;
   return (parse_whole_number(stat_field("self", ProcField::kFlags)).value_or(0) & kForkedWithoutExec) != 0;

@@ -1,4 +1,4 @@
-// os/stderr.hpp on POSIX systems.
+// Implements os/stderr.hpp on POSIX systems.
 #pragma once
 
 #include <fcntl.h>
@@ -48,7 +48,7 @@ inline bool write_to_stderr(std::string_view text) noexcept {
   sigemptyset(&blocked);
   for (const int signal : kCausedByWriting) sigaddset(&blocked, signal);
   ::pthread_sigmask(SIG_BLOCK, &blocked, &before);
-  // Nor must a full pipe that no one reads hold the job up: then the text is given up.
+  // A full pipe that nobody reads must not hold the job up, so the text is then dropped.
   int error = 0;
   for (pollfd output{STDERR_FILENO, POLLOUT, 0}; !text.empty() && ::poll(&output, 1, 500) != 0;) {
     const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size() < PIPE_BUF ? text.size() : PIPE_BUF);

@@ -1,4 +1,4 @@
-// os/thread.hpp on POSIX systems.
+// Implements os/thread.hpp on POSIX systems.
 #pragma once
 
 #include <pthread.h>
@@ -30,7 +30,7 @@ inline std::uint32_t this_thread_id() noexcept {
 #endif
 }
 
-// Empty if the thread has ended or the system does not say.
+// Returns empty text if the thread has ended or the system does not say.
 inline String name_of_thread(std::uint32_t id) {
   String name = read_system_file("/proc/self/task/" + decimal(id) + "/comm");
   if (!name.empty()) name.pop_back();
@@ -68,8 +68,8 @@ class ThreadWatch {
   std::uint32_t id_ = this_thread_id();
 };
 
-// The default of 8 MiB would take much of a small cap's address space. The program's thread_local objects come out of
-// every thread's stack.
+// The default stack of 8 MiB would take much of a small memory cap. Room is added for the program's thread_local
+// objects, which every thread's stack has to hold.
 inline std::size_t own_stack_bytes() noexcept {
   std::size_t bytes = kMebibyte;
 #if defined(__ELF__)
@@ -97,7 +97,7 @@ inline int start_unobtrusive_thread(pthread_t& handle, void* (*run)(void*), void
   ::pthread_attr_destroy(&attributes);
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (error != 0) return error;
-// Done by the creator: behind a pinned real-time trainer, the new thread would never run to do it.
+// The creating thread sets this, because behind a pinned real-time trainer the new thread would never get to run.
 #if defined(__linux__)
   cpu_set_t every_cpu;
   std::memset(&every_cpu, 0xff, sizeof(every_cpu));

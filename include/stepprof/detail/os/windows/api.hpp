@@ -22,7 +22,7 @@ struct FileFacts {
   Dword attributes;
   Dword created[2];
   Dword accessed[2];
-  Dword written[2];  // In 100 ns since 1601, the low half first.
+  Dword written[2];  // The time in units of 100 ns since 1601, with the low half first.
   Dword size[2];
 };
 inline constexpr Dword kIsFolder = 0x10;

@@ -1,4 +1,4 @@
-// os/exit.hpp on Windows.
+// Implements os/exit.hpp on Windows.
 #pragma once
 
 #include <cstdio>

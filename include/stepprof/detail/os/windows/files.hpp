@@ -1,4 +1,4 @@
-// os/files.hpp on Windows.
+// Implements os/files.hpp on Windows.
 #pragma once
 
 #include <direct.h>
@@ -92,11 +92,11 @@ inline Vector<String> list_folder(const String& path) {
   return names;
 }
 
-// Windows has a working folder for each drive, so only it can do this.
+// Windows keeps a working folder for each drive, so the system has to make the path absolute.
 inline std::pair<String, String> anchored(const String& path, const String&) {
   String full = narrowed(full_path(path));
   std::replace(full.begin(), full.end(), '\\', '/');
-  // "C:", or the first slash of "//server/share".
+  // The root is "C:", or the first slash of "//server/share".
   const std::size_t root = std::min<std::size_t>(full[0] == '/' ? 1 : 2, full.size());
   return {full.substr(0, root), full.substr(root)};
 }

@@ -1,4 +1,4 @@
-// os/library.hpp on Windows.
+// Implements os/library.hpp on Windows.
 #pragma once
 
 #include <stepprof/detail/base/containers.hpp>
@@ -40,7 +40,7 @@ class Library {
   win32::Handle handle_ = nullptr;
 };
 
-// Here `name` is a whole file name, and is what is returned.
+// On Windows `name` is a whole file name. It is returned if that library is loaded.
 inline String loaded_library(std::string_view name) { return Library::if_loaded(String(name)) ? String(name) : ""; }
 
 }  // namespace STEPPROF_DETAIL_BACKEND

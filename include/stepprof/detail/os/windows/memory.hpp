@@ -1,4 +1,4 @@
-// os/memory.hpp on Windows.
+// Implements os/memory.hpp on Windows.
 #pragma once
 
 #include <stepprof/detail/os/windows/api.hpp>

@@ -1,5 +1,5 @@
-// os/modules.hpp on Windows. Exporting a symbol would change what else a DLL exports, so modules meet in a page of
-// memory that is named after the process.
+// Implements os/modules.hpp on Windows. Exporting a symbol would change what else a DLL exports, so modules find each
+// other through shared memory that is named after the process.
 #pragma once
 
 #include <atomic>

@@ -1,4 +1,4 @@
-// os/process.hpp on Windows.
+// Implements os/process.hpp on Windows.
 #pragma once
 
 #include <cstdlib>

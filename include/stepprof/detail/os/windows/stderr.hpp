@@ -1,4 +1,4 @@
-// os/stderr.hpp on Windows.
+// Implements os/stderr.hpp on Windows.
 #pragma once
 
 #include <algorithm>

@@ -36,7 +36,7 @@ inline std::wstring full_path(const String& path) {
   return used > 0 && used < full.size() ? full.substr(0, used) : wide;
 }
 
-// Near 260 characters, a path needs a prefix.
+// A path of about 260 characters or more needs a prefix.
 inline std::wstring native_path(const String& path) {
   std::wstring full = full_path(path);
   if (full.size() < 240) return full;

@@ -1,4 +1,4 @@
-// os/thread.hpp on Windows, beside MinGW's pthreads.
+// Implements os/thread.hpp on Windows, together with MinGW's pthreads.
 #pragma once
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
-// One scope that was opened by a push. Its name need not outlive that call, and so has to be copied: once for all if
-// the same text keeps coming from the same address, as a literal's does, and otherwise into each record.
+// One scope that a push has opened. Its name need not outlive that call, so it has to be copied. If the same text keeps
+// coming from the same address, as a literal does, it is copied once; otherwise it is copied into each record.
 #pragma once
 
 #include <atomic>
@@ -33,7 +33,7 @@ class SitesByAddress {
   static inline std::atomic<const Site*> entries[1024];
 };
 
-// Exactly one of its two ends must be called.
+// The owner must end the scope exactly once.
 class PushedScope {
  public:
   STEPPROF_DETAIL_HOT PushedScope(const char* name, Kind kind) noexcept : named_(TerminatedName{name}, kind) {}
@@ -55,11 +55,11 @@ class PushedScope {
   }
 
   Kind kind() const noexcept { return is_named_ ? named_.kind() : Kind::kCompute; }
-  // Empty if it began while no capture was open.
+  // Returns empty text if the scope began while no capture was open.
   std::string_view name() const noexcept { return is_named_ ? named_.name() : site_ != nullptr ? site_->name : ""; }
 
  private:
-  // Its length is sought only while a capture is open.
+  // A C string whose length is measured only while a capture is open.
   struct TerminatedName {
     const char* text;
 

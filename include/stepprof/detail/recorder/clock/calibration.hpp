@@ -1,4 +1,5 @@
-// Measures what a tick is worth, from readings of the cycle counter and of the monotonic clock. Pure.
+// Measures the length of a tick from pairs of readings of the cycle counter and the monotonic clock. It reads no clock
+// itself.
 #pragma once
 
 #include <cmath>
@@ -12,12 +13,12 @@ struct ClockReading {
   Nanos nanos;
 };
 
-// The error is a few tens of nanoseconds over all the time that it has seen, so no one has to wait for it.
+// The error is a few tens of nanoseconds over the whole time seen so far, so no thread has to wait for a calibration.
 class Calibration {
  public:
   explicit Calibration(ClockReading first) noexcept : last_(first) {}
 
-  // 0 until it is known.
+  // Returns 0 until the rate is known.
   double ns_per_tick() const noexcept { return agreed_.rate(); }
 
   // While a machine is suspended one clock runs on and the other does not, so such a stretch is left out.
@@ -30,7 +31,7 @@ class Calibration {
       dissent_ = {};
       return;
     }
-    // Several in a row that agree with each other mean that the first stretch was the wrong one.
+    // If several stretches in a row disagree with the rate but agree with each other, the first rate was wrong.
     if (!dissent_.fits(stretch)) dissent_ = {};
     dissent_.add(stretch);
     if (dissent_.stretches >= 3) agreed_ = dissent_;

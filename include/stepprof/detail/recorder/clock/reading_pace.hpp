@@ -1,5 +1,5 @@
-// When a source reads the system's files, each of which takes tens of microseconds in cold caches. It reads in every
-// round at first, so that a short job or capture has enough readings, and more seldom as they add up.
+// Decides when a source reads the system's files, each of which takes tens of microseconds. It reads in every round at
+// first, so that a short job or capture has enough readings, and less often later.
 #pragma once
 
 #include <algorithm>
@@ -15,10 +15,10 @@ class ReadingPace {
 
   explicit ReadingPace(const TickRate& rate) noexcept : rate_(rate) {}
 
-  // From any thread, as a capture opens.
+  // Any thread may call this, as a capture opens.
   void restart() noexcept { must_restart_.store(true, std::memory_order_relaxed); }
 
-  // True once in each interval.
+  // Returns true once in each interval.
   bool take_turn(Ticks now) noexcept {
     if (must_restart_.exchange(false, std::memory_order_relaxed)) began_ = next_ = now;
     if (now < next_) return false;

@@ -1,4 +1,4 @@
-// What a tick is worth. One thread sets it, and any reads it.
+// The length of a tick in nanoseconds. One thread sets it, and any thread may read it.
 #pragma once
 
 #include <atomic>

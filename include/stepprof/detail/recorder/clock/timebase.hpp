@@ -1,4 +1,4 @@
-// The process's clock, and what its ticks are worth.
+// The process's clock, and the length of its ticks.
 #pragma once
 
 #include <stepprof/detail/front/hub.hpp>
@@ -16,7 +16,7 @@ class Timebase : public TickRate {
   Gate clock_bit() const noexcept { return clock_bit_; }
   Ticks now() const noexcept { return read_ticks(clock_bit_); }
 
-  // On one thread at a time.
+  // Only one thread at a time may call this.
   void calibrate() noexcept {
     if (clock_bit_ != 0) return;
     calibration_.add(sample());
@@ -24,7 +24,7 @@ class Timebase : public TickRate {
   }
 
  private:
-  // The tightest of several readings, in case the thread is interrupted during one.
+  // Returns the tightest of several readings, in case the thread is interrupted during one.
   ClockReading sample() const noexcept {
     ClockReading best{};
     Ticks tightest = ~Ticks{0};

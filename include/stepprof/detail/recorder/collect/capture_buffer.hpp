@@ -1,4 +1,5 @@
-// The records of a stretch of time, on a track for each source: kept within the caps, with a count of all that was not.
+// Holds the records of a stretch of time, on one track for each source. It stays within the caps, and counts every
+// record that it drops.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +16,7 @@ class CaptureBuffer {
   CaptureBuffer(ChunkMeters& meters, const Limits& limits, Ticks from, WhenFull when_full)
       : drops_oldest_(when_full == WhenFull::kDropOldest), range_{from} {
     for (const TrackRule& rule : kTrackRules) {
-      // Old records go a chunk at a time, so those chunks stay small.
+      // Old records are dropped a chunk at a time, so a rolling buffer uses small chunks.
       const std::uint64_t in_chunk = !drops_oldest_                ? ChunkLog::kAnyNumber
                                      : rule.cap == Cap::kMaxEvents ? limits.events / 4 + 1
                                                                    : kChunkBytes;
@@ -35,7 +36,7 @@ class CaptureBuffer {
     const Kept& gpu = tracks_[index_of(Track::kGpu)];
     return gpu.log.size() > 0 && (gpu.log.size() > gpu.max_records / 8 * 7 || gpu.log.is_nearly_full());
   }
-  // Differs whenever something has been added.
+  // Returns a number that changes whenever a record is added.
   std::uint64_t additions() const noexcept { return additions_; }
 
   void end_at(Ticks time) noexcept { range_.to = time; }
@@ -85,7 +86,7 @@ class CaptureBuffer {
   Snapshot snapshot(TickRange range) const {
     Snapshot snapshot;
     snapshot.range = range;
-    for (std::size_t i = 0; i < kTrackCount; ++i) snapshot.clips[i] = clip(tracks_[i], range);
+    for (std::size_t i = 0; i < kTrackCount; ++i) snapshot.tracks[i] = snapshot_of(tracks_[i], range);
     return snapshot;
   }
 
@@ -94,7 +95,7 @@ class CaptureBuffer {
     ChunkLog log;
     std::uint64_t max_records;
     Coverage coverage = {};
-    Deque<Loss> losses = {};  // Dated, so that they expire with the steps that they belong to.
+    Deque<Loss> losses = {};  // Each loss has a time, so that it expires with the steps that it belongs to.
 
     void note(const Loss& loss) {
       constexpr std::size_t kMaxLosses = 4096;
@@ -110,7 +111,7 @@ class CaptureBuffer {
 
   static TickRange hull(TickRange a, TickRange b) noexcept { return {std::min(a.from, b.from), std::max(a.to, b.to)}; }
 
-  // The usual case, in one copy: all of the batch belongs here, and fits.
+  // Handles the usual case with one copy: the whole batch belongs here, and it fits.
   bool add_whole_batch(Kept& track, const SharedThread& thread, const Word* begin, const Word* end) {
     const Batch batch = batch_of(begin, end);
     if (batch.first_begin <= range_.from || batch.last_end >= range_.to ||
@@ -138,18 +139,18 @@ class CaptureBuffer {
     return true;
   }
 
-  TrackSnapshot clip(const Kept& track, TickRange range) const {
-    TrackSnapshot clip{track.log.chunks_between(range.from, range.to), track.coverage, {}, {}};
+  TrackSnapshot snapshot_of(const Kept& track, TickRange range) const {
+    TrackSnapshot part{track.log.chunks_between(range.from, range.to), track.coverage, {}, {}};
     for (const Loss& loss : track.losses) {
       if (!range.meets(loss.when.from, loss.when.to)) continue;
-      clip.dropped += loss.dropped;
-      clip.scattered += loss.scattered;
+      part.dropped += loss.dropped;
+      part.scattered += loss.scattered;
       if (loss.dropped.total() == 0) continue;
-      clip.gaps.push_back(loss.when);
-      if (drops_oldest_) clip.coverage.from = std::max(clip.coverage.from, loss.when.to);
-      if (!drops_oldest_) clip.coverage.until = std::min(clip.coverage.until, loss.when.from);
+      part.gaps.push_back(loss.when);
+      if (drops_oldest_) part.coverage.from = std::max(part.coverage.from, loss.when.to);
+      if (!drops_oldest_) part.coverage.until = std::min(part.coverage.until, loss.when.from);
     }
-    return clip;
+    return part;
   }
 
   bool drops_oldest_;

@@ -1,5 +1,5 @@
-// Empties the sources into the open captures, and posts snapshots of them. It never touches the disk, so a slow one
-// loses no event, and it reads no clock: it is told the time.
+// Drains the sources into the open captures, and posts snapshots of them to the saver. It never touches the disk, so a
+// slow disk loses no event. The caller tells it the time.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class Collector final : private Sink {
  public:
-  // The steps come first among `sources`. A window opens as a step ends and before any of its scopes is recorded, so
+  // The steps must come first among `sources`. A window opens as a step ends, before any of its scopes is recorded, so
   // the collector then knows of every window before it meets that window's records.
   Collector(const Plan& plan, const Limits& limits, Vector<Source*> sources, const TickRate& rate, StepSignals& signals,
             Mailbox& mailbox, Notices& notices) noexcept
@@ -35,7 +35,8 @@ class Collector final : private Sink {
   }
 
   void round(Ticks now) {
-    // A step's scopes end before it does. So those of a step that an earlier round read are all in after this one.
+    // A step's scopes end before the step does. So after this round, all scopes of the steps from earlier rounds have
+    // arrived.
     Ticks settled = latest_step_end_;
     drain_sources(now);
     for (const Source* source : sources_) settled = std::min(settled, source->complete_until(now));
@@ -43,16 +44,16 @@ class Collector final : private Sink {
     if (recent_) save_recent_steps(settled);
   }
 
-  // Until the next round.
+  // Returns how long to sleep before the next round.
   Nanos pause_ns() const noexcept { return pause_ns_; }
 
-  // Nothing has recorded since `end`.
+  // Ends the session. Nothing may have been recorded since `end`.
   void finish(Ticks end) {
     for (Source* source : sources_) source->finish();
     drain_sources(end);
     if (!captures_.empty() || recent_) explain_absences();
     for (Capture& capture : captures_) {
-      if (capture.is_open()) capture.tape.end_at(end);
+      if (capture.is_open()) capture.buffer.end_at(end);
       if (was_reached(capture)) post(capture, true);
     }
     captures_.clear();
@@ -69,24 +70,25 @@ class Collector final : private Sink {
   static constexpr std::size_t kMaxUnsavedCaptures = 256;
 
   struct Capture {
-    CaptureBuffer tape;
+    CaptureBuffer buffer;
     std::uint64_t key;
     std::size_t window;
     std::int64_t first_index;
     SavePolicy policy{kForever / 4};
 
-    bool is_open() const noexcept { return tape.range().to == TickRange().to; }
+    bool is_open() const noexcept { return buffer.range().to == TickRange().to; }
   };
 
   template <class Visit>
-  void for_each_tape(Visit visit) {
-    for (Capture& capture : captures_) visit(capture.tape);
-    if (recent_) visit(recent_->tape());
+  void for_each_buffer(Visit visit) {
+    for (Capture& capture : captures_) visit(capture.buffer);
+    if (recent_) visit(recent_->buffer());
   }
 
   void keep(Track track, const SharedThread& thread, const Word* begin, const Word* end) override {
     words_in_round_ += end - begin;
-    if (track != Track::kSteps) return for_each_tape([&](CaptureBuffer& tape) { tape.add(track, thread, begin, end); });
+    if (track != Track::kSteps)
+      return for_each_buffer([&](CaptureBuffer& buffer) { buffer.add(track, thread, begin, end); });
     for_each_record(begin, end, [this](RecordView record) { add_step(record); });
     if (recent_) recent_->forget_old_steps();
   }
@@ -94,11 +96,11 @@ class Collector final : private Sink {
   void keep_open(const ThreadOpenSpan& span) override { open_spans_.push_back(span); }
 
   void cover(Track track, Coverage coverage) override {
-    for_each_tape([&](CaptureBuffer& tape) { tape.cover(track, coverage); });
+    for_each_buffer([&](CaptureBuffer& buffer) { buffer.cover(track, coverage); });
   }
 
   void lose(Track track, const Loss& loss) override {
-    for_each_tape([&](CaptureBuffer& tape) { tape.lose(track, loss); });
+    for_each_buffer([&](CaptureBuffer& buffer) { buffer.lose(track, loss); });
   }
 
   void report(const Finding& finding) override { notices_.report(finding); }
@@ -112,9 +114,9 @@ class Collector final : private Sink {
     pause_ns_ = next_pause(pause_ns_, words_in_round_);
   }
 
-  Snapshot snapshot_of(const CaptureBuffer& tape, TickRange range) {
+  Snapshot snapshot_of(const CaptureBuffer& buffer, TickRange range) {
     for (Source* source : sources_) source->catch_up(*this, now_);
-    return tape.snapshot(range);
+    return buffer.snapshot(range);
   }
 
   void explain_absences() {
@@ -126,8 +128,8 @@ class Collector final : private Sink {
     latest_step_end_ = step.end;
     for (Capture& capture : captures_) {
       if (!capture.is_open()) continue;
-      capture.tape.add_step(record);
-      if (((step.closed | ~step.open_after) & bit_of(capture.window)) != 0) capture.tape.end_at(step.end);
+      capture.buffer.add_step(record);
+      if (((step.closed | ~step.open_after) & bit_of(capture.window)) != 0) capture.buffer.end_at(step.end);
     }
     open_ &= step.open_after & ~step.closed;
     open_windows(step.open_after, step.end, step.index + 1);
@@ -152,7 +154,7 @@ class Collector final : private Sink {
     }
   }
 
-  // Answers a trigger.
+  // Copies the recent steps, as a trigger has asked.
   Excerpt copy_recent_steps(Ticks to) {
     signals_.save_recent_at.store(kNever, std::memory_order_relaxed);
     return recent_->last_steps(next_key_++, Origin::kRecentCopy, to);
@@ -160,7 +162,7 @@ class Collector final : private Sink {
 
   void save_windows(Ticks settled) {
     for (auto capture = captures_.begin(); capture != captures_.end();) {
-      if (capture->tape.range().to <= settled) {
+      if (capture->buffer.range().to <= settled) {
         explain_absences();
         post(*capture, true);
         capture = captures_.erase(capture);
@@ -173,18 +175,18 @@ class Collector final : private Sink {
 
   void save_if_due(Capture& capture) {
     if (capture.window < plan_.windows.size() && plan_.windows[capture.window].is_auto &&
-        (capture.tape.has_hit_a_cap() || capture.tape.is_nearly_full_of_gpu_records())) {
+        (capture.buffer.has_hit_a_cap() || capture.buffer.is_nearly_full_of_gpu_records())) {
       signals_.end_now.fetch_or(bit_of(capture.window), std::memory_order_relaxed);
       signals_.announce();
     }
-    const SavePolicy::Progress progress = progress_of(capture.tape, capture.tape.range().from);
+    const SavePolicy::Progress progress = progress_of(capture.buffer, capture.buffer.range().from);
     if (!capture.policy.is_due(progress)) return;
     capture.policy.note_save(progress);
     if (was_reached(capture)) post(capture, false);
   }
 
-  SavePolicy::Progress progress_of(const CaptureBuffer& tape, Ticks from) const noexcept {
-    return {rate_.to_nanos(now_ - from), tape.has_step_before(now_), tape.additions(), !open_spans_.empty()};
+  SavePolicy::Progress progress_of(const CaptureBuffer& buffer, Ticks from) const noexcept {
+    return {rate_.to_nanos(now_ - from), buffer.has_step_before(now_), buffer.additions(), !open_spans_.empty()};
   }
 
   void save_recent_steps(Ticks settled) {
@@ -198,10 +200,10 @@ class Collector final : private Sink {
 
     const Stall stall = stall_after(rate_.to_nanos(now_ - signals_.last_end.load(std::memory_order_relaxed)),
                                     rate_.to_nanos(recent_->usual_step()));
-    const SavePolicy::Progress progress = progress_of(recent_->tape(), began_);
+    const SavePolicy::Progress progress = progress_of(recent_->buffer(), began_);
     if (recent_policy_.is_due(progress) || stall_policy_.is_due(stall)) {
       recent_policy_.note_save(progress);
-      // Up to the latest step, if that ended during this round: the file then holds all N.
+      // The range ends with the latest step if that ended during this round, so that the file holds all N steps.
       post(recent_->last_steps(kRecentKey, Origin::kRecent, std::max(now_, latest_step_end_)), false, stall);
     }
     stall_policy_.advance(stall);
@@ -215,20 +217,20 @@ class Collector final : private Sink {
     const auto is_step = [](const ThreadOpenSpan& open) {
       return open.span.site != nullptr && open.span.site->is_step;
     };
-    return capture.first_index == 0 || capture.tape.step_count() > 0 ||
+    return capture.first_index == 0 || capture.buffer.step_count() > 0 ||
            std::any_of(open_spans_.begin(), open_spans_.end(), is_step);
   }
 
   void post(const Capture& capture, bool is_final) {
-    const TickRange range = capture.tape.range();
-    Snapshot snapshot = snapshot_of(capture.tape, {range.from, is_final ? range.to : now_});
+    const TickRange range = capture.buffer.range();
+    Snapshot snapshot = snapshot_of(capture.buffer, {range.from, is_final ? range.to : now_});
     snapshot.key = capture.key;
     snapshot.first_index = capture.first_index;
     post(snapshot, is_final);
   }
 
   void post(const Excerpt& excerpt, bool is_final, Stall stall = {}) {
-    Snapshot snapshot = snapshot_of(recent_->tape(), excerpt.range);
+    Snapshot snapshot = snapshot_of(recent_->buffer(), excerpt.range);
     snapshot.key = excerpt.key;
     snapshot.origin = excerpt.origin;
     snapshot.first_index = excerpt.first_index;

@@ -1,4 +1,4 @@
-// Snapshots on their way to the saver.
+// Passes snapshots from the collector to the saver.
 #pragma once
 
 #include <algorithm>
@@ -12,14 +12,14 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// However slow the disk, one of each key waits.
+// Holds at most one snapshot per capture. A newer one replaces it, so a slow disk cannot grow the queue.
 class Mailbox {
  public:
-  // Chunks are counted here because snapshots, the last to hold them, may be left here.
+  // The mailbox owns the meters, because the snapshots that are left in it may be the last holders of chunks.
   ChunkMeters& meters() noexcept { return meters_; }
 
   void post(Snapshot snapshot) {
-    // Made and freed outside the lock, which running out of memory must not leave held.
+    // The node is allocated and freed outside the lock, so that running out of memory cannot leave the lock held.
     List<Snapshot> posted;
     posted.push_back(std::move(snapshot));
     {

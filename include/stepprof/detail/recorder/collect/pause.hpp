@@ -7,11 +7,11 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// A session starts with this one, as it may start with a flood.
+// A session starts with the shortest pause, because it may start with a flood of records.
 inline constexpr Nanos kShortestPause = kMillisecond;
 
-// `words` came during the last pause. With few, waking up is all that a round costs, so quiet jobs get fewer rounds. A
-// flood gets more: its threads then reuse a few blocks that are in cache, and do not have to fault new ones in.
+// `words` is how much was recorded during the last pause. A quiet job gets fewer rounds, because waking up is then the
+// whole cost of a round. A busy job gets more, so that its threads reuse a few blocks that are in cache.
 inline Nanos next_pause(Nanos last_ns, std::int64_t words) noexcept {
   constexpr std::int64_t kWordsInQuietRound = 4096;
   constexpr std::int64_t kWordsInFullRound = 3 << 16;

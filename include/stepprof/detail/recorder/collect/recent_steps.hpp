@@ -1,4 +1,4 @@
-// The rolling tape behind last:N and slow:, and the excerpts that are cut from it.
+// The rolling buffer behind last:N and slow:, and the excerpts that are saved from it.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,7 @@ struct Excerpt {
   Origin origin = Origin::kSlow;
   std::int64_t first_index = 0;
   std::int64_t last_index = 0;
-  TickRange range;  // Open-ended until then.
+  TickRange range;  // The range has no end until the last step has ended.
   std::int64_t slow_index = 0;
   Ticks usual = 0;
 
@@ -25,16 +25,16 @@ struct Excerpt {
 class RecentSteps {
  public:
   RecentSteps(ChunkMeters& meters, const Plan& plan, const Limits& limits, Ticks from)
-      : tape_(meters, limits, from, CaptureBuffer::WhenFull::kDropOldest),
+      : buffer_(meters, limits, from, CaptureBuffer::WhenFull::kDropOldest),
         last_(static_cast<std::size_t>(std::min(plan.last, limits.steps()))),
         slow_factor_(plan.slow_factor) {}
 
-  CaptureBuffer& tape() noexcept { return tape_; }
+  CaptureBuffer& buffer() noexcept { return buffer_; }
   Vector<Excerpt>& excerpts() noexcept { return excerpts_; }
   Ticks usual_step() const noexcept { return median_.value(); }
 
   void add_step(RecordView record, const StepRecord& step) {
-    tape_.add_step(record);
+    buffer_.add_step(record);
     starts_.push_back({step.index, step.begin});
     if (starts_.size() > std::max(last_, kNeighbours + 1)) starts_.pop_front();
     if (slow_factor_ > 0 && median_.is_settled() &&
@@ -47,7 +47,7 @@ class RecentSteps {
     }
   }
 
-  // The last N steps, up to `to`.
+  // Returns an excerpt of the last N steps before `to`.
   Excerpt last_steps(std::uint64_t key, Origin origin, Ticks to) const {
     const Start first = start_of_last(last_);
     return {key, origin, first.index, 0, {first.at, to}};
@@ -56,7 +56,7 @@ class RecentSteps {
   void forget_old_steps() {
     Ticks needed_from = start_of_last(std::max(last_, kNeighbours + 1)).at;
     for (const Excerpt& excerpt : excerpts_) needed_from = std::min(needed_from, excerpt.range.from);
-    tape_.forget_before(needed_from);
+    buffer_.forget_before(needed_from);
   }
 
  private:
@@ -69,13 +69,13 @@ class RecentSteps {
   };
 
   Start start_of_last(std::size_t steps) const {
-    if (starts_.size() < steps || steps == 0) return {0, tape_.range().from};
+    if (starts_.size() < steps || steps == 0) return {0, buffer_.range().from};
     return starts_[starts_.size() - steps];
   }
 
   void keep_slow_step(const StepRecord& step) {
     const std::int64_t last_index = step.index + static_cast<std::int64_t>(kNeighbours);
-    // Slow steps in a row are one finding, and must not take all ten places.
+    // Slow steps in a row share one excerpt, so that they do not take all ten places.
     for (Excerpt& excerpt : excerpts_) {
       if (excerpt.is_complete() || last_index - excerpt.first_index >= kMaxExcerptSteps) continue;
       excerpt.last_index = last_index;
@@ -92,7 +92,7 @@ class RecentSteps {
     excerpts_.push_back({key, Origin::kSlow, first.index, last_index, {first.at}, step.index, median_.value()});
   }
 
-  CaptureBuffer tape_;
+  CaptureBuffer buffer_;
   std::size_t last_;
   double slow_factor_;
   Deque<Start> starts_;

@@ -7,16 +7,17 @@ namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct Identity {
-  String job_name;   // Before a suffix makes it unique in the log folder.
-  String job_token;  // Processes join one run only if this is equal too.
+  String job_name;   // The job's name, before a suffix makes it unique in the log folder.
+  String job_token;  // Processes join one run only if their tokens are equal too.
   bool named_by_user = false;
-  String host;  // Safe as a file name, and different for each rank.
+  String host;  // A name that is safe in a file name, and different for each rank.
   int rank = 0;
   int world_size = 1;
-  bool has_peers = false;  // Other processes may share this job's runs.
-  String batch_job;        // These two are as in Launch.
+  bool has_peers = false;  // True if other processes may share this job's runs.
+  String batch_job;        // These two members are copied from Launch.
   bool has_rendezvous = false;
-  String doubt;  // Why this process may be missing from its job's run, and what to set.
+  // A message that says why this process may be missing from its job's run, and what to set. It is usually empty.
+  String doubt;
 };
 
 // `run` and `rank` are the user's, and win over the launcher's unless they are empty or negative.

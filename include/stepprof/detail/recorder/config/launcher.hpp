@@ -16,18 +16,20 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr std::int64_t kMaxRank = 9999999;
 
-// A variable's value, or empty.
+// Returns the value of an environment variable, or empty text.
 using Environment = std::function<String(const char*)>;
 
 struct Launch {
-  int rank = -1;       // -1: no launcher.
-  int world_size = 1;  // 0: the launcher does not say.
-  String job;          // The same on every rank, or empty.
-  String token;        // Tells apart jobs whose ids are equal. Also the same on every rank.
-  String batch_job;    // PBS's or LSF's id. Ranks that were started over ssh lack it.
-  // The ranks meet at an address: they run at the same time, and the next job may well have the same token.
+  int rank = -1;       // -1 if there is no launcher.
+  int world_size = 1;  // 0 if the launcher does not say.
+  String job;          // The job's id, which is the same on every rank. It may be empty.
+  String token;        // Tells apart jobs whose ids are equal. It is the same on every rank.
+  String batch_job;    // The job id of PBS or LSF. Ranks that were started over ssh lack it.
+  // True if the ranks meet at a network address. They then run at the same time, and the next job may have the same
+  // token.
   bool has_rendezvous = false;
-  String doubt;  // Set if the variables speak of several ranks, but do not give this one's.
+  // A message that is set if the variables indicate several ranks, but do not give this one's number.
+  String doubt;
 };
 
 class LaunchReader {
@@ -44,7 +46,7 @@ class LaunchReader {
   }
 
  private:
-  // Slurm numbers the batch script and salloc's shell from here on, as if they were steps.
+  // Slurm gives the batch script and salloc's shell step ids from this number on.
   static constexpr std::int64_t kFirstSpecialStep = 0xfffffff0;
 
   struct RankAndSize {
@@ -68,7 +70,7 @@ class LaunchReader {
     return number(name) > 0 ? word + decimal(number(name)) : "";
   }
 
-  // Without a `size_name`, the launcher does not give the number of ranks.
+  // Pass no `size_name` for a launcher that does not give the number of ranks.
   std::optional<RankAndSize> ranked(const char* rank_name, const char* size_name = nullptr) const {
     const std::int64_t rank = number(rank_name);
     const std::int64_t size = size_name != nullptr ? number(size_name) : kMaxRank;
@@ -93,7 +95,7 @@ class LaunchReader {
     return lsf_id.empty() ? before(variable_("PBS_JOBID"), '.') : lsf_id + suffix("_", "LSB_JOBINDEX");
   }
 
-  // What MPI's launcher or the batch system says.
+  // Returns what MPI's launcher or the batch system says about this process.
   Launch task() const {
     if (const auto open_mpi = ranked("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")) {
       const String id = first_of({"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"});

@@ -1,4 +1,4 @@
-// The caps, and each part's share of them.
+// The caps on memory, events and disk, and each part's share of them.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,8 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 // How STEPPROF_MAX_MB is shared out. The half that is not named here is the saver's working memory.
 struct Limits {
-  static constexpr std::size_t kFixedMebibytes = 6;  // Stacks, code and buffers, whatever the cap.
+  // The memory for thread stacks, code and buffers, which does not depend on the cap.
+  static constexpr std::size_t kFixedMebibytes = 6;
 
   std::uint64_t events = static_cast<std::uint64_t>(Options().max_events);
   std::size_t mebibytes = static_cast<std::size_t>(Options().max_mb);

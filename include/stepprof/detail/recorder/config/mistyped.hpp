@@ -8,7 +8,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// How many letters must be added, removed or changed to make one text of the other.
+// Returns how many letters must be added, removed or changed to turn one text into the other.
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   Vector<std::size_t> row(b.size() + 1);
   for (std::size_t j = 0; j < row.size(); ++j) row[j] = j;
@@ -21,9 +21,9 @@ inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// The variable that `name` was probably meant to be. Empty if it is one, or is like none.
+// Returns the setting that `name` was probably meant to be. It is empty if `name` is a setting, or resembles none.
 inline String meant_variable(const String& name) {
-  // Other words for a setting, and the setting.
+  // Each pair is a word that users may try, and the setting that they mean.
   static constexpr std::pair<const char*, const char*> kSpellings[] = {
 #define STEPPROF_DETAIL_SPELLING(field) {#field, #field},
       STEPPROF_DETAIL_SETTINGS(STEPPROF_DETAIL_SPELLING)

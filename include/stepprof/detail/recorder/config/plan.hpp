@@ -1,4 +1,4 @@
-// STEPPROF_STEPS, parsed.
+// Parses STEPPROF_STEPS into a plan of captures.
 #pragma once
 
 #include <algorithm>
@@ -26,8 +26,8 @@ inline constexpr Window kAutoWindow{0, 5000, 0, true};
 // With nothing set, the plan is `manual`.
 struct Plan {
   Vector<Window> windows;
-  std::int64_t last = 0;   // last:N
-  double slow_factor = 0;  // slow:3x
+  std::int64_t last = 0;   // The N of last:N, or 0.
+  double slow_factor = 0;  // The 3 of slow:3x, or 0.
   bool off = false;
 
   bool keeps_recent_steps() const noexcept { return last > 0 || slow_factor > 0; }
@@ -35,7 +35,7 @@ struct Plan {
   bool is_manual() const noexcept { return !off && windows.empty() && !keeps_recent_steps(); }
 };
 
-// Each of these three returns what is wrong and a valid form, or nothing.
+// This function and the next two return null, or a message with the fault and a valid form.
 inline const char* add_window(std::string_view text, Plan& plan) {
   const bool is_periodic = contains(text, "/");
   const auto first = parse_whole_number(trimmed(take_until(text, ':')));

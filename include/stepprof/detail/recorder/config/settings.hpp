@@ -1,4 +1,4 @@
-// Options and variables, checked and merged into what one session runs with.
+// Checks and merges the options and the environment variables into the settings of one session.
 #pragma once
 
 #include <stepprof/detail/base/figures.hpp>
@@ -11,7 +11,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 enum class StackMode : std::uint8_t { kOff, kAuto, kSignal };
 
 struct Settings : Identity {
-  String logdir;  // Absolute, with '/' between its parts.
+  String logdir;  // An absolute path, with '/' between its parts.
   Plan plan;
   Limits limits;
   bool print_summary = true;
@@ -22,11 +22,11 @@ struct Settings : Identity {
   bool gpu_detach = false;
   double peak_tflops = 0;  // 0 if it was not given.
 
-  Vector<String> errors;     // Each left its setting at the default.
-  Vector<String> overrides;  // Where a variable won over Options.
+  Vector<String> errors;     // A message for each bad value. Its setting keeps the default.
+  Vector<String> overrides;  // A note for each variable that overrode a field of Options.
 };
 
-// `~/` is home, `\` separates like `/`, and a relative path is fixed now, in case the program changes folder.
+// Expands `~/`, treats `\` like `/`, and makes the path absolute now, in case the program changes its working folder.
 inline String absolute_folder(String path, const String& home, const String& working_folder) {
   std::replace(path.begin(), path.end(), '\\', '/');
   if (path == "~" || starts_with(path, "~/")) path.replace(0, 1, home);
@@ -41,10 +41,11 @@ inline String absolute_folder(String path, const String& home, const String& wor
 
 class SettingsReader {
  public:
-  // `by_start` is whether start() was called, rather than a first step seen.
+  // `by_start` is true if start() began the session, and false if the first step did.
   SettingsReader(Environment variable, bool by_start) : variable_(std::move(variable)), by_start_(by_start) {}
 
-  // `options` are in the order of the table, spelled as variables, and empty or missing where they are not set.
+  // `options` are in the order of the list of settings, spelled like variables. One that is not set is empty or
+  // missing.
   Settings read(const Vector<String>& options) && {
     struct Row {
       const char* name;
@@ -80,7 +81,8 @@ class SettingsReader {
  private:
   static constexpr const char* kDefaultLogdir = "stepprof-logs";
 
-  // One for each row of the table. Each gets text that is not empty, and returns what is wrong with it, or nothing.
+  // There is one such function for each setting. It gets text that is not empty, and returns an error message or empty
+  // text.
   String read_logdir(const String& path) {
     const bool needs_home = path == "~" || starts_with(path, "~/") || starts_with(path, "~\\");
     if (needs_home && variable_(os::kHomeVariable).empty())
@@ -96,7 +98,7 @@ class SettingsReader {
   String read_steps(const String& text) {
     String problem;
     auto plan = parse_plan(text, problem);
-    // start() is what STEPPROF_STEPS=manual waits for. Given in Options, manual waits for a trigger.
+    // STEPPROF_STEPS=manual waits for start(). The same word in Options waits for a trigger.
     if (plan && !(plan->is_manual() && by_start_ && is_from_variable_)) settings_.plan = std::move(*plan);
     return problem;
   }
@@ -161,7 +163,7 @@ class SettingsReader {
 
   Environment variable_;
   bool by_start_;
-  bool is_from_variable_ = false;  // Of the setting that is being read.
+  bool is_from_variable_ = false;  // Whether the setting that is being read came from an environment variable.
   String run_;
   int rank_ = -1;
   Settings settings_;

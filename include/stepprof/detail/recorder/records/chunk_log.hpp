@@ -11,13 +11,14 @@ namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 inline constexpr std::size_t kChunkBytes = std::size_t{64} << 10U;
-// Faulting small pages in and freeing them costs more than all else that is done with a record here.
+// A busy capture uses huge pages, because faulting in and freeing small ones would be its largest cost.
 inline constexpr std::size_t kHugeChunkBytes = 2 * kHugePageBytes;
 
-// The bytes in some chunks, wherever they are held.
+// Counts the bytes in a set of chunks, whoever holds them.
 using ChunkMeter = std::atomic<std::size_t>;
 
-// A session's. Windows go by their own meter alone, and the rolling tape by both, so that it gives way to them.
+// The bytes in use for each kind of capture. The last:N buffer counts both totals against its cap, so scheduled
+// captures get memory first.
 struct ChunkMeters {
   ChunkMeter windows{0};
   ChunkMeter rolling{0};
@@ -50,7 +51,7 @@ class ChunkWords {
 // A chunk as it was at one moment.
 struct Chunk {
   struct Run {
-    SharedThread thread;  // Null where records have no thread.
+    SharedThread thread;  // Null for records that belong to no thread.
     std::size_t begin;
     std::size_t records = 0;
   };
@@ -83,7 +84,7 @@ void for_each_record(const Vector<Chunk>& chunks, Visit&& visit) {
                [&visit](const Chunk::Run&, const Word* begin, const Word* end) { for_each_record(begin, end, visit); });
 }
 
-// Whole records in a row, at most a block of them.
+// Consecutive whole records, which fill at most one block.
 struct Batch {
   const Word* begin;
   const Word* end;
@@ -92,7 +93,7 @@ struct Batch {
   Ticks last_end = 0;
 };
 
-// The commonest record has a branch of its own, so that finding the next one need not wait for this one's first word.
+// The commonest record has its own branch, so that the CPU can predict where the next one starts.
 __attribute__((noinline)) inline Batch batch_of(const Word* begin, const Word* end) noexcept {
   Batch batch{begin, end};
   for (const Word* at = begin; at < end; at += kPlainScopeWords) {
@@ -107,7 +108,7 @@ __attribute__((noinline)) inline Batch batch_of(const Word* begin, const Word* e
 
 class ChunkLog {
  public:
-  // For `max_records_in_chunk`, where old chunks are never forgotten and so may be huge.
+  // Pass this as `max_records_in_chunk` if old chunks are never dropped. Chunks may then be huge.
   static constexpr std::uint64_t kAnyNumber = ~std::uint64_t{0};
 
   // It takes no more chunks once `meter` and `rival`, which may be null, have together reached `max_bytes`.
@@ -119,7 +120,7 @@ class ChunkLog {
 
   bool is_nearly_full() const noexcept { return meter_.load() > max_bytes_ / 8 * 7; }
 
-  // These two are false if there is no memory for it.
+  // This function and the next return false if there is no memory for the records.
   bool append(const SharedThread& thread, const Batch& run) {
     const auto size = static_cast<std::size_t>(run.end - run.begin);
     if (run.records > max_records_in_chunk_) return false;
@@ -142,7 +143,7 @@ class ChunkLog {
     return append(thread, {record.words(), record.words() + record.size(), 1, record.begin(), record.end()});
   }
 
-  // Null unless there is a chunk besides the one being filled.
+  // Returns null unless there is a chunk besides the one that is being filled.
   const Chunk* oldest() const noexcept { return chunks_.size() > 1 ? &chunks_.front() : nullptr; }
 
   void forget_oldest() noexcept {
@@ -165,13 +166,13 @@ class ChunkLog {
  private:
   static constexpr std::size_t kChunkOverheadWords = 8;
 
-  // Never near the cap, where a huge chunk's unused room would be missed by other logs.
+  // Returns true if huge chunks are worthwhile. Near the cap they are not, because other logs need the unused room.
   bool is_flooded() const noexcept {
     return max_records_in_chunk_ == kAnyNumber && chunks_.size() * kChunkBytes >= kMebibyte &&
            meter_.load() + kHugeChunkBytes <= max_bytes_ / 2;
   }
 
-  // Runs and threads cost memory too, here and in the saver. It is taken out of the chunk's room.
+  // Runs and threads cost memory too, here and in the saver, so that cost is taken out of the chunk's room.
   bool begin_run(const SharedThread& thread, std::size_t size) {
     const bool is_new_thread = thread != nullptr && thread->serial > newest_thread_;
     const std::size_t overhead = is_new_thread ? 64 : 8;
@@ -196,7 +197,7 @@ class ChunkLog {
   std::uint64_t max_records_in_chunk_;
   Deque<Chunk> chunks_;
   Chunk* newest_ = nullptr;
-  std::size_t room_ = 0;  // In newest_; 0 while there is none.
+  std::size_t room_ = 0;  // The free words in newest_, or 0 while there is no chunk.
   std::uint64_t records_ = 0;
   std::uint64_t newest_thread_ = 0;
 };

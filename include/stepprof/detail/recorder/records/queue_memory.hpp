@@ -8,7 +8,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// A pool cannot grow, so a larger cap gets a new one. The old one stays, as its blocks may be in use for ever.
+// A pool cannot grow, so a larger cap gets a new pool. The old one is kept, because its blocks may still be in use.
 class GrowingPool {
  public:
   explicit GrowingPool(std::size_t block_bytes) noexcept : empty_(nullptr, 0, block_bytes), block_bytes_(block_bytes) {}
@@ -17,7 +17,7 @@ class GrowingPool {
 
   std::size_t touched_bytes() const noexcept { return current_.load(std::memory_order_acquire)->touched_bytes(); }
 
-  // Short of address space it makes do with less, and what finds no room is counted as dropped.
+  // If address space is short, the pool is smaller, and records that find no room are counted as dropped.
   void resize(std::size_t bytes) {
     for (std::size_t wanted = bytes; wanted > get().bytes() + block_bytes_; wanted /= 2) {
       if (void* memory = os::reserve_memory(wanted)) {

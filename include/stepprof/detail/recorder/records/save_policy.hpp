@@ -1,4 +1,4 @@
-// When a capture that is still open is saved. Pure: it is told the time and what has happened.
+// Decides when a capture that is still open is saved. The caller tells it the time and what has happened.
 #pragma once
 
 #include <algorithm>
@@ -7,15 +7,15 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Soon after the first step, at 1 s, and then whenever the capture's age has doubled, so that all its saves together
-// hold two to three times the events of the last.
+// A save is due soon after the first step, at 1 s, and then whenever the capture's age has doubled. All saves together
+// then write two to three times the events of the last one.
 class SavePolicy {
  public:
   struct Progress {
     Nanos age_ns;
     bool has_step;
-    std::uint64_t additions;     // Differs whenever something has been added.
-    bool has_open_span = false;  // Such a span grows by itself.
+    std::uint64_t additions;     // A number that changes whenever a record is added.
+    bool has_open_span = false;  // An open span grows even if no record is added.
   };
 
   explicit SavePolicy(Nanos longest_interval_ns) noexcept : longest_interval_ns_(longest_interval_ns) {}
@@ -38,13 +38,13 @@ class SavePolicy {
   bool saved_a_step_ = false;
 };
 
-// Steps have stopped coming, if `quiet_ns` is not 0.
+// Describes a job whose steps have stopped coming. `quiet_ns` is 0 if they have not.
 struct Stall {
   Nanos quiet_ns = 0;
-  Nanos allowed_ns = 0;  // The longest pause that is no stall.
+  Nanos allowed_ns = 0;  // The longest pause that does not count as a stall.
 };
 
-// `usual_ns` is 0 until the job's pace is known, and till then a step gets a minute.
+// `usual_ns` is 0 until the job's step time is known. Until then a step may take a minute.
 inline Stall stall_after(Nanos quiet_ns, Nanos usual_ns) noexcept {
   const Nanos allowed = usual_ns > 0 ? std::max(3 * kSecond, 10 * usual_ns) : 60 * kSecond;
   return quiet_ns >= allowed ? Stall{quiet_ns, allowed} : Stall{};
@@ -55,7 +55,7 @@ class StallPolicy {
  public:
   bool is_due(Stall stall) const noexcept { return stall.quiet_ns > next_quiet_ns_; }
 
-  // In every round, after is_due().
+  // Call this in every round, after is_due().
   void advance(Stall stall) noexcept {
     if (is_due(stall) || stall.quiet_ns == 0)
       next_quiet_ns_ = stall.quiet_ns + std::max(stall.allowed_ns, stall.quiet_ns / 4);

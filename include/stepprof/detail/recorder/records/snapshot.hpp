@@ -9,23 +9,23 @@ namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 enum class Origin : std::uint8_t {
-  kWindow,      // auto, all, a:b, start() or a trigger.
-  kRecent,      // last:N, saved over and over into one run.
-  kRecentCopy,  // last:N as it was at a trigger.
+  kWindow,      // A capture from auto, all, a:b, start() or a trigger.
+  kRecent,      // The steps of last:N, saved repeatedly into one run.
+  kRecentCopy,  // The steps of last:N at the moment of a trigger.
   kSlow,
 };
 
 // One track's part of a snapshot.
 struct TrackSnapshot {
   Vector<Chunk> chunks;
-  Coverage coverage;  // What the source vouched for, less the gaps and all that lies beyond them.
+  Coverage coverage;  // The time for which the track is complete: what the source reported, up to the first gap.
   Vector<TickRange> gaps;
   Dropped dropped;
   std::uint64_t scattered = 0;
 };
 
 struct Snapshot {
-  // Snapshots with one key go to one place on disk, so a later one makes an earlier one needless.
+  // Snapshots with the same key go to the same file, so a later one replaces an earlier one.
   std::uint64_t key = 0;
   Origin origin = Origin::kWindow;
   std::int64_t first_index = 0;
@@ -33,17 +33,17 @@ struct Snapshot {
   bool is_final = false;
 
   Stall stall;
-  std::int64_t slow_index = 0;  // With kSlow: the slow step,
-  Ticks usual = 0;              // and the running median before it.
+  std::int64_t slow_index = 0;  // For kSlow, the index of the slow step.
+  Ticks usual = 0;              // For kSlow, the running median of the steps before it.
 
-  std::array<TrackSnapshot, kTrackCount> clips;
+  std::array<TrackSnapshot, kTrackCount> tracks;
   Vector<ThreadOpenSpan> open_spans;
 
-  const TrackSnapshot& operator[](Track track) const noexcept { return clips[index_of(track)]; }
-  TrackSnapshot& operator[](Track track) noexcept { return clips[index_of(track)]; }
+  const TrackSnapshot& operator[](Track track) const noexcept { return tracks[index_of(track)]; }
+  TrackSnapshot& operator[](Track track) noexcept { return tracks[index_of(track)]; }
 };
 
-// Windows and copies count up from kFirstWindowKey.
+// This is the key of last:N. The keys of windows and copies count up from kFirstWindowKey.
 inline constexpr std::uint64_t kRecentKey = 0;
 inline constexpr std::uint64_t kFirstSlowKey = 1;
 inline constexpr std::uint64_t kFirstWindowKey = 100;

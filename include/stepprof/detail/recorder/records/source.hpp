@@ -21,11 +21,11 @@ struct TickRange {
     return (end > from || begin >= from) && (begin < to || end <= to);
   }
 
-  // How far into the range `at` lies. A time outside it counts as the nearer edge.
+  // Returns the time from the start of the range to `at`. A time outside the range counts as the nearer edge.
   Ticks offset_of(Ticks at) const noexcept { return std::max(std::min(at, to), from) - from; }
 };
 
-// Every record that belongs between these two times has been yielded.
+// A stretch of time for which a source has yielded every record.
 struct Coverage {
   Ticks from = ~Ticks{0};
   Ticks until = 0;
@@ -33,7 +33,7 @@ struct Coverage {
   bool has_begun() const noexcept { return from != ~Ticks{0}; }
 };
 
-// Where a source's records are kept, apart from all others.
+// Each source's records are kept on a track of their own.
 enum class Track : std::uint8_t { kSteps, kScopes, kGpu, kStacks, kLoad, kAllocations, kPools };
 
 // What a track's limit on the number of records is.
@@ -72,16 +72,16 @@ inline constexpr std::size_t kTrackCount = std::size(kTrackRules);
 
 struct Loss {
   TickRange when;
-  Dropped dropped;              // These leave a gap, in which the track is not whole.
-  std::uint64_t scattered = 0;  // These are a few here and there, and are only counted.
+  Dropped dropped;              // Records that were lost together. They leave a gap in the track.
+  std::uint64_t scattered = 0;  // Records that were lost here and there. They are counted, but leave no gap.
 };
 
-// Lives as long as any record of the thread.
+// Identifies a thread for as long as any of its records exists.
 struct ThreadIdentity {
-  std::uint64_t serial = 0;  // Unlike the system's id, never reused.
+  std::uint64_t serial = 0;  // A number that is never reused, unlike the system's id.
   std::uint32_t os_id = 0;
   os::ThreadName first_name;
-  os::ThreadName last_name;  // Written before `ended` is set.
+  os::ThreadName last_name;  // The thread writes this before `ended` is set.
   std::atomic<bool> ended{false};
 };
 
@@ -92,46 +92,48 @@ struct ThreadOpenSpan {
   OpenSpan span;
 };
 
-// What a source yields to.
+// Receives the records and findings of the sources.
 class Sink {
  public:
-  // Whole records, as record.hpp lays them out, of at most 16 KiB together. `thread` may be null.
+  // Keeps whole records in the layout of record.hpp, at most 16 KiB in one call. `thread` may be null.
   virtual void keep(Track track, const SharedThread& thread, const Word* begin, const Word* end) = 0;
-  // A record that is a struct, and of no thread.
+  // Keeps a struct as one record that belongs to no thread.
   template <class Record>
   void keep_one(Track track, const Record& record) {
     const auto words = bit_copy<std::array<Word, sizeof(Record) / sizeof(Word)>>(record);
     keep(track, nullptr, words.data(), words.data() + words.size());
   }
-  // A span that has not ended, for this round only.
+  // Reports a span that has not ended. The report holds for this round only.
   virtual void keep_open(const ThreadOpenSpan& span) = 0;
-  // A later call with the same `from` replaces this one.
+  // Reports that the track is complete for a stretch of time. A later call with the same `from` replaces this one.
   virtual void cover(Track track, Coverage coverage) = 0;
   virtual void lose(Track track, const Loss& loss) = 0;
-  // Said once on stderr, and kept for every later save.
+  // Prints the finding once on stderr, and stores it in every later save.
   virtual void report(const Finding& finding) = 0;
 
  protected:
   ~Sink() = default;
 };
 
-// All but want() are called on the collector's thread.
+// The collector's thread calls every function but want().
 class Source {
  public:
-  // As the first capture opens, or two steps before a planned one, and as the last one closes. It is called on the
-  // training thread, so it must not lock, allocate or wait.
+  // Says whether records are wanted: true as the first capture opens, or two steps before a planned one, and false as
+  // the last one closes. The training thread calls it, so it must not lock, allocate or wait.
   virtual void want(bool /*is_wanted*/) noexcept {}
-  // A round calls this on every source, and then drain() on every source.
+  // Each round calls mark() on every source, and then drain() on every source.
   virtual void mark(Sink&) {}
   // `round` runs from the previous round to this one.
   virtual void drain(Sink& sink, TickRange round) = 0;
-  // Before each snapshot, for a source that does not yield in every round. `now` is the latest round's time.
+  // Called before each snapshot, for a source that does not yield in every round. `now` is the time of the latest
+  // round.
   virtual void catch_up(Sink&, Ticks /*now*/) {}
-  // A capture that has ended is saved for the last time once every source has reached its end.
+  // Returns the time up to which all records have been yielded. A capture's last save waits until every source has
+  // reached its end.
   virtual Ticks complete_until(Ticks now) const noexcept { return now; }
-  // Just before that, to say why there are no records.
+  // Called before a capture's last save, so that the source can report why it has no records.
   virtual void explain_absence(Sink&) {}
-  // The session is over, and one more round follows. It may wait for a few seconds.
+  // Called when the session ends, before one last round. It may wait for a few seconds.
   virtual void finish() {}
 
  protected:

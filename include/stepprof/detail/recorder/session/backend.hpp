@@ -14,13 +14,13 @@ namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct ModuleBackend {
-  // Set once, and only in the module whose table was installed.
+  // This is set once, and only in the module whose back end was installed.
   static inline std::atomic<Profiler*> profiler{nullptr};
 
-  // Null if memory has run out.
+  // Returns null if memory has run out.
   __attribute__((noinline)) static Profiler* get() noexcept {
     if (Profiler* existing = profiler.load(std::memory_order_acquire)) return existing;
-    // Unlike a static's initialiser, glibc runs this again in a child that was forked in the middle of it.
+    // Unlike a static's initialiser, pthread_once runs again in a child that was forked in the middle of it.
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     ::pthread_once(&once, [] {
       if (!try_run(make)) say_failures();
@@ -151,7 +151,7 @@ struct ModuleBackend {
   }
 };
 
-// As the module loads: a fork that is already under way at the first step would miss a handler that came only then.
+// This runs as the module loads. A handler that was registered at the first step could miss a fork that is under way.
 __attribute__((constructor(101), used)) inline void fork_hook() noexcept { os::in_forked_child(ModuleBackend::forked); }
 
 __attribute__((STEPPROF_DETAIL_EXIT_HOOK, used)) inline void exit_hook() noexcept {

@@ -1,5 +1,5 @@
-// What the program's threads write to. It lasts as long as the process, across all sessions, and only session/ sees it
-// whole: every other part is given the pieces that it uses.
+// The objects that the program's threads write to. They last as long as the process, across all sessions. Code outside
+// session/ is given only the ones that it uses.
 #pragma once
 
 #include <stepprof/detail/recorder/clock/timebase.hpp>
@@ -32,7 +32,7 @@ struct Instruments {
   void calibrate() noexcept {
     constexpr Nanos kInputJoinGap = 200 * kMicrosecond;
     timebase.calibrate();
-    // Every input scope reads the hub, so it is written only when that matters.
+    // Every input scope reads the hub, so the gap is written only when it has changed noticeably.
     const Ticks gap = timebase.to_ticks(kInputJoinGap);
     const Ticks known = hub.input_join_gap.load(std::memory_order_relaxed);
     if (std::max(gap, known) - std::min(gap, known) > gap / 1000)

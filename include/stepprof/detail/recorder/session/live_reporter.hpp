@@ -28,10 +28,10 @@ class LiveReporter {
     encoder_.emplace(*points_, instruments.counts, values_, timebase_);
   }
 
-  // Null if there are no curves.
+  // Returns null if curves are off.
   CurvePoints* points() noexcept { return points_ ? &*points_ : nullptr; }
 
-  // From the collector's thread: the job's figures so far, without findings.
+  // The collector's thread calls this with the job's figures so far, without findings.
   void post(Summary figures) {
     const std::lock_guard<std::mutex> lock(mutex_);
     posted_.emplace(std::move(figures));
@@ -43,7 +43,7 @@ class LiveReporter {
     if (has_points_to_take()) file_.add(encoder_->take_records({timebase_.now(), unix_seconds()}, pools));
   }
 
-  // Call it every LogFolder::kPollInterval, after take_points(). complete(Summary&) sets what the figures lack.
+  // Call this every LogFolder::kPollInterval, after take_points(). complete(Summary&) fills in what the figures lack.
   template <class Complete>
   void poll(Complete complete) {
     take_posted();
@@ -59,7 +59,7 @@ class LiveReporter {
     saver_.save_unfinished(*job_, live_json(*job_, leads ? kLeaderInterval : kRankInterval));
   }
 
-  // After the last step, and once the saver has settled who leads.
+  // Call this after the last step, once the saver knows which rank leads.
   void finish(const StepTotals& totals, const Vector<PoolFigures>& pools) {
     if (!points_) return;
     take_points(pools);
@@ -69,12 +69,12 @@ class LiveReporter {
   }
 
  private:
-  // A thousand ranks may share the file system, so all but one write seldom.
+  // A thousand ranks may share the file system, so only the leading rank writes often.
   static constexpr Nanos kFirstDelay = kSecond / 2;
   static constexpr Nanos kLeaderInterval = 3 * kSecond;
   static constexpr Nanos kRankInterval = 20 * kSecond;
 
-  // Since the job's second step began.
+  // The totals since the job's second step began.
   struct Progress {
     std::int64_t steps = 0;
     ByActivity<double> spent_ns;
@@ -100,7 +100,7 @@ class LiveReporter {
     }
   }
 
-  // The steps since the last summary that had new ones.
+  // Computes the figures of the steps since the last summary that had new steps.
   void note_recent_steps(const Summary& job) {
     if (job.steps == steps_reported_) return;
     steps_reported_ = job.steps;
@@ -116,7 +116,7 @@ class LiveReporter {
                    std::max(ratio(now.spent_ns.values[i] - reported_.spent_ns.values[i], steps), 0.0));
     }
     recent_.raw("breakdown_ms", parts.json());
-    // The first step is measured only while it is alone.
+    // The first step counts in the figures only while it is the only step.
     if (job.steps > 1) reported_ = now;
   }
 
@@ -147,9 +147,9 @@ class LiveReporter {
   Progress reported_;
   JsonObject recent_;
 
-  std::optional<Summary> job_;  // It is completed anew for each write.
+  std::optional<Summary> job_;  // The latest figures. A copy is completed for each write.
 
-  std::mutex mutex_;  // Guards the member below.
+  std::mutex mutex_;  // This mutex guards the member below.
   std::optional<Summary> posted_;
 };
 

@@ -40,12 +40,12 @@ class Profiler {
     errno = saved_errno;
     if (thread == nullptr) return nullptr;
     link.state = thread;
-    // Last, because a key past the first few calls calloc, which may have a scope of its own.
+    // This comes last, because setting a key beyond the first few calls calloc, which may have a scope of its own.
     thread_key_.set(thread);
     return thread;
   }
 
-  // Work that the steps' thread hands to others during an aside is the aside's too.
+  // Work that the training thread hands to other threads during an aside belongs to the aside too.
   void add_count(const Site& site, double amount) noexcept {
     const auto is_in_aside = [](const ProgramThread* thread) {
       return thread != nullptr && thread->phases.phase() == Kind::kAside;
@@ -65,7 +65,7 @@ class Profiler {
     return read_thread_clocks(thread, instruments_.timebase);
   }
 
-  // On a thread other than `origin`.
+  // Ends a scope on a thread other than `origin`, on which it began.
   void end_elsewhere(ProgramThread& origin, Kind kind, std::uint8_t open_slot, Ticks begin, Ticks end) noexcept {
     const bool is_same_thread = begin >= origin.since.load(std::memory_order_relaxed);
     origin.open_spans.read([&](const OpenSpan& span) {
@@ -76,7 +76,8 @@ class Profiler {
   }
 
   void thread_ended(ProgramThread& thread) noexcept {
-    // Put off to the next round, so that scopes in other keys' destructors still find this state.
+    // The clean-up is put off to the next round of key destructors, so that scopes in other destructors still find this
+    // state.
     if (!std::exchange(thread.is_ending, true) && thread_key_.set(&thread)) return;
     if (thread.callback_step.thread != nullptr) close(thread, thread.callback_step, StepOutcome::kCutShort);
     for (PushedStack* stack = PushedStack::of(&thread); stack != nullptr && !stack->is_empty();) stack->pop();
@@ -200,7 +201,7 @@ class Profiler {
     if (STEPPROF_DETAIL_UNLIKELY(instruments_.gpu.should_probe()) && was_step) probe_gpu();
   }
 
-  // Attaching can take a second, which is no part of the training.
+  // Attaching to the GPU can take a second, which must not count as training time.
   __attribute__((noinline, cold)) void probe_gpu() noexcept {
     instruments_.gpu.probe([](auto attach) {
       const NamedScope aside("stepprof attaches to the GPU", Kind::kAside);
@@ -208,7 +209,7 @@ class Profiler {
     });
   }
 
-  // Polls rather than blocks: exit() from a signal handler may have interrupted the holder.
+  // This polls and does not block, because exit() from a signal handler may have interrupted the lock's holder.
   std::unique_lock<std::mutex> lock_control(const os::Deadline& deadline) {
     std::unique_lock<std::mutex> lock(control_, std::defer_lock);
     while (state_ != State::kForked && !lock.try_lock() && deadline.left_ns() > 0) os::sleep_for(100 * kMicrosecond);
@@ -220,14 +221,14 @@ class Profiler {
                                            : "another thread has been in start() or stop() for 10 s. Try again later.");
   }
 
-  // While no session runs. Whether one does afterwards.
+  // Call this while no session runs. Returns true if one runs afterwards.
   __attribute__((noinline, cold)) bool start_at_marker(bool in_aside) noexcept {
     const State state = state_.load(std::memory_order_relaxed);
     if (state == State::kUnused && !in_aside) {
       if (!try_run([this] { start_by_default(); })) say_failures();
       return state_.load(std::memory_order_acquire) == State::kRunning;
     }
-    // Not one atomic addition, which would be most of what a step costs while profiling is off.
+    // This is not an atomic addition, which would be most of what a step costs while profiling is off.
     const std::uint64_t before = ignored_markers_.load(std::memory_order_relaxed);
     ignored_markers_.store(before + 1, std::memory_order_relaxed);
     if (state == State::kForked && before == 0 && was_recording_) try_run([] { say_plainly(kForkedChild); });
@@ -235,7 +236,7 @@ class Profiler {
   }
 
   void start_by_default() {
-    // Long enough for a local disk, so that a failure is named before the loop prints anything.
+    // The wait is long enough for a local disk, so that a failure is reported before the loop prints anything.
     const os::Deadline deadline(kMillisecond);
     const auto lock = lock_control(deadline);
     if (!lock || state_ != State::kUnused) return;
@@ -246,7 +247,7 @@ class Profiler {
     if (!settings.plan.off) begin_session(std::move(settings), false, deadline);
   }
 
-  // With no caller to tell, a failure is reported and recording goes on as far as it can.
+  // If there is no caller to return a failure to, it is printed, and recording goes on as far as it can.
   String begin_session(Settings settings, bool by_start, const os::Deadline& deadline) {
     if (abandoned_ != nullptr && !abandoned_->has_stopped_collecting()) {
       return "the previous capture is still being collected. Try again later.";
@@ -304,9 +305,9 @@ class Profiler {
   std::atomic<State> state_{State::kUnused};
 
   std::atomic<std::uint64_t> ignored_markers_{0};
-  bool was_recording_ = false;  // In a forked child: whether its parent was.
-  std::mutex control_;          // Guards the three below.
-  bool has_explained_ = false;  // A session has begun, or the user knows why none has.
+  bool was_recording_ = false;  // In a forked child, whether the parent was recording.
+  std::mutex control_;          // This mutex guards the three members below.
+  bool has_explained_ = false;  // True once a session has begun, or the user has been told why none has.
   std::shared_ptr<Session> session_;
   std::shared_ptr<Session> abandoned_;
 };

@@ -26,7 +26,7 @@ class Saver {
         files_(settings, folder_, disk_use),
         trigger_(settings, folder_, timebase, signals, notices) {}
 
-  // Returns the failure, if the folder cannot be written. Later calls try again.
+  // Returns an error message if the folder cannot be written. Later calls try again.
   String prepare_folder() {
     if (!std::exchange(has_begun_, true) && !settings_.doubt.empty()) notices_.tell(settings_.doubt);
     const String known_job = folder_.job();
@@ -52,13 +52,13 @@ class Saver {
     const Analysis analysis = analyze(trace);
     Summary summary = summarize(trace, analysis);
     if (summary.gpu) gpu_peak_ = summary.flops.peak;
-    // Before the disk is touched, which may be what the job hangs on.
+    // The stall is reported before the disk is touched, because the job may be hanging on that disk.
     if (snapshot.stall.quiet_ns != 0 && !cause.message.empty()) tell_stall(cause.message, trace);
 
     String failure = prepare_folder();
     if (failure.empty()) {
       settle_in();
-      if (snapshot.origin != Origin::kSlow) elect_speaker(snapshot.is_final);
+      if (snapshot.origin != Origin::kSlow) elect_leader(snapshot.is_final);
       summary.name = files_.run_of(snapshot, has_stepped());
       failure = write(snapshot, trace, analysis, summary);
     }
@@ -76,12 +76,13 @@ class Saver {
   const LogFolder& folder() const noexcept { return folder_; }
   void report_failure(int error) { fail(folder_.failure_text(error)); }
 
-  // Whether this rank writes what the job has only one of. It may take a few seconds of steps to become true.
+  // Returns true if this rank writes the files that a job has only one of. It may take a few seconds of steps to become
+  // true.
   bool leads() {
-    if (!folder_.job().empty()) elect_speaker(settings_.rank == 0);
-    return !settings_.has_peers || is_speaker_;
+    if (!folder_.job().empty()) elect_leader(settings_.rank == 0);
+    return !settings_.has_peers || is_leader_;
   }
-  bool is_known_to_follow() const noexcept { return has_elected_ && !is_speaker_; }
+  bool is_known_to_follow() const noexcept { return has_elected_ && !is_leader_; }
 
   // `job` covers the steps so far.
   void save_unfinished(Summary& job, JsonObject live) {
@@ -93,17 +94,18 @@ class Saver {
     if (const int error = write_job_summary(job, &live); error != 0 && error != ENOENT) report_failure(error);
   }
 
-  // After the last step, and before finish().
+  // Call this after the last step, and before finish().
   void finalize_folder() {
     has_folder_at_end_ = prepare_folder().empty();
-    if (has_folder_at_end_) elect_speaker(true);
+    if (has_folder_at_end_) elect_leader(true);
   }
 
   // `job` covers every step of the session.
   void finish(Summary job) {
     if (gpu_peak_) job.flops.peak = *gpu_peak_;
     if (longest_) add_captured_pools(*longest_, job);
-    // A capture of every step has measured what the job's own figures only sample, and one word must have one value.
+    // A capture of every step has measured what the job's figures only sample. Its values are used, so that both
+    // outputs agree.
     if (longest_ && longest_->steps == job.steps && !job.lacks_gpu_time) {
       job.findings = std::move(longest_->findings);
       static_cast<Evidence&>(job) = std::move(*longest_);
@@ -120,7 +122,7 @@ class Saver {
     }
   }
 
-  // These two are for after the saver's thread has ended.
+  // Call this function and the next only after the saver's thread has ended.
   Vector<String> files() const { return files_.files(); }
   const String& error() const noexcept { return error_; }
 
@@ -128,18 +130,19 @@ class Saver {
   static constexpr int kMaxStallsTold = 10;
 
   bool has_stepped() const noexcept { return signals_.seen.load(std::memory_order_relaxed) > 0; }
-  bool should_print() const noexcept { return settings_.print_summary && (settings_.rank == 0 || is_speaker_); }
+  bool should_print() const noexcept { return settings_.print_summary && (settings_.rank == 0 || is_leader_); }
 
   void settle_in() {
     folder_.roster().keep_name();
-    if (settings_.rank == 0) elect_speaker(true);
+    if (settings_.rank == 0) elect_leader(true);
   }
 
-  // One rank prints summaries, and writes the banners that all would write alike: rank 0, unless it has no steps.
-  void elect_speaker(bool is_last_chance) {
+  // Chooses the one rank that prints summaries and writes the banners that are the same for all. That is rank 0, unless
+  // it has no steps.
+  void elect_leader(bool is_last_chance) {
     if (!settings_.has_peers || !has_stepped()) return;
     if (!is_last_chance && polls_with_steps_ * LogFolder::kPollInterval < 5 * kSecond) return;
-    is_speaker_ = folder_.roster().is_leader(kSecond);
+    is_leader_ = folder_.roster().is_leader(kSecond);
     has_elected_ = true;
   }
 
@@ -163,7 +166,7 @@ class Saver {
     if (std::exchange(stalled_step_, step) != step && ++stalls_told_ <= kMaxStallsTold) notices_.tell(finding);
   }
 
-  // Why this capture was taken or ended, if the settings do not say. Else it has no message.
+  // Returns a finding that says why this capture was taken or ended. Its message is empty if the settings explain that.
   Finding cause_of(const Snapshot& snapshot, const Trace& trace) const {
     if (snapshot.origin == Origin::kSlow)
       return {codes::kSlowStep, slow_step_text(trace, snapshot.slow_index, rate_.to_nanos(snapshot.usual))};
@@ -179,7 +182,7 @@ class Saver {
   }
 
   String write(const Snapshot& snapshot, const Trace& trace, const Analysis& analysis, const Summary& summary) {
-    Findings on_top = banners(trace, summary, is_speaker_ || !settings_.has_peers || snapshot.origin == Origin::kSlow);
+    Findings on_top = banners(trace, summary, is_leader_ || !settings_.has_peers || snapshot.origin == Origin::kSlow);
     if (snapshot.is_final && snapshot.origin != Origin::kSlow) {
       const auto straggler =
           compare_ranks(settings_, folder_.roster(), summary.name, rank_figures(settings_.rank, summary));
@@ -224,10 +227,10 @@ class Saver {
   ProfileFiles files_;
   Trigger trigger_;
   String error_;
-  std::optional<Summary> longest_;  // Of the captures.
+  std::optional<Summary> longest_;  // The summary of the capture with the most steps.
   bool has_begun_ = false;
   bool has_elected_ = false;
-  bool is_speaker_ = false;
+  bool is_leader_ = false;
   bool has_folder_at_end_ = false;
   std::int64_t polls_with_steps_ = 0;
   int stalls_told_ = 0;

@@ -1,4 +1,4 @@
-// One start to one stop: its settings, its collector and its saver.
+// A session lasts from one start to one stop, and holds its settings, its collector and its saver.
 #pragma once
 
 #include <memory>
@@ -30,7 +30,7 @@ inline void say_failures() noexcept {
   if (internal_errors > 0 && !has_said_error.exchange(true)) say_plainly(kInternalError);
 }
 
-// What start() and stop() answer.
+// The result of start() or stop().
 struct Outcome {
   String error;
   Vector<String> files = {};
@@ -61,7 +61,7 @@ class Session : public std::enable_shared_from_this<Session> {
   const Settings& settings() const noexcept { return settings_; }
   Notices& notices() noexcept { return notices_; }
 
-  // Returns a failure, after which the session is over.
+  // Returns an error message on failure, after which the session is over.
   String start_threads() {
     int error = 0;
     if (may_use_own_descriptors_) {
@@ -81,7 +81,7 @@ class Session : public std::enable_shared_from_this<Session> {
            ". Nothing is recorded. Raise the limit on processes (ulimit -u), or on address space (ulimit -v).";
   }
 
-  // The failure to write the folder, if that is known within the limit.
+  // Returns an error message if the log folder is found to be unwritable within the limit.
   String await_folder(Nanos limit_ns) { return folder_known_.wait(limit_ns) ? folder_failure_ : ""; }
 
   void begin_recording() {
@@ -92,7 +92,8 @@ class Session : public std::enable_shared_from_this<Session> {
     may_collect_.set();
   }
 
-  // Also for a session that never began recording. Joining a thread may call free(), so `at_exit` does not.
+  // This also ends a session that never began recording. With `at_exit` no thread is joined, because joining may call
+  // free().
   Outcome finish(const os::Deadline& deadline, bool at_exit) {
     instruments_.tracker.detach();
     ended_ = instruments_.timebase.now();
@@ -110,7 +111,7 @@ class Session : public std::enable_shared_from_this<Session> {
     return {error};
   }
 
-  // The queues have one reader, so the next session has to wait for this.
+  // The queues allow only one reader, so the next session must wait until this returns true.
   bool has_stopped_collecting() const noexcept { return collected_.is_set(); }
 
  private:
@@ -131,13 +132,13 @@ class Session : public std::enable_shared_from_this<Session> {
                              (settings_.stacks == StackMode::kSignal ? kSignals : 0));
   }
 
-  // The list of sources. The steps come first.
+  // Returns every source, with the steps first.
   Vector<Source*> sources() {
     return {&instruments_.steps,  &instruments_.threads, &instruments_.gpu, &stacks_, &load_, &memory_,
             &instruments_.misuses};
   }
 
-  // On the collector's thread, or after it has ended.
+  // Call this on the collector's thread, or after that has ended.
   Summary job_figures(const JobStatistics& job) const {
     Summary summary = summarize(job.totals(), instruments_.timebase.ns_per_tick(), job.quantile(0.5),
                                 job.quantile(0.99), instruments_.counts.names());
@@ -177,14 +178,14 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void complete_unfinished(Summary& job) {
-    // Seldom, because the search takes the loader's lock, and a fork has to wait for it.
+    // The search is made seldom, because it takes the loader's lock, and a fork has to wait for it.
     if (job.steps >= 2 * steps_at_search_) {
       runtimes_ = loaded_runtimes({});
       look_for_other_release();
       steps_at_search_ = job.steps;
     }
     job.stacks.runtimes = runtimes_;
-    // The driver is not asked in mid-job.
+    // The CUDA driver is not asked while the job runs.
     job.lacks_gpu_time = runtimes_.cuda;
     add_findings(job);
   }
@@ -252,7 +253,8 @@ class Session : public std::enable_shared_from_this<Session> {
     saved_.set();
   }
 
-  // The process would have ended with the program's last thread, and ours take no signal that could end it.
+  // Returns true if only stepprof's threads are left. Without us the process would have ended, and our threads take no
+  // signal that could end it.
   bool is_left_alone() noexcept {
     const std::int64_t steps = signals_.seen.load(std::memory_order_relaxed);
     return std::exchange(steps_at_poll_, steps) == steps && may_collect_.is_set() && os::only_own_threads_are_left() &&
@@ -293,10 +295,10 @@ class Session : public std::enable_shared_from_this<Session> {
   const std::uint32_t failed_allocations_before_ = failed_allocations;
   const std::uint32_t internal_errors_before_ = internal_errors;
 
-  // The collector's.
+  // Only the collector's thread uses this.
   os::Deadline next_figures_{0};
   std::int64_t steps_posted_ = 0;
-  // The saver's.
+  // Only the saver's thread uses this.
   LoadedRuntimes runtimes_;
   std::int64_t steps_at_search_ = 0;
   std::int64_t steps_at_poll_ = 0;

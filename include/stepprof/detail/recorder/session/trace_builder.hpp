@@ -65,7 +65,7 @@ class TraceBuilder {
   const Counts& counts_;
   const gpu::Catalogue& catalogue_;
   const Notices& notices_;
-  mutable StackDecoder stacks_;  // It remembers the names that it has looked up.
+  mutable StackDecoder stacks_;  // The decoder keeps the function names that it has looked up.
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

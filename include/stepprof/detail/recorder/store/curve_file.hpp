@@ -11,7 +11,7 @@ class CurveFile {
  public:
   CurveFile(const LogFolder& folder, String host) : folder_(folder), host_(std::move(host)) {}
 
-  // While the file cannot be written, only so much waits for it.
+  // Queues records for the next flush(). While the file cannot be written, the queue is limited.
   void add(const String& records) {
     constexpr std::size_t kMostWaiting = kMebibyte / 2;
     if (waiting_.size() < kMostWaiting) waiting_ += records;
@@ -52,7 +52,7 @@ class CurveFile {
   const LogFolder& folder_;
   String host_;
   String path_;
-  std::uint64_t size_ = 0;  // Of the records that are known to be whole.
+  std::uint64_t size_ = 0;  // The size of the records that are known to be completely written.
   String waiting_;
   bool head_waits_ = false;  // Whether waiting_ begins with the file's first record.
 };

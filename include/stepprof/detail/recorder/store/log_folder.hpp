@@ -10,7 +10,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class LogFolder {
  public:
-  // A thousand ranks may share the file system, so each kind of look at it happens on only some of the polls.
+  // A thousand ranks may share the file system, so each check of it is made on only some of the polls.
   static constexpr Nanos kPollInterval = 250 * kMillisecond;
   static constexpr bool is_due(std::int64_t poll, Nanos interval_ns) noexcept {
     return poll % (interval_ns / kPollInterval) == 0;
@@ -19,14 +19,15 @@ class LogFolder {
   LogFolder(const Settings& settings, Notices& notices)
       : settings_(settings), roster_(settings, settings.logdir, notices) {}
 
-  // Makes whatever is missing, so a folder deleted in mid-run comes back. Returns an errno value.
+  // Creates whatever is missing, so a folder that was deleted during the job comes back. Returns an errno value.
   int ensure() {
     if (const int error = os::make_folders(settings_.logdir)) return error;
     const int error = os::create_file(path(xplane::kEventFile));
     return error != 0 && error != EEXIST ? error : roster_.enrol();
   }
 
-  // Call it every kPollInterval. True if it is time for ensure(), and to look for what other ranks have written.
+  // Call this every kPollInterval. Returns true if it is time to call ensure(), and to look for what other ranks have
+  // written.
   bool poll(bool has_stepped) {
     ++polls_;
     if (job().empty()) return is_due(polls_, kSecond);
@@ -36,7 +37,8 @@ class LogFolder {
     const std::optional<Nanos> rung_ns = roster_.rung_ns();
     const bool has_rung = !rung_ns || rung_ns != heard_ns_;
     heard_ns_ = rung_ns;
-    // Once more after each ring, because a second one in the same tick of the file system's clock would be missed.
+    // Each change of the bell file is reported twice, because a second change in the same tick of the file system's
+    // clock would be missed.
     return std::exchange(has_just_rung_, has_rung) || has_rung;
   }
 
@@ -47,7 +49,7 @@ class LogFolder {
       os::NewFile(path(log_names::kMessageLog), os::OpenMode::kAppend).write_at(0, text);
   }
 
-  // These need a successful ensure().
+  // Call these functions only after ensure() has succeeded.
   Roster& roster() noexcept { return roster_; }
   const Roster& roster() const noexcept { return roster_; }
   const String& job() const noexcept { return roster_.job(); }

@@ -21,8 +21,9 @@ class ProfileFiles {
   bool is_full() const noexcept { return charged_bytes_ >= settings_.limits.disk_bytes(); }
   bool has_room_for(const Snapshot& snapshot) const { return !is_full() || saved_runs_.count(snapshot.key) != 0; }
 
-  // The folder has been ensured. XProf shows only the steps that all hosts of a run have, so a rank with none, such as
-  // a parameter server, moves to a run of its own once another has saved some.
+  // Returns the run that the snapshot is saved in. The log folder must exist. XProf shows only the steps that all hosts
+  // of a run have, so a rank with no steps, such as a parameter server, moves to its own run once another rank has
+  // saved some.
   String run_of(const Snapshot& snapshot, bool has_steps) {
     String run = usual_run_of(snapshot);
     if (!settings_.has_peers || snapshot.origin == Origin::kSlow) return run;
@@ -31,7 +32,8 @@ class ProfileFiles {
     return has_steps || !os::exists(mark) ? run : stepless_prefix() + run;
   }
 
-  // write(NewFile&) returns the size that it wrote. Returns an errno value; the file saved before is then untouched.
+  // Saves the file with write(NewFile&), which returns the size that it wrote. Returns an errno value. After a failure,
+  // the file from the previous save is intact.
   template <class Write>
   int publish(const Snapshot& snapshot, const String& run, Write write) {
     const String run_folder = folder_.run_folder(run);
@@ -79,7 +81,7 @@ class ProfileFiles {
     return snapshot.origin == Origin::kSlow && saved.first_index != snapshot.first_index;
   }
 
-  // XProf opens the run whose name sorts last, and that should not be this one.
+  // XProf opens the run whose name sorts last, so a run without steps gets a name that sorts first.
   String stepless_prefix() const { return "0_steps_rank" + decimal(settings_.rank) + '_'; }
 
   // A run keeps its name from its first save on.
@@ -95,7 +97,7 @@ class ProfileFiles {
     return run;
   }
 
-  // Made only of what all ranks agree on, except for a slow step, which is one rank's own.
+  // The name is made only of what all ranks agree on. A slow step is the exception, as it belongs to one rank.
   String wanted_name(const Snapshot& snapshot) const {
     const Plan& plan = settings_.plan;
     const String& job = folder_.job();

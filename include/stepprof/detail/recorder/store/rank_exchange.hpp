@@ -21,7 +21,8 @@ inline std::optional<RankFigures> read_post(int rank, std::string_view post) {
   return RankFigures{rank, *step, *waiting, *input, post == "1"};
 }
 
-// Each rank posts before it reads, so at least one sees every post; of those that do, one wins the right to speak.
+// Each rank writes its figures before it reads the others', so at least one sees them all. One of those wins the right
+// to report.
 inline std::optional<Straggler> compare_ranks(const Settings& settings, const Roster& roster, const String& run,
                                               const RankFigures& own) {
   constexpr int kMaxComparedRanks = 1024;
@@ -29,18 +30,19 @@ inline std::optional<Straggler> compare_ranks(const Settings& settings, const Ro
   const auto post_of = [&](int rank) { return roster.file(run + ".rank" + decimal(rank) + ".txt"); };
   os::replace_small_file(post_of(own.rank), post_text(own));
   Vector<RankFigures> ranks;
-  // From the next rank round to this one, so that ranks which finish in order each read one post and not all before.
+  // The ranks are read from the next one round to this one, so that ranks which finish in order each read only one
+  // file.
   for (int rank = own.rank + 1;; ++rank) {
     // The launcher may not have given the number of ranks.
     if (rank >= std::max(settings.world_size, own.rank + 1) && !roster.has_joined(rank)) rank = 0;
     const auto figures = read_post(rank, os::read_small_file(post_of(rank)).value_or(""));
     if (figures) ranks.push_back(*figures);
-    // A rank with no steps, such as a parameter server, never posts. Rank 0 would be the speaker if it had any.
-    if (!figures && (rank == 0 ? roster.is_speaker(0) : roster.has_joined(rank))) return std::nullopt;
+    // A rank with no steps, such as a parameter server, never posts. Rank 0 would be the leader if it had steps.
+    if (!figures && (rank == 0 ? roster.is_led_by(0) : roster.has_joined(rank))) return std::nullopt;
     if (rank == own.rank) break;
   }
   const std::optional<Straggler> straggler = find_straggler(ranks);
-  // Otherwise the posts stay, for a rank that is merely late.
+  // If the comparison is not settled, the files stay for a rank that is merely late.
   const bool is_settled = straggler || (ranks.size() > 1 && static_cast<int>(ranks.size()) == settings.world_size);
   if (!is_settled || os::create_file(roster.file(run + ".compared")) != 0) return std::nullopt;
   for (const RankFigures& rank : ranks) os::remove_file(post_of(rank.rank));

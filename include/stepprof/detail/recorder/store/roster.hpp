@@ -7,7 +7,7 @@
 //   closed     left by a rank that finds the folder to be an older job's, for its peers who might not
 //   pulse.txt  rewritten by the founder while it waits for ranks, and
 //   ended      made when it stops: a job that failed to start must not take in the next one's ranks
-//   speaker    made by the rank that says what all would say alike
+//   leader     made by the one rank that reports for the whole job
 //   bell.txt   rewritten when there is news, so that an idle rank has just one file to look at
 //
 // Ages are differences between the times of files, so no host's clock matters.
@@ -30,7 +30,7 @@ class Roster {
   Roster(const Identity& identity, const String& logdir, Notices& notices)
       : identity_(identity), logdir_(logdir), root_(logdir + '/' + log_names::kRostersFolder), notices_(notices) {}
 
-  // Takes a name, or claims it again if its folder has been deleted. Returns an errno value.
+  // Claims a name for the job, or claims it again if its folder has been deleted. Returns an errno value.
   int enrol() {
     if (job_.empty()) return choose_name();
     if (const auto closed_ns = time_of(job_, kClosed)) {
@@ -46,30 +46,31 @@ class Roster {
   void keep_name() noexcept { is_name_kept_ = true; }
   bool is_name_kept() const noexcept { return is_name_kept_; }
 
-  // Empty until enrol() has succeeded, which the functions below it need.
+  // Returns empty text until enrol() has succeeded. The functions below also need that success.
   const String& job() const noexcept { return job_; }
   String file(const String& name) const { return file_of(job_, name); }
   std::optional<Nanos> founded_ns() const { return time_of(job_, kMarker); }
 
   bool has_joined(int rank) const { return os::exists(file(place(rank))); }
 
-  // Whether this rank speaks for the job. The first to ask does, after waiting `grace_ns` for rank 0 to ask.
+  // Returns true if this rank reports for the job. That is the first rank to ask, but the others wait `grace_ns` for
+  // rank 0.
   bool is_leader(Nanos grace_ns) {
     constexpr Nanos kPause = 20 * kMillisecond;
     if (is_leader_) return *is_leader_;
-    for (; identity_.rank != 0 && grace_ns > 0 && !os::exists(file(kSpeaker)); grace_ns -= kPause)
-      os::sleep_for(kPause);
-    is_leader_ = os::create_file(file(kSpeaker), decimal(identity_.rank)) != EEXIST;
+    for (; identity_.rank != 0 && grace_ns > 0 && !os::exists(file(kLeader)); grace_ns -= kPause) os::sleep_for(kPause);
+    is_leader_ = os::create_file(file(kLeader), decimal(identity_.rank)) != EEXIST;
     return *is_leader_;
   }
 
-  bool is_speaker(int rank) const { return os::read_small_file(file(kSpeaker)) == decimal(rank); }
+  bool is_led_by(int rank) const { return os::read_small_file(file(kLeader)) == decimal(rank); }
 
   void ring() const { ring(job_); }
-  // Nothing if the folder has been deleted.
+  // Returns when the bell file was last touched, or nothing if the folder has been deleted.
   std::optional<Nanos> rung_ns() const { return time_of(job_, kBell); }
 
-  // Call it every few seconds. Once all ranks have come it does nothing: a newcomer then finds its place taken.
+  // Shows that the job is alive. Call it every few seconds. Once all ranks have come it does nothing, because a
+  // newcomer then finds its place taken.
   void pulse() {
     if (!is_founder_ || !identity_.has_rendezvous) return;
     while (ranks_present_ < identity_.world_size && has_joined(ranks_present_)) ++ranks_present_;
@@ -85,16 +86,17 @@ class Roster {
   static constexpr const char* kClosed = "closed";
   static constexpr const char* kPulse = "pulse.txt";
   static constexpr const char* kEnded = "ended";
-  static constexpr const char* kSpeaker = "speaker";
+  static constexpr const char* kLeader = "leader";
   static constexpr const char* kBell = "bell.txt";
 
-  // How long after the founder's end, or its last pulse, a rank may still be of its job.
+  // How long after the first rank's end, or its last pulse, another rank may still join its job.
   static constexpr Nanos kAfterEnd = kSecond;
   static constexpr Nanos kAfterPulse = 15 * kSecond;
   // Jobs that start further apart than this are taken not to have met while either was incomplete.
   static constexpr Nanos kMixingSpan = 60 * kSecond;
 
-  // With the time, because in a container each job may have the same host name and process id.
+  // Identifies this process. The text includes the time, because in a container each job may have the same host name
+  // and process id.
   static String process_text() {
     static std::atomic<Nanos> first_call_ns{0};
     Nanos unset = 0;
@@ -120,7 +122,8 @@ class Roster {
     }
   }
 
-  // For a further start() of this process. XProf sorts runs by name, and "_take" comes after "_last" and "_step".
+  // Claims a name for a further start() of this process. XProf sorts runs by name, and "_take" comes after "_last" and
+  // "_step".
   int take_again(const String& job) {
     for (int start = 2;; ++start) {
       const int error = take(job + (start < 10 ? "_take00" : start < 100 ? "_take0" : "_take") + decimal(start), false);
@@ -128,7 +131,7 @@ class Roster {
     }
   }
 
-  // EEXIST if the name is not to be had.
+  // Returns EEXIST if the name is taken.
   int take(const String& job, bool needs_live_founder) {
     if (os::exists(file_of(job, kClosed)) || holds_place_in(job)) return EEXIST;
     // A summary with no roster is the user's own file, or an older job's that was copied here. It must not be replaced.
@@ -146,10 +149,11 @@ class Roster {
     return 0;
   }
 
-  // EEXIST if the folder is another job's: its marker holds another token, or this rank's place is taken.
+  // Returns EEXIST if the folder is another job's: its marker holds another token, or this rank's place is taken.
   int claim(const String& job) {
     if (const int error = os::make_folders(root_ + '/' + job)) return error;
-    // Before the marker. A trigger is newer than that, so its ring changes the bell's time however coarse times are.
+    // The bell file is created before the marker. A trigger is newer than the marker, so it changes the bell's time
+    // however coarse the file system's times are.
     os::create_file(file_of(job, kBell));
     const String marker = file_of(job, kMarker);
     const int error = os::create_file(
@@ -170,7 +174,7 @@ class Roster {
 
   String token() const { return printable(identity_.job_token).substr(0, 3000); }
 
-  // Its maker may not have written it yet.
+  // The process that created the marker may not have written to it yet.
   bool is_own_marker(const String& marker) const {
     for (int attempt = 0; identity_.has_peers && attempt < 100; ++attempt) {
       const String content = os::read_small_file(marker).value_or("");
@@ -185,7 +189,7 @@ class Roster {
     return false;
   }
 
-  // At the time of `new_file`.
+  // Returns true if the job's first rank was alive when `new_file` was made.
   bool has_live_founder(const String& job, const String& new_file) const {
     const Nanos now_ns = time_of(job, new_file).value_or(0);
     if (const auto ended_ns = time_of(job, kEnded)) return now_ns - *ended_ns <= kAfterEnd;
@@ -213,7 +217,7 @@ class Roster {
   bool is_name_kept_ = false;
   bool is_founder_ = false;
   std::optional<bool> is_leader_;
-  int ranks_present_ = 0;  // All below this have their places.
+  int ranks_present_ = 0;  // Every rank below this number has taken its place.
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -21,7 +21,7 @@ class Trigger {
           Notices& notices)
       : settings_(settings), folder_(folder), timebase_(timebase), signals_(signals), notices_(notices) {}
 
-  // Call it once the folder exists. Both times are the file system's, so no host's clock matters.
+  // Call this once the folder exists. It compares two times of the file system, so no host's clock matters.
   void discard_stale_request() {
     const auto made = os::modified_ns(request_path());
     if (!made || *made > folder_.roster().founded_ns().value_or(0)) return;
@@ -32,7 +32,7 @@ class Trigger {
                   ", which is older than this job. Create it again to capture.");
   }
 
-  // `has_news` is whether the bell has rung.
+  // `has_news` is true if the bell file has changed.
   void poll(bool has_news) {
     const std::int64_t seen = signals_.seen.load(std::memory_order_relaxed);
     note_pace(seen);
@@ -47,7 +47,7 @@ class Trigger {
 
  private:
   static constexpr std::int64_t kDefaultSteps = 50;
-  // Time for every rank to hear the bell, and for a network file system to show the order.
+  // This leaves time for every rank to notice the request, even on a network file system.
   static constexpr double kLeadSeconds = 3;
 
   struct Progress {
@@ -58,7 +58,8 @@ class Trigger {
   String request_path() const { return folder_.path(log_names::kTriggerFile); }
   String order_path() const { return folder_.job_file("order" + decimal(orders_followed_) + ".txt"); }
 
-  // The pace between the last two polls that saw progress, so a pause does not make the job look slow for long.
+  // The step rate is measured between the last two polls that saw progress, so a pause does not make the job look slow
+  // for long.
   void note_pace(std::int64_t seen) {
     if (seen == progress_.seen) return;
     const Progress latest{seen, signals_.last_end.load(std::memory_order_relaxed)};
@@ -73,7 +74,8 @@ class Trigger {
     return timebase_.to_nanos(timebase_.now() - signals_.last_end.load(std::memory_order_relaxed)) >= 3 * kSecond;
   }
 
-  // Rank 0 keeps watch. The others look now and then, in case it is not profiled or has no steps.
+  // Rank 0 checks for a request in every poll. The others check now and then, in case rank 0 is not profiled or has no
+  // steps.
   bool look_for_request(std::int64_t seen) {
     const bool has_peers = settings_.has_peers;
     const bool keeps_watch = !has_peers || (settings_.rank == 0 && seen > 0);
@@ -82,8 +84,8 @@ class Trigger {
     const auto made = os::modified_ns(request_path());
     const bool is_new = std::exchange(last_request_ns_, made) != made;
     if (!made || made == ignored_ns_) return false;
-    // With peers the lead is counted in steps. So it waits until their pace is known, unless they have stopped, and a
-    // rank with no steps first leaves the request to the others.
+    // With several ranks, the capture starts at an agreed step, so this waits until the step rate is known or steps
+    // have stopped. A rank with no steps leaves the request to the others at first.
     return !has_peers || steps_per_second_ > 0 || (has_stalled() && (seen > 0 || !is_new));
   }
 

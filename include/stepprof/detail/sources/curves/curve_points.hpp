@@ -27,7 +27,7 @@ enum class Series : std::uint32_t {
 };
 
 struct CurveScalar {
-  std::int64_t position;  // On the axis of steps.
+  std::int64_t position;  // The point's position on the axis of steps.
   Ticks at;
   std::uint32_t series;
   float value;
@@ -35,7 +35,8 @@ struct CurveScalar {
 
 class CurvePoints {
  public:
-  // A point of up to this size in the file comes at the full rate; one of twice the size, half as often.
+  // Points of up to this size in the file are written at the full rate. Points of twice the size are written half as
+  // often.
   static constexpr std::size_t kUsualPointBytes = 1000;
 
   CurvePoints(CurveValues& values, const TickRate& rate) : values_(values), rate_(rate), ring_(kRingSize) {
@@ -44,8 +45,8 @@ class CurvePoints {
 
   // `totals` include the step.
   STEPPROF_DETAIL_HOT void add(const StepRecord& step, const StepTotals& totals) noexcept {
-    // TensorBoard discards what lies beyond a step that comes again, so labels that start over, as each epoch's may,
-    // go on from where the axis is. The sum may wrap.
+    // TensorBoard discards later points when a step number repeats. So if the numbers start over, as in a new epoch,
+    // the axis goes on from where it is. The sum may wrap.
     const std::int64_t before = position_;
     const Word advance = step.label > label_ ? static_cast<Word>(step.label) - static_cast<Word>(label_) : 1;
     position_ = step.index == 0 ? step.label : static_cast<std::int64_t>(static_cast<Word>(before) + advance);
@@ -56,13 +57,13 @@ class CurvePoints {
     if (STEPPROF_DETAIL_UNLIKELY(step.index >= next_index_ || step.end >= next_time_)) cut(totals);
   }
 
-  // Once no more steps can come, and after take() has made room: what the last point left out.
+  // Adds a point for the steps since the last one. Call it once no more steps can come, and after take() has made room.
   void finish(const StepTotals& totals) noexcept {
     take_values(position_);
     cut(totals);
   }
 
-  // These three are the reader's.
+  // Only the reading thread calls this function and the next two.
   bool has_any() const noexcept {
     return written_.load(std::memory_order_relaxed) != read_.load(std::memory_order_relaxed);
   }
@@ -85,7 +86,7 @@ class CurvePoints {
   static constexpr std::int64_t kWholeSteps = 1000;
   static constexpr Nanos kLongestSpacing = 10 * kSecond;
 
-  // Since the job began.
+  // The totals since the job began.
   struct Sums {
     std::int64_t steps = 0;
     std::int64_t wall = 0;
@@ -153,7 +154,7 @@ class CurvePoints {
     slowest_ = 0;
   }
 
-  // The training thread's.
+  // Only the training thread uses these members.
   CurveValues& values_;
   std::int64_t position_ = 0;
   std::int64_t label_ = 0;

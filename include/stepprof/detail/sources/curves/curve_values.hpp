@@ -17,7 +17,7 @@ class CurveValues {
   static constexpr std::size_t kMaxCurves = 64;
 
   struct Latest {
-    float value;  // All that TensorBoard keeps.
+    float value;  // TensorBoard keeps only a float.
     bool is_in_step;
   };
 

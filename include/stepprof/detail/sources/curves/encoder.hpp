@@ -19,7 +19,8 @@ class Encoder {
   Encoder(CurvePoints& points, const Counts& counts, const CurveValues& values, const TickRate& rate) noexcept
       : points_(points), counts_(counts), values_(values), rate_(rate) {}
 
-  // Whole records, of the points that have come since the last call. The pools' levels join the latest of them.
+  // Returns the records for the points that have come since the last call. The pools' levels are added to the latest
+  // point.
   String take_records(Moment now, const Vector<PoolFigures>& pools) {
     const Vector<CurveScalar> scalars = points_.take();
     std::size_t latest = scalars.size();
@@ -42,7 +43,8 @@ class Encoder {
   }
 
  private:
-  // Outside a capture nothing is known of a GPU, which may be far behind the host. So every time says whose it is.
+  // Outside a capture nothing is known of a GPU, which may be far behind the host. So the tag of each time says that it
+  // is the host's.
   static constexpr const char* kOwnTags[index_of(Series::kFirstCount)] = {
       "host_time/input_ms",         "host_time/host_compute_ms",
       "host_time/wait_ms",          "host_time/aside_ms",
@@ -78,7 +80,7 @@ class Encoder {
   const CurveValues& values_;
   const TickRate& rate_;
   std::array<String, index_of(Series::kFirstValue) + CurveValues::kMaxCurves> heads_;
-  // Together, the most that a point takes.
+  // The sum of these sizes is the most that a point takes in the file.
   std::size_t tag_bytes_ = 0;
   std::size_t level_bytes_ = 0;
 };

@@ -13,7 +13,7 @@ enum class EventField : std::uint8_t { kWallTime = 1, kStep = 2, kFileVersion = 
 enum class SummaryField : std::uint8_t { kValue = 1 };
 enum class ValueField : std::uint8_t { kTag = 1, kSimpleValue = 2 };
 
-// The most that a scalar takes besides its tag, which is when it has a record to itself.
+// The most bytes that a scalar takes besides its tag, which is when it has a record to itself.
 inline constexpr std::size_t kMostScalarOverhead = 50;
 
 constexpr std::array<std::uint32_t, 256> checksums_of_bytes() noexcept {
@@ -25,7 +25,7 @@ constexpr std::array<std::uint32_t, 256> checksums_of_bytes() noexcept {
   return table;
 }
 
-// CRC-32C, rotated and offset as the format asks.
+// Returns the CRC-32C, rotated and offset as the format requires.
 inline std::uint32_t masked_checksum(std::string_view bytes) noexcept {
   static constexpr std::array<std::uint32_t, 256> kOfByte = checksums_of_bytes();
   std::uint32_t crc = ~0U;
@@ -70,7 +70,7 @@ inline String first_record(double unix_seconds) {
   return record;
 }
 
-// A scalar in the body of a record's kSummary is this, and then its value.
+// Returns the bytes that precede a scalar's value in a record's kSummary field.
 inline String scalar_head(std::string_view tag) {
   constexpr auto kFixed32 = static_cast<xplane::WireType>(5);
   String fields;

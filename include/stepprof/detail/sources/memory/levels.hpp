@@ -8,17 +8,17 @@
 namespace stepprof::detail::memory {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Null if the program has reported no allocation.
+// Returns null if the program has reported no allocation.
 inline Pools* known_pools() noexcept { return hub().pools.load(std::memory_order_acquire); }
 
-// Never the name of one of stepprof's own pools.
+// Returns the pool's name, changed if it would clash with one of stepprof's own pools.
 inline String name_of(const Pools& pools, std::size_t pool) {
   const String name = printable(pools.names.name(pool));
   if (name.empty()) return "(unnamed)";
   return name == kResidentPool || starts_with(name, kDevicePoolPrefix) ? name + " (pool)" : name;
 }
 
-// The account as it is now, since the process began.
+// Returns the pool's figures from the start of the process until now.
 inline PoolFigures figures_of(const Pools& pools, std::size_t pool) {
   const PoolAccount& account = pools.accounts[pool];
   PoolFigures figures{name_of(pools, pool)};
@@ -26,7 +26,7 @@ inline PoolFigures figures_of(const Pools& pools, std::size_t pool) {
   figures.peak_bytes = figures.job_peak_bytes = account.peak_bytes;
   figures.untracked = static_cast<std::int64_t>(account.untracked);
   figures.is_exact = figures.untracked == 0 && !pools.was_off;
-  // The free of an allocation that was left out is no mistake.
+  // If tracking was ever off, a free without its allocation is no mistake.
   if (!pools.was_off)
     figures.unknown_frees = std::max<std::int64_t>(static_cast<std::int64_t>(account.unmatched) - figures.untracked, 0);
   if (const int line = figures.is_exact ? account.first_unmatched_line.load() : 0)
@@ -41,7 +41,8 @@ inline void apply_settings(bool is_off, std::size_t max_mebibytes) noexcept {
   if (pools->is_off.exchange(is_off) && !is_off) pools->was_off = true;
 }
 
-// On the steps' thread. A level that is read at the same point of each step shows growth, whatever a step borrows.
+// The training thread calls this. Reading the level at the same point of each step shows growth, whatever a step
+// allocates and frees.
 STEPPROF_DETAIL_HOT void step_ended(ThreadState& thread, Ticks now, bool is_recorded) noexcept {
   Pools* pools = known_pools();
   if (pools == nullptr) return;

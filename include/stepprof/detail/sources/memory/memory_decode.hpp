@@ -1,4 +1,5 @@
-// From a snapshot's allocations and readings to the pools of a trace that has its steps and scopes already.
+// Decodes a snapshot's allocations and readings into the pools of a trace, which must have its steps and scopes
+// already.
 #pragma once
 
 #include <cstring>
@@ -64,7 +65,7 @@ class MemoryDecoder {
     return first_ending_after(trace_.steps, time) - trace_.steps.begin();
   }
 
-  // Vectors that grow by doubling would break the memory cap.
+  // Sizes are reserved in advance, because vectors that grow by doubling would break the memory cap.
   void reserve() {
     std::size_t counts[Pools::kMaxPools] = {};
     for_each_record(snapshot_[Track::kAllocations].chunks,
@@ -105,7 +106,8 @@ class MemoryDecoder {
   void finish(std::size_t number) {
     Gathered& gathered = pools_[number];
     Vector<MemoryEvent>& events = gathered.events;
-    // A capture may lie between two readings. A pool of the program's would have a level for each step, if it existed.
+    // A capture may lie between two readings of resident memory. A program's pool that existed would have a level for
+    // each step.
     if (events.empty() && number != memory::kResident && !trace_.steps.empty() && gathered.highest_read.total == 0)
       return;
     if (events.empty()) events.push_back({trace_.end_ns, gathered.last_reading->bytes});
@@ -132,7 +134,8 @@ class MemoryDecoder {
     find_peak(trace_, trace_.memory.back());
   }
 
-  // A device's records have no totals, and what it held before is unknown: at least enough for no level to be negative.
+  // A device's records have no totals, and its level before the capture is unknown. It is taken to be the least that
+  // keeps every level from being negative.
   void add_up(Gathered& device) const {
     std::int64_t total = 0;
     std::int64_t lowest = 0;
@@ -155,7 +158,7 @@ class MemoryDecoder {
   double ns_per_tick_;
   Trace& trace_;
   Vector<Gathered> pools_;
-  Map<std::uint64_t, std::uint64_t> threads_;  // By the system's id.
+  Map<std::uint64_t, std::uint64_t> threads_;  // Maps the system's thread id to the thread's index.
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

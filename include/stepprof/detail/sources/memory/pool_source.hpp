@@ -27,7 +27,7 @@ class PoolSource final : public Source {
     if (is_wanted) pace_.restart();
   }
 
-  // Before Threads::drain() lets a new thread have the state of one that has ended.
+  // This runs before Threads::drain() lets a new thread reuse the state of one that has ended.
   void mark(Sink&) override {
     if (Pools* pools = known_pools())
       pools->for_each([this](std::size_t pool, PoolAccount& account) { note_peak_thread(pool, account); });
@@ -65,7 +65,7 @@ class PoolSource final : public Source {
 
   void finish() override { is_over_ = true; }
 
-  // For any of stepprof's threads.
+  // Any of stepprof's threads may call this.
   Vector<PoolFigures> job_figures() const {
     const std::lock_guard<std::mutex> lock(mutex_);
     Vector<PoolFigures> all;
@@ -132,7 +132,8 @@ class PoolSource final : public Source {
   bool is_over_ = false;
   bool has_told_of_pools_ = false;
 
-  mutable std::mutex mutex_;  // The collector writes the rest under it, and other threads read under it.
+  // The collector holds this mutex to write the members below, and other threads hold it to read them.
+  mutable std::mutex mutex_;
   os::Resident resident_ = os::resident_memory();
   LevelHistory histories_[kResident + 1];
 };

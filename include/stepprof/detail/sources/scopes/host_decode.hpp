@@ -1,5 +1,5 @@
-// From a snapshot's steps and scopes to a trace: ticks become nanoseconds, pointers become indices, and bytes become
-// text.
+// Decodes a snapshot's steps and scopes into a trace: ticks become nanoseconds, pointers become indices, and bytes
+// become text.
 #pragma once
 
 #include <algorithm>
@@ -14,12 +14,13 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// A live thread's name, or empty.
+// Returns the name of a live thread, or empty text.
 using NameOfThread = String (*)(std::uint32_t os_id);
 
 class HostDecoder {
  public:
-  // It lets go of the snapshot's plain scopes as it reads them, so that the events of a last save reuse their memory.
+  // The decoder releases the snapshot's plain scopes as it reads them, so that the events of a last save reuse their
+  // memory.
   HostDecoder(Snapshot& snapshot, double ns_per_tick, const Vector<String>& count_names, std::size_t max_names,
               NameOfThread name_of_thread)
       : snapshot_(snapshot),
@@ -56,7 +57,7 @@ class HostDecoder {
  private:
   Nanos nanos(Ticks duration) const noexcept { return ticks_to_nanos(duration, ns_per_tick_); }
 
-  // The trace starts at 0, and nothing in it lies outside it.
+  // Returns a time in the trace, which starts at 0. A time outside the trace becomes its nearer edge.
   Nanos time_of(Ticks ticks) const noexcept { return nanos(snapshot_.range.offset_of(ticks)); }
 
   std::uint32_t thread_index(std::uint64_t serial, std::uint32_t os_id) {
@@ -79,12 +80,13 @@ class HostDecoder {
     return current.empty() ? identity.first_name.text : current;
   }
 
-  // Every other record is longer.
+  // A scope with no arguments is the shortest record, so the total size shows whether all are of that kind.
   static bool are_all_plain(std::uint64_t records, std::size_t words) noexcept {
     return words == records * kPlainScopeWords;
   }
 
-  // Sizes known in advance, because vectors that grow by doubling would break the memory cap. Returns each thread's.
+  // Reserves the vectors, which would break the memory cap if they grew by doubling. Returns the number of events of
+  // each thread.
   Map<std::uint64_t, std::uint32_t> reserve() {
     Map<std::uint64_t, std::uint32_t> scopes;
     std::size_t arguments = snapshot_.open_spans.size();
@@ -120,7 +122,7 @@ class HostDecoder {
     };
     for (Chunk& chunk : snapshot_[Track::kScopes].chunks) {
       for_each_run(chunk, add);
-      // The tables of names point into other records.
+      // A chunk with other records is kept, because the tables of names point into those.
       if (are_all_plain(chunk.records, chunk.used)) chunk.words.reset();
     }
   }
@@ -141,13 +143,14 @@ class HostDecoder {
     }
   }
 
-  // Nearly every record is: it has nothing to cut off, and no fields.
+  // Returns true for the common case: a scope with no arguments that lies wholly inside the capture.
   static bool is_simple(RecordView record, TickRange range) noexcept {
     return record.is_plain() && range.from <= record.begin() && record.begin() <= record.end() &&
            record.end() <= range.to;
   }
 
-  // Returns where they end. What the loop uses is in locals, the vector too, which its stores cannot change.
+  // Adds consecutive simple scopes, and returns where they end. The loop works on local copies, even of the vector, so
+  // that the compiler keeps them in registers.
   __attribute__((noinline, flatten)) const Word* add_simple_scopes(Vector<Event>& of_thread, const Word* begin,
                                                                    const Word* end) {
     const TickRange range = snapshot_.range;
@@ -183,7 +186,7 @@ class HostDecoder {
                      nanos(step.off_cpu.runnable_in_work)};
   }
 
-  // A gap is when the dropped scopes ended.
+  // A gap covers the times at which the dropped scopes ended.
   void mark_steps_in_gaps() {
     Vector<TickRange> gaps = snapshot_[Track::kScopes].gaps;
     sort_stably(gaps, [](TickRange a, TickRange b) { return a.from < b.from; });
@@ -233,7 +236,7 @@ class HostDecoder {
     trace_.curves[entry->second].points.push_back({time_of(record.begin()), bit_copy<double>(*record.payload())});
   }
 
-  // Innermost first, as if they had just ended.
+  // Open spans are added innermost first, as if they had just ended.
   void add_open_spans() {
     for (auto open = snapshot_.open_spans.rbegin(); open != snapshot_.open_spans.rend(); ++open) {
       const OpenSpan& span = open->span;

@@ -1,4 +1,4 @@
-// Says the mistakes that recording threads have noted, each once in a session.
+// Reports the mistakes that recording threads have noted, each once in a session.
 #pragma once
 
 #include <stepprof/detail/base/text.hpp>
@@ -8,7 +8,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Which scope a mistake was made with, and in which step. The first to be noted stays.
+// Notes the scope and the step of the first mistake of one kind.
 class FirstMisuse {
  public:
   void note(std::string_view name, std::int64_t step) noexcept {
@@ -77,7 +77,7 @@ class Misuses final : public Source {
  public:
   explicit Misuses(Hub& hub) noexcept : hub_(hub) {}
 
-  // Any thread.
+  // Any thread may write these members.
   FirstMisuse ended_elsewhere;
   FirstMisuse missed_pop;
   FirstMisuse held_scope;
@@ -114,7 +114,7 @@ class Misuses final : public Source {
     }
   }
 
-  // As a session ends, so that the next one tells of its own.
+  // Call this as a session ends, so that the next one reports its own mistakes.
   void forget() noexcept {
     hub_.misuses = 0;
     told_ = 0;

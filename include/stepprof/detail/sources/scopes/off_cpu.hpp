@@ -1,5 +1,5 @@
-// A thread's running totals of time off the CPU, blocked or waiting for a core, by the phase that it was in. A step's
-// share is the difference of two readings. Pure: it is told what the clocks say.
+// A thread's running totals of time off the CPU, blocked or waiting for a core, for each phase. A step's share is the
+// difference of two readings. The caller tells it what the clocks say.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct OffCpuTotals {
   std::array<Ticks, kKindCount> all{};
-  std::array<Ticks, kKindCount> runnable{};  // The part of that in which it waited for a core.
+  std::array<Ticks, kKindCount> runnable{};  // The part of that time in which the thread waited for a core.
 };
 
 class OffCpuClock {
@@ -23,7 +23,8 @@ class OffCpuClock {
   // It costs several system calls, so it is put off until the thread has been off the CPU for `worth_asking`.
   template <class Waited>
   void advance(Kind phase, std::int64_t elapsed, std::int64_t ran, std::int64_t worth_asking, Waited waited) noexcept {
-    // The two clocks are not read at one instant, so the thread can seem to run for longer than there was.
+    // The two clocks are not read at one instant, so the CPU time can exceed the elapsed time. The excess is carried
+    // over.
     const std::int64_t off = std::max<std::int64_t>(elapsed - ran - overrun_, 0);
     overrun_ += ran + off - elapsed;
     unexplained_ += off;
@@ -40,8 +41,9 @@ class OffCpuClock {
  private:
   OffCpuTotals totals_;
   std::int64_t overrun_ = 0;
-  std::int64_t unexplained_ = 0;   // Time off the CPU since waited() was called.
-  std::int64_t unspent_wait_ = 0;  // Waits that were too short to be asked about at once go to later ones.
+  std::int64_t unexplained_ = 0;  // Time off the CPU since waited() was called.
+  // Run-queue time that the kernel has reported, but that is not yet charged to a phase.
+  std::int64_t unspent_wait_ = 0;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -12,7 +12,8 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Scopes and steps that began on one thread and ended on another. That one posts them, and their own applies them.
+// Scopes and steps that began on this thread and ended on another. The other thread posts them, and this thread applies
+// them.
 class StrayEnds {
  public:
   // A step counts as Kind::kCompute.
@@ -24,7 +25,7 @@ class StrayEnds {
 
   bool are_posted() const noexcept { return posted_.load(std::memory_order_relaxed) != 0; }
 
-  // Returns how many were steps.
+  // Applies the posted ends, and returns how many of them were steps.
   __attribute__((noinline, cold)) std::uint32_t apply(ThreadState& thread) noexcept {
     const std::uint64_t posted = posted_.exchange(0, std::memory_order_acquire);
     const auto count = [posted](Kind kind) { return static_cast<std::uint32_t>(posted >> shift_of(kind) & 0xfffU); };
@@ -41,7 +42,8 @@ class StrayEnds {
  private:
   static std::size_t shift_of(Kind kind) noexcept { return OpenSpans::kNone + 12 * index_of(kind); }
 
-  std::atomic<std::uint64_t> posted_{0};  // A bit for each slot of the open spans, then a count for each kind.
+  // Holds a bit for each slot of the open spans, and then a count for each kind.
+  std::atomic<std::uint64_t> posted_{0};
   std::atomic<Ticks> latest_end_{0};
 };
 
@@ -50,31 +52,34 @@ struct ProgramThread : ThreadState {
   using ThreadState::ThreadState;
   ~ProgramThread() { PushedStack::release(*this); }
 
-  // Whether it is in input, a wait or an aside.
+  // Returns true if the thread is in input, a wait or an aside.
   bool is_occupied() const noexcept { return phases.phase() != Kind::kCompute && !strays.are_posted(); }
 
-  std::uint64_t serial = 0;  // Unlike the system's id, never reused.
+  std::uint64_t serial = 0;  // A number that is never reused, unlike the system's id.
   std::atomic<std::uint32_t> os_id{0};
-  std::atomic<Ticks> since{0};  // What began before this was an earlier thread's.
+  // A span that began before this time belongs to an earlier thread that used this state.
+  std::atomic<Ticks> since{0};
   os::ThreadName first_name;
-  os::ThreadName last_name;  // Written by the thread before it sets `ended`.
+  os::ThreadName last_name;  // The thread writes this before it sets `ended`.
   std::atomic<bool> ended{false};
   os::ThreadWatch watch;
   ProgramThread* next_arrival = nullptr;
   StrayEnds strays;
 
-  // Used by the thread itself.
+  // Only the thread itself uses these members.
   os::SignalStack signal_stack;
   bool is_ending = false;
   KindMask held_kinds = 0;  // The kinds of scope that have ever been open at the end of one of its steps.
   std::uint64_t steps_begun = 0;
   std::uint32_t steps_open = 0;
-  std::int64_t last_label = 0;  // Of its last step, if steps_begun is not 0.
-  bool was_refused = false;     // Its last marker met another thread's step.
+  std::int64_t last_label = 0;  // The number of the thread's last step. It is valid if steps_begun is not 0.
+  // True if the thread's last marker was refused, because another thread had a step open.
+  bool was_refused = false;
   Ticks aside_at_last_step = 0;
   ThreadClocks clocks = ThreadClocks::kNone;
   OffCpuClock off_cpu;
-  OffCpuTotals off_cpu_at_step;  // As its step began. The input's is from the end of the step before.
+  // The totals as the thread's step began. The entry for input is from the end of the previous step.
+  OffCpuTotals off_cpu_at_step;
   struct {
     Ticks at;
     Nanos cpu_ns;

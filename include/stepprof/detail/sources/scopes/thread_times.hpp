@@ -9,7 +9,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// How much of `off_ns`, its time off the CPU since the last call, the thread waited for a core.
+// Returns how much of `off_ns`, the thread's time off the CPU since the last call, it spent waiting for a core.
 inline Nanos wait_for_core(ProgramThread& thread, Nanos off_ns) noexcept {
   if (thread.clocks != ThreadClocks::kAll) return 0;
   auto& last = thread.last_reading;
@@ -22,8 +22,8 @@ inline Nanos wait_for_core(ProgramThread& thread, Nanos off_ns) noexcept {
   return std::max<Nanos>(last.run_queue_ns - before_ns, 0);
 }
 
-// Returns the time just after, which the caller takes as its edge. Asking for the CPU time is when the kernel notices
-// that a time slice is used up, and the wait that follows belongs to what used it, not to what comes next.
+// Reads the clocks and returns the time just after, which the caller takes as the edge. The kernel may preempt the
+// thread when it is asked for the CPU time, and that wait belongs to the phase that used up the time slice.
 __attribute__((noinline)) inline Ticks read_thread_clocks(ProgramThread& thread, const Timebase& timebase) noexcept {
   // A reading is a system call of a few tenths of a microsecond. This keeps them under 1% of the finest loop.
   constexpr Nanos kShortestInterval = 50 * kMicrosecond;

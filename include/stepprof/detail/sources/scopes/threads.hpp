@@ -13,8 +13,8 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class Threads final : public Source {
  public:
-  // For the calling thread. It takes no lock and nothing from any allocator, because the scope may be inside one, and
-  // the thread in a forked child. Null if memory has run out.
+  // Returns a state for the calling thread, or null if memory has run out. It takes no lock and calls no allocator,
+  // because the scope may be inside an allocator, and the thread may be in a forked child.
   ProgramThread* add(Ticks now) noexcept {
     Slot* slot = take_slot();
     if (slot == nullptr) return nullptr;
@@ -33,7 +33,7 @@ class Threads final : public Source {
     thread.ended.store(true, std::memory_order_release);
   }
 
-  // Only while no collector runs.
+  // Call this only while no collector runs.
   void resize_queues(std::size_t bytes) {
     pools_.resize(bytes);
     take_arrivals();
@@ -46,8 +46,8 @@ class Threads final : public Source {
 
   void warm_queues(std::size_t bytes) noexcept { pools_.warm(bytes); }
 
-  // Fixes how far drain() reads. Open spans come first: a scope that ends meanwhile is then seen twice, which decoding
-  // mends, rather than never.
+  // Fixes how far drain() reads. Open spans are read first, so a scope that ends meanwhile is seen twice and not
+  // missed. The decoder removes the duplicate.
   void mark(Sink& sink) override {
     take_arrivals();
     for (Entry& entry : entries_) {
@@ -55,7 +55,7 @@ class Threads final : public Source {
       thread.open_spans.read([&](const OpenSpan& span) {
         if (!thread.strays.are_posted()) sink.keep_open({entry.identity, span});
       });
-      // In this order: once a thread has ended, its position is final.
+      // `ended` is read first, because once a thread has ended, its position is final.
       const bool has_ended = thread.ended.load(std::memory_order_acquire);
       entry.is_done = has_ended && !thread.watch.can_still_record();
       entry.marked = thread.queue.published();
@@ -86,7 +86,7 @@ class Threads final : public Source {
       return true;
     };
     entries_.erase(std::remove_if(entries_.begin(), entries_.end(), release), entries_.end());
-    // The threads have gone on recording since the round began, and the latest drops are from then.
+    // The threads have gone on recording since the round began, so the gap lasts until now.
     if (dropped > 0) sink.lose(Track::kScopes, {{round.from, std::max(round.to, read_ticks(gate()))}, {0, 0, dropped}});
   }
 
@@ -128,7 +128,7 @@ class Threads final : public Source {
     return slot;
   }
 
-  // Oldest first. Should memory run out here, the rest wait for the next round.
+  // Takes the new threads, oldest first. If memory runs out here, the rest wait for the next round.
   void take_arrivals() {
     if (waiting_ == nullptr) {
       // Reverse the list, so that the oldest thread comes first.
@@ -152,9 +152,9 @@ class Threads final : public Source {
 
   EventPools pools_;
   std::atomic<std::uint64_t> last_serial_{0};
-  std::atomic<Slot*> slots_{nullptr};  // Only ever added to.
+  std::atomic<Slot*> slots_{nullptr};  // This list only grows.
   std::atomic<ProgramThread*> arrivals_{nullptr};
-  // The collector's own.
+  // Only the collector uses these members.
   ProgramThread* waiting_ = nullptr;
   Vector<Entry> entries_;
 };

@@ -12,7 +12,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class Bytes {
  public:
-  // Returns how many were there.
+  // Reads up to `size` bytes, and returns how many it got.
   virtual std::size_t read(std::uint64_t at, void* to, std::size_t size) noexcept = 0;
 
   template <class Plain>
@@ -76,7 +76,7 @@ class CachedBytes final : public Bytes {
   Vector<Block> blocks_;
 };
 
-// Reads onwards. After one failure it gives zeros, so a parser need only ask is_good() before it trusts the result.
+// Reads bytes in order. After a failure it returns zeros, so a parser needs to check is_good() only once, at the end.
 class Cursor {
  public:
   Cursor(Bytes& bytes, std::uint64_t at) noexcept : bytes_(&bytes), at_(at) {}
@@ -86,7 +86,7 @@ class Cursor {
   std::uint64_t position() const noexcept { return at_; }
   void move_to(std::uint64_t at) noexcept { at_ = at; }
 
-  // Little-endian, of at most 8 bytes.
+  // Reads a little-endian number of at most 8 bytes.
   std::uint64_t fixed(std::size_t size) noexcept {
     std::uint64_t value = 0;
     is_good_ = is_good_ && bytes_->read(at_, &value, size) == size;

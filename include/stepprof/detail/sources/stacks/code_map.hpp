@@ -1,4 +1,5 @@
-// Which module's code is at an address. It asks the kernel and never the loader, whose lock a fork could inherit.
+// Finds the module whose code is at an address. It asks the kernel and never the loader, whose lock a forked child
+// could inherit.
 #pragma once
 
 #include <stepprof/detail/os/linux/inspection.hpp>
@@ -21,17 +22,17 @@ struct CodeRange {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   std::uint64_t file_offset = 0;
-  std::uint64_t header = 0;  // Where the start of its file is mapped, or 0.
+  std::uint64_t header = 0;  // The address at which the start of the module's file is mapped, or 0.
   String path;
 
-  // Known once an address in it has been looked up.
+  // This is set once an address in the range has been looked up.
   std::uint32_t module = kNoIndex;
   std::uint64_t bias = 0;
   std::uint64_t unwind_table = 0;
   std::uint64_t checked_in_round = 0;
 };
 
-// The executable lines of /proc/self/maps: "begin-end perms offset device inode path".
+// Parses the executable lines of /proc/self/maps, which read "begin-end perms offset device inode path".
 inline Vector<CodeRange> code_ranges_in(std::string_view mappings) {
   Vector<CodeRange> ranges;
   std::string_view file;
@@ -64,13 +65,13 @@ class CodeMap {
   CodeMap(Bytes& memory, StackTable& table, const char* mappings = os::kMappingsFile)
       : memory_(memory), cached_(memory, kCachedBlocks), table_(table), mappings_(mappings) {}
 
-  // The modules' own memory, for their unwind tables and instructions.
+  // Returns the modules' memory, from which their unwind tables and instructions are read.
   Bytes& modules() noexcept { return cached_; }
 
   // A library may have been loaded or unloaded since the previous round.
   void begin_round() noexcept { ++round_; }
 
-  // Null if no code is there. Valid until the next call.
+  // Returns null if no code is at the address. The result is valid until the next call.
   const CodeRange* find(std::uint64_t address) {
     CodeRange* range = known_range(address);
     if (range != nullptr && is_current(*range)) return range;
@@ -97,7 +98,7 @@ class CodeMap {
     return range != ranges_.end() && range->begin <= address ? &*range : nullptr;
   }
 
-  // Whether the module that was there still is.
+  // Returns true if the same module is still loaded there.
   bool is_current(CodeRange& range) {
     if (range.checked_in_round == round_) return true;
     const std::uint64_t fingerprint = range.header != 0 ? fingerprint_of(memory_, range.header) : 0;
@@ -125,7 +126,7 @@ class CodeMap {
   CachedBytes cached_;
   StackTable& table_;
   os::ProcFile mappings_;
-  Vector<CodeRange> ranges_;  // In order of address.
+  Vector<CodeRange> ranges_;  // The ranges are sorted by address.
   std::uint64_t round_ = 1;
   std::uint64_t next_reading_round_ = 0;
 };

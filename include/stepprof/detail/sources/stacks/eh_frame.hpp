@@ -10,7 +10,8 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 // A value is `base` plus `offset`, or is stored at that address.
 struct ValueRule {
   enum class How : std::uint8_t { kUnchanged, kUnknown, kSum, kStored };
-  static constexpr std::uint8_t kCfa = 0xff;  // As a base: the caller's stack pointer at its call.
+  // As a base, this stands for the caller's stack pointer at its call (DWARF's CFA).
+  static constexpr std::uint8_t kCfa = 0xff;
 
   How how = How::kUnchanged;
   std::uint8_t base = kCfa;
@@ -18,10 +19,10 @@ struct ValueRule {
 };
 
 struct FrameRule {
-  std::uint64_t function = 0;  // Where it begins.
+  std::uint64_t function = 0;  // The address at which the function begins.
   bool is_signal_frame = false;
   ValueRule cfa{ValueRule::How::kUnknown};
-  ValueRule registers[os::kRegisterCount];  // The caller's.
+  ValueRule registers[os::kRegisterCount];  // The rules that restore the caller's registers.
 };
 
 class EhFrame {
@@ -29,7 +30,7 @@ class EhFrame {
   // `header` is the address of the module's .eh_frame_hdr.
   EhFrame(Bytes& memory, std::uint64_t header) noexcept : memory_(memory), header_(header) {}
 
-  // False if no entry covers `pc`. If the entry is not understood, only the function is filled in.
+  // Returns false if no entry covers `pc`. If the entry is not understood, only the function's address is filled in.
   bool find(std::uint64_t pc, FrameRule& rule) noexcept {
     Cursor entry(memory_, search(pc));
     const std::uint64_t end = end_of_entry(entry);
@@ -54,9 +55,9 @@ class EhFrame {
   static constexpr std::size_t kMaxRemembered = 4;
   static constexpr std::uint64_t kMaxEntryBytes = 1U << 18U;
 
-  // The entry of the last function that begins at or before `pc`, or 0.
+  // Returns the entry of the last function that begins at or before `pc`, or 0.
   std::uint64_t search(std::uint64_t pc) noexcept {
-    constexpr std::uint64_t kPairsOfOffsets = 0x3b;  // The only form of table that linkers write.
+    constexpr std::uint64_t kPairsOfOffsets = 0x3b;  // This is the only encoding of the table that linkers write.
     Cursor cursor(memory_, header_);
     const std::uint64_t version = cursor.fixed(1);
     const std::uint64_t frame_encoding = cursor.fixed(1);
@@ -96,7 +97,7 @@ class EhFrame {
     return cursor.position() + length;
   }
 
-  // Returns where the block begins.
+  // Skips a block, and returns where it begins.
   static std::uint64_t skip_block(Cursor& cursor) noexcept {
     const std::uint64_t size = cursor.leb128();
     const std::uint64_t begin = cursor.position();
@@ -105,7 +106,7 @@ class EhFrame {
     return begin;
   }
 
-  // A CIE: what the entries of many functions share. Leaves the cursor at its instructions.
+  // Reads a CIE, which holds what the entries of many functions share. It leaves the cursor at the CIE's instructions.
   bool read_common_entry(Cursor& cursor, FrameRule& rule) noexcept {
     if (cursor.fixed(4) != 0) return false;
     const std::uint64_t version = cursor.fixed(1);
@@ -144,7 +145,8 @@ class EhFrame {
     if (base >= os::kRegisterCount) return {How::kUnknown};
     if (code.position() == cursor.position()) return make_rule(is_address ? How::kStored : How::kSum, base, offset);
     const std::uint64_t next = code.fixed(1);
-    // A PLT's goes on to test the program counter, which matters only while a symbol is first bound.
+    // The expression of a PLT entry goes on to test the program counter, which matters only while a symbol is first
+    // bound.
     if (os::kIsX86 && next == kRegisterPlus + os::kReturnAddress) return make_rule(How::kSum, base, offset);
     const bool is_load = next == kDereference && code.position() == cursor.position() && !is_address;
     return make_rule(is_load ? How::kStored : How::kUnknown, base, offset);
@@ -173,7 +175,8 @@ class EhFrame {
     return number < os::kRegisterCount ? rule.registers[number] : ignored_;
   }
 
-  // These two are false for an instruction that is not theirs. The names are DWARF's, less DW_CFA_.
+  // This function and the next return false for an instruction that they do not handle. The names are DWARF's, without
+  // DW_CFA_.
   bool set_cfa(std::uint64_t code, Cursor& cursor, ValueRule& cfa) noexcept {
     switch (code) {
       case 0x0c:    // def_cfa

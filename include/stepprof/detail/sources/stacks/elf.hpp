@@ -6,9 +6,10 @@
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Differs between builds, and is the same for a file and its image in memory. 0 if nothing is at `header`.
+// Returns a hash that differs between builds, and is the same for a file and its image in memory. It is 0 if nothing is
+// at `header`.
 inline std::uint64_t fingerprint_of(Bytes& bytes, std::uint64_t header) noexcept {
-  std::uint64_t words[128] = {};  // The headers and, as linkers lay them out, the build id.
+  std::uint64_t words[128] = {};  // These bytes hold the headers and, as linkers lay them out, the build id.
   std::uint64_t hash = bytes.read(header, words, sizeof(words));
   for (const std::uint64_t word : words) hash = (hash ^ hash >> 29U ^ word) * 0x9e3779b97f4a7c15U;
   return hash;
@@ -16,8 +17,8 @@ inline std::uint64_t fingerprint_of(Bytes& bytes, std::uint64_t header) noexcept
 
 // What is known of the function around one address.
 struct SymbolQuery {
-  std::uint64_t address = 0;  // As linked.
-  String name;                // As the symbol table has it, less its version. Empty until one is found.
+  std::uint64_t address = 0;  // The address as it was linked.
+  String name;                // The symbol's name without its version, or empty text until one is found.
 };
 
 class ElfImage {
@@ -29,12 +30,12 @@ class ElfImage {
 
   enum class Table : std::uint8_t { kAllSymbols = 2, kExportedSymbols = 11 };
 
-  // Anything else at `origin` reads as an image with no segment and no section.
+  // If there is no ELF image at `origin`, the image has no segments and no sections.
   ElfImage(Bytes& bytes, std::uint64_t origin) noexcept : bytes_(bytes), origin_(origin) {
     if (!bytes.get(origin, header_) || std::memcmp(header_.magic, "\177ELF\2\1", 6) != 0) header_ = {};
   }
 
-  // What the loader added to the linked addresses, given that it mapped code from `file_offset` at `address`.
+  // Finds what the loader added to the linked addresses, given that it mapped code from `file_offset` at `address`.
   bool find_bias(std::uint64_t address, std::uint64_t file_offset, std::uint64_t& bias) noexcept {
     constexpr std::uint32_t kLoad = 1;
     constexpr std::uint32_t kExecutable = 1;
@@ -48,7 +49,7 @@ class ElfImage {
     return false;
   }
 
-  // The linked address of .eh_frame_hdr, or 0.
+  // Returns the linked address of .eh_frame_hdr, or 0.
   std::uint64_t unwind_table() noexcept {
     constexpr std::uint32_t kEhFrame = 0x6474e550;
     Segment segment{};
@@ -58,7 +59,8 @@ class ElfImage {
     return 0;
   }
 
-  // In hexadecimal, or empty. These two are for an image in memory, and for a file.
+  // Returns the build id in hexadecimal, or empty text. This function reads an image in memory, and the next reads a
+  // file.
   String loaded_build_id(std::uint64_t bias) {
     constexpr std::uint32_t kNotes = 4;
     String id;
@@ -74,19 +76,19 @@ class ElfImage {
     return find_section(".note.gnu.build-id", notes) ? build_id_in(notes.offset, notes.size) : String();
   }
 
-  // The name that objcopy --add-gnu-debuglink left for the separate debug file, or empty.
+  // Returns the name that objcopy --add-gnu-debuglink left for the separate debug file, or empty text.
   String debug_link() {
     Section link{};
     return find_section(".gnu_debuglink", link) ? text_at(link, 0) : String();
   }
 
-  // `queries` are in order of address. False if the file has no such table.
+  // `queries` must be sorted by address. Returns false if the file has no such table.
   bool name_functions(Table type, Vector<SymbolQuery>& queries) {
     Section table{};
     Section names{};
     for (std::size_t i = 0; get_section(i, table); ++i) {
       if (table.type != index_of(type) || !get_section(table.link, names)) continue;
-      // In pieces, because the table of a large library has tens of megabytes.
+      // The table is read in pieces, because that of a large library has tens of megabytes.
       Symbol piece[256];
       std::size_t got = sizeof(piece);
       for (std::uint64_t done = 0; done < table.size && got == sizeof(piece); done += got) {
@@ -147,7 +149,8 @@ class ElfImage {
   }
 
   String build_id_in(std::uint64_t notes, std::uint64_t size) {
-    constexpr std::uint64_t kGnuBuildId = 0x00554e47'00000003;  // The type, and the owner "GNU".
+    // This word holds the note's type and its owner, "GNU".
+    constexpr std::uint64_t kGnuBuildId = 0x00554e47'00000003;
     constexpr std::string_view kHex = "0123456789abcdef";
     const auto padded = [](std::uint64_t length) { return (length + 3) / 4 * 4; };
     String id;
@@ -182,7 +185,7 @@ class ElfImage {
     }
   }
 
-  // Of the aliases "__GI___libc_read", "__read" and "read", people know the last.
+  // Ranks aliases, so that "read" is chosen over "__read" and "__GI___libc_read".
   static std::size_t obscurity(std::string_view name) noexcept {
     return std::min(name.find_first_not_of('_'), name.size()) * 100 + name.size();
   }

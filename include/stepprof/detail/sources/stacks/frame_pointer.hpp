@@ -11,7 +11,8 @@
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Between the stack pointer and rbp, when the function is at `pc`. alloca and alignment add to it.
+// Returns the least distance between the stack pointer and rbp when the function is at `pc`. alloca and alignment add
+// to it.
 inline std::uint64_t least_frame_size(Bytes& code, const FrameRule& rule, std::uint64_t pc) noexcept {
   constexpr std::int64_t kFramePointerBelowCfa = 16;
   std::int64_t pushed = 0;
@@ -53,7 +54,7 @@ inline CallBefore call_before(Bytes& code, std::uint64_t return_address, std::ui
   return CallBefore::kNone;
 }
 
-// 0 if it is not found.
+// Returns the value of rbp, or 0 if it is not found.
 template <class IsCode>
 std::uint64_t find_frame_pointer(Bytes& code, Bytes& stack, const FrameRule& rule, const os::Registers& registers,
                                  IsCode is_code) {
@@ -62,7 +63,8 @@ std::uint64_t find_frame_pointer(Bytes& code, Bytes& stack, const FrameRule& rul
   std::uint64_t word = 0;
   for (std::uint64_t extra = 0; extra < kSearchedBytes && stack.get(least + extra + 8, word); extra += 8) {
     const CallBefore call = is_code(word) ? call_before(code, word, rule.function) : CallBefore::kNone;
-    // Where the prologue says, another function may have jumped to this one. Elsewhere it is left from an earlier call.
+    // At the place that the prologue gives, another function may have jumped to this one. Anywhere else, such a return
+    // address is left from an earlier call.
     if (call == CallBefore::kPerhapsOfThisFunction || (call == CallBefore::kOfAnotherFunction && extra == 0))
       return least + extra;
   }

@@ -28,7 +28,8 @@ inline bool is_own_function(const Frame& frame, std::string_view module_path) no
       contains(frame.module, ".so") && (begins_as_one_of(module_path, {"/usr/lib", "/lib/", "/lib64/"}) ||
                                         begins_as_one_of(frame.module, {"libc.", "libc-", "libm.", "libstdc++",
                                                                         "libc++", "libpthread", "libgcc_s", "ld-"}));
-  // What is inlined from headers or linked statically is in the program's own file.
+  // Code that is inlined from system headers or linked statically is in the program's own file, so it is known by its
+  // name.
   bool is_system_name = begins_as_one_of(frame.name, {"[", "std::", "stepprof::", "pthread_", "operator new"}) ||
                         (starts_with(frame.name, "_") && !starts_with(frame.name, "_Z"));
   for (const std::string_view name :

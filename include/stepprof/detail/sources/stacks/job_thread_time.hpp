@@ -29,19 +29,19 @@ class JobThreadTime {
 
   Nanos elapsed_ns() const noexcept { return elapsed_ns_; }
 
-  // `spent_ns` is the mean time at each place for one step.
+  // `spent_ns` is the mean time per step in each part of the loop.
   ThreadTime per_step(const ByLoopPart& spent_ns) const noexcept {
     const double whole = spent_ns[0] + spent_ns[1] + spent_ns[2];
     const double off_share = std::clamp(1 - ratio(running_ns_, elapsed_ns_), 0.0, 1.0);
     const double runnable_share = std::min(ratio(runnable_ns_, elapsed_ns_), off_share);
     const double blocked_share = off_share - runnable_share;
 
-    // A place that was seldom seen is taken to be like the whole.
+    // A part of the loop that was seldom seen is taken to be like the whole loop.
     constexpr double kPrior = 10 * kMillisecond;
     ByLoopPart blocked{};
     for (std::size_t i = 0; i < blocked.size(); ++i)
       blocked[i] = spent_ns[i] * (seen_blocked_[i] + kPrior * blocked_share) / (seen_[i] + kPrior);
-    // The guesses are brought to the exact total: by shrinking them, or by filling what they leave.
+    // The estimates are adjusted to the exact total, by shrinking them or by filling the time that they leave.
     const double guessed = blocked[0] + blocked[1] + blocked[2];
     const double exact = blocked_share * whole;
     for (std::size_t i = 0; i < blocked.size(); ++i) {

@@ -1,4 +1,4 @@
-// From a snapshot's readings of the process to its load over the capture.
+// Decodes a snapshot's readings of the process into its load during the capture.
 #pragma once
 
 #include <cstring>

@@ -10,7 +10,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct LoadRecord {
   Word header;
-  Ticks begin;  // The reading before.
+  Ticks begin;  // The time of the previous reading.
   Ticks at;
   Load totals;  // `span_ns` is unused.
 };

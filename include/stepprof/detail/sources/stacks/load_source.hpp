@@ -1,4 +1,5 @@
-// Reads how the process uses the machine, and the steps' thread's clocks from outside, so that a step pays nothing.
+// Reads how the process uses the machine. It reads the training thread's clocks from outside, so that a step pays
+// nothing.
 #pragma once
 
 #include <optional>
@@ -26,7 +27,7 @@ class LoadSource final : public Source {
   // The process's clock is cheap, so a capture has it from every round, however short its steps are.
   void drain(Sink& sink, TickRange round) override {
     const ProgramThread* thread = steps_.owner();
-    // The job's first step is set apart here too. Once the session is over, the thread is in stepprof's own code.
+    // The job's first step is left out here too. Once the session is over, the thread is in stepprof's own code.
     if (thread == nullptr || is_over_ || signals_.seen.load(std::memory_order_relaxed) == 0) return;
     if (last_ && rate_.to_nanos(round.to - last_->at) < kShortestInterval) return;
     const bool is_due = pace_.take_turn(round.to);
@@ -47,8 +48,8 @@ class LoadSource final : public Source {
 
   void finish() override { is_over_ = true; }
 
-  // These two are for after the collector has ended. Nothing if under half of the job's `wall_ns` was read, as when
-  // steps pass from thread to thread.
+  // Call this function and the next after the collector has ended. It returns nothing if less than half of the job's
+  // `wall_ns` was read, as when steps pass from thread to thread.
   std::optional<ThreadTime> job_thread_time(const ByLoopPart& spent_ns, Nanos wall_ns) const noexcept {
     return job_.elapsed_ns() > wall_ns / 2 ? std::optional(job_.per_step(spent_ns)) : std::nullopt;
   }

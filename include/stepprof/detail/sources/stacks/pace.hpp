@@ -15,7 +15,7 @@ class Pace {
   static constexpr Nanos kShortestPeriod = 5 * kMillisecond;
   static constexpr Nanos kLongestRound = 100 * kMillisecond;
 
-  // A rolling capture forgets its start, so it has no use for a fast one.
+  // A rolling capture drops its oldest samples, so it does not start at a fast rate.
   Pace(bool starts_fast, std::uint64_t seed) noexcept : age_ns_(starts_fast ? 0 : 3600 * kSecond), random_(seed) {}
 
   // `active` threads have run since the previous round. If none is running now, this round has delayed nothing.
@@ -26,29 +26,29 @@ class Pace {
     busy_share_ += kWeight * ((is_any_running ? 1 : 0) - busy_share_);
   }
 
-  // Between two looks at every thread, each of which samples the blocked ones.
+  // Returns the time between two rounds. Each round visits every thread, and samples the blocked ones.
   Nanos round_ns() const noexcept {
     const double steady_ns = std::max(busy_share_ * busy_share_ * busy_share_, 0.1) * to_double(kLongestRound);
     const double wanted_ns = std::max(std::min(to_double(age_ns_) / 100, steady_ns), active_ * to_double(kMillisecond));
     return std::clamp(static_cast<Nanos>(wanted_ns), kShortestPeriod, kLongestRound);
   }
 
-  // Of a thread's CPU time between two of its running samples. A round's samples must fit the kernel's ring, and all
+  // Returns the CPU time between two samples of a running thread. A round's samples must fit the kernel's ring, and all
   // threads together give at most about 500 a second.
   Nanos running_ns() const noexcept {
     const auto shared_ns = static_cast<Nanos>(active_ * to_double(2 * kMillisecond));
     return std::clamp(std::max(round_ns() / 6, shared_ns), kShortestPeriod, kLongestRound);
   }
 
-  // The same for a thread that has just started, and may end before the next round. It is taken to live as long as
-  // others have, so that it gives some samples and yet no more than the ring holds.
+  // Returns the same for a thread that has just started, and may end before the next round. It is expected to live as
+  // long as others have, so that it gives some samples but no more than the ring holds.
   Nanos first_running_ns() const noexcept { return std::clamp(life_ns_ / 6, kShortestPeriod / 8, round_ns() / 8); }
 
   void count_young_thread(Nanos ran_ns) noexcept { life_ns_ = std::max(life_ns_, ran_ns); }
-  // It may have run for up to a period more than its clock and its samples have shown.
+  // The thread may have run for up to a period longer than its clock and its samples have shown.
   void count_short_life(Nanos seen_ns) noexcept { life_ns_ = seen_ns + first_running_ns(); }
 
-  // Within a third of `period_ns`, so that samples do not keep time with the steps.
+  // Returns a random time within a third of `period_ns`, so that samples do not fall at the same point of each step.
   Nanos varied(Nanos period_ns) noexcept {
     random_ = random_ * 6364136223846793005U + 1442695040888963407U;
     return period_ns - period_ns / 3 + static_cast<Nanos>(random_ >> 33U) % (2 * period_ns / 3);

@@ -13,7 +13,7 @@ class RunningSampler {
   bool is_attached() const noexcept { return perf_.is_open() || timer_.is_open(); }
   bool is_losing_samples() const noexcept { return perf_.is_full(); }
   bool misses_kernel() const noexcept { return perf_.is_open() && perf_.misses_kernel(); }
-  // A period that divides the step's length would sample the same spot each time, so none lasts long.
+  // A period that divides the step time would sample the same spot in each step, so the period is changed often.
   bool needs_new_period() const noexcept { return is_attached() && since_restart_ns_ >= kSamplesOfPeriod * period_ns_; }
 
   bool attach(StackMeans means, std::uint32_t thread, Nanos period_ns) noexcept {
@@ -36,7 +36,7 @@ class RunningSampler {
     since_restart_ns_ += time_ns;
   }
 
-  // False if there is none.
+  // Takes the next sample. Returns false if there is none.
   bool take(os::RunningSample& sample) noexcept {
     if (!perf_.take(sample) && !timer_.take(sample)) return false;
     sample.cpu_ns += std::exchange(cut_short_ns_, 0);
@@ -44,7 +44,7 @@ class RunningSampler {
     return true;
   }
 
-  // CPU time that no sample has stood for, nor will.
+  // Returns the CPU time that no sample accounts for, and that no later one will.
   Nanos missed_ns() const noexcept {
     if (!is_attached()) return std::max<Nanos>(unsampled_ns_, 0);
     // The kernel looks at a CPU timer only once in a tick of its scheduler, which may last 10 ms.
@@ -52,7 +52,7 @@ class RunningSampler {
     return std::max<Nanos>(unsampled_ns_ - cut_short_ns_ - lateness_ns, 0) / period_ns_ * period_ns_;
   }
 
-  // Negative if samples stand for time that the thread's clock was not read for, as at the thread's end.
+  // The result is negative if samples cover time for which the thread's clock was not read, as at the thread's end.
   Nanos unsampled_ns() const noexcept { return unsampled_ns_; }
 
   void write_off(Nanos missed_ns) noexcept { unsampled_ns_ -= missed_ns; }
@@ -73,7 +73,8 @@ class RunningSampler {
   Nanos period_ns_ = 0;
   Nanos since_restart_ns_ = 0;
   Nanos unsampled_ns_ = 0;
-  Nanos cut_short_ns_ = 0;  // What was unsampled when this period began. The next sample stands for it too.
+  // The time that was unsampled when this period began. The next sample accounts for it too.
+  Nanos cut_short_ns_ = 0;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

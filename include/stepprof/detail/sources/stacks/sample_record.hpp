@@ -12,13 +12,13 @@ enum class SampleState : std::uint16_t { kRunning, kInKernel, kBlocked };
 struct SampleRecord {
   Word header = record_header(RecordType::kSample, Kind::kCompute, sizeof(SampleRecord) / sizeof(Word));
   Ticks at = 0;
-  Ticks at_again = 0;  // Every record has a beginning and an end.
+  Ticks at_again = 0;  // This repeats the time, because every record has a beginning and an end.
   std::uint32_t weight_ns = 0;
   SampleState state = SampleState::kRunning;
-  std::uint16_t call = 0;  // The system's number, if it is blocked.
+  std::uint16_t call = 0;  // The number of the system call, if the thread is blocked in one.
   std::uint32_t thread = 0;
-  std::uint32_t stack = kNoIndex;  // Into the session's StackTable.
-  char thread_name[16] = {};       // The thread may have ended by the time of the save.
+  std::uint32_t stack = kNoIndex;  // An index into the session's StackTable.
+  char thread_name[16] = {};  // The name is stored here, because the thread may have ended by the time of the save.
 };
 static_assert(sizeof(SampleRecord) == 7 * sizeof(Word));
 

@@ -26,7 +26,7 @@ struct SamplerRules {
   std::size_t max_attached = 0;  // How many threads may have a perf event or a timer.
 };
 
-// It lasts for one stretch of sampling. Between captures nothing is open, mapped or armed.
+// A sampler lasts for one stretch of sampling, so between captures nothing is open, mapped or armed.
 class Sampler {
  public:
   Sampler(StackTable& table, const Timebase& timebase, const Ownership& steps, const SamplerRules& rules)
@@ -89,13 +89,13 @@ class Sampler {
     Nanos next_naming_ns = 0;
     bool is_ours = false;
 
-    Nanos ran_ns = 0;         // While it has been watched.
-    std::int64_t visits = 0;  // Rounds that found it to have run.
+    Nanos ran_ns = 0;         // The CPU time that the thread has used while it was watched.
+    std::int64_t visits = 0;  // The number of rounds that found that the thread had run.
     State state = State::kUnknown;
     RunningSampler running;
     Nanos next_attempt_ns = 0;
 
-    // While it stays blocked, one record stands for ever longer stretches.
+    // While the thread stays blocked, this one record is extended.
     SampleRecord blocked;
     Nanos blocked_since_ns = 0;
     Nanos unreported_ns = 0;
@@ -123,13 +123,13 @@ class Sampler {
   void check_signal_handler() noexcept {
     harvest_.lost += os::SignalSamples::take_lost();
     if (os::SignalSamples::is_installed()) return;
-    // The program has set a handler of its own since, and must not get our signals.
+    // The program has since set its own handler, which must not get our signals.
     for (Watched& thread : threads_) thread.running.detach();
     facts_.means = StackMeans::kNone;
     facts_.obstacle = StackObstacle::kSignalTaken;
   }
 
-  // Both lists are in order of id.
+  // Both lists are sorted by thread id.
   void find_new_threads() {
     Vector<std::uint32_t> ids = thread_list_.ids();
     sort_stably(ids);
@@ -162,7 +162,7 @@ class Sampler {
     look_at(thread);
     const bool works = thread.state == State::kRunning || thread.ran_ns > Pace::kShortestPeriod / 10;
     if (has_just_started && works) {
-      // It stands for the threads that have come and gone unseen, too.
+      // The new thread also accounts for the threads that started and ended between two rounds.
       if (unseen_ns_ > 0) thread.running.add_cpu_time(std::exchange(unseen_ns_, 0));
       attach(thread, pace_.first_running_ns());
     }
@@ -192,7 +192,7 @@ class Sampler {
     if (activity.state != State::kBlocked) return;
     live_stack_.forget();
     const Vector<CodePlace>& places = unwinder_.unwind(activity.registers, live_stack_);
-    // If it has run meanwhile, its stack may have changed as it was read.
+    // If the thread has run meanwhile, its stack may have changed while it was read.
     const bool has_stayed = os::cpu_ns_of_thread(thread.id) == thread.cpu_ns;
     thread.blocked.state = SampleState::kBlocked;
     thread.blocked.call = activity.call;
@@ -279,7 +279,7 @@ class Sampler {
       pace_.count_short_life(thread.ran_ns + std::max<Nanos>(-left_ns, 0));
     thread.running.detach();
     thread.activity.close();
-    // A short-lived thread leaves the time that no sample has named to the next one, but not for ever.
+    // A short-lived thread passes its unsampled time on to the next new thread, up to a limit.
     if (was_short_lived && left_ns < 8 * facts_.period_ns) {
       unseen_ns_ += left_ns;
     } else if (left_ns > 0) {
@@ -321,15 +321,16 @@ class Sampler {
   CachedBytes live_stack_{memory_, kCachedStackBlocks};
   CodeMap code_{memory_, table_};
   Unwinder unwinder_{code_};
-  Vector<os::RunningSample> sample_{1};  // Too large for this thread's stack.
+  // The sample is on the heap, because it is too large for this thread's stack.
+  Vector<os::RunningSample> sample_{1};
   os::ThreadList thread_list_;
   List<Watched> threads_;
 
-  Ticks now_ = 0;  // When this round began, by the recorder's clock and by the kernel's.
+  Ticks now_ = 0;  // The start of this round, by the recorder's clock and by the kernel's.
   Nanos now_ns_ = 0;
   Nanos interval_ns_ = 0;
   Nanos process_cpu_ns_ = 0;
-  Nanos seen_in_round_ns_ = 0;  // On the clocks of single threads.
+  Nanos seen_in_round_ns_ = 0;  // The CPU time that the threads' own clocks have shown in this round.
   Nanos unseen_ns_ = 0;  // The process's CPU time that no thread's clock has shown, because the thread had ended.
 };
 

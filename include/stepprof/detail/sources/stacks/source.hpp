@@ -52,7 +52,7 @@ class SampleSource final : public Source {
     os::SignalSamples::close_memory(memory_for_handler_);
   }
 
-  // False if it is stuck, as on a hung disk that holds a library.
+  // Returns false while the thread is stuck, for example on a hung disk that holds a library.
   bool has_ended() const noexcept { return has_ended_.is_set(); }
 
   static void forked() noexcept { os::KeptFile::close_all(); }
@@ -138,7 +138,7 @@ class SampleSource final : public Source {
   os::WakingFlags flags_;
   os::Flag has_ended_;
 
-  // The sampler writes these, and the collector and the saver read them. No thread of the program takes the lock.
+  // This mutex guards what the sampler writes, and the collector and the saver read. No thread of the program takes it.
   mutable std::mutex mutex_;
   Vector<Word> queue_;
   std::uint64_t lost_ = 0;
@@ -146,12 +146,12 @@ class SampleSource final : public Source {
   SamplingFacts facts_;
   bool is_sampling_ = false;
 
-  // The collector's.
+  // Only the collector uses these members.
   Vector<Word> draining_;
   Ticks complete_until_ = ~Ticks{0};
 };
 #else
-// On other systems it only says that there are no stacks.
+// On other systems the source only reports that there are no stacks.
 class SampleSource final : public Source {
  public:
   SampleSource(StackMode mode, const Limits&, const Timebase&, const Ownership&, bool) noexcept : mode_(mode) {}

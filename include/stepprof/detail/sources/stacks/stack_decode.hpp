@@ -1,4 +1,4 @@
-// From a snapshot's stack samples to a trace's: ticks become nanoseconds, and addresses become names.
+// Decodes a snapshot's stack samples into a trace: ticks become nanoseconds, and addresses become names.
 #pragma once
 
 #include <stepprof/detail/analysis/stacks/stack_meaning.hpp>
@@ -29,7 +29,7 @@ inline LoadedRuntimes loaded_runtimes(const Vector<Frame>& frames) {
 }
 
 #if STEPPROF_DETAIL_HAS_STACKS
-// One snapshot's samples.
+// Reads the samples of one snapshot.
 class SampleReader {
  public:
   SampleReader(const Snapshot& snapshot, double ns_per_tick, const stacks::StackTable& table,
@@ -58,7 +58,7 @@ class SampleReader {
  private:
   struct SampledThread {
     std::uint32_t os_id;
-    std::uint32_t index = kNoIndex;  // Into Trace::threads.
+    std::uint32_t index = kNoIndex;  // An index into Trace::threads.
     Nanos running_ns = 0;
     char name[sizeof(stacks::SampleRecord::thread_name)] = {};
   };
@@ -82,7 +82,7 @@ class SampleReader {
     return threads_[number];
   }
 
-  // Those that have marked something, and those that have run for more than a moment.
+  // Chooses the threads that have marked something, and those that have run for more than a moment.
   void choose_threads() {
     constexpr Nanos kMomentsInCapture = 200;
     std::size_t count = 0;
@@ -134,7 +134,7 @@ class SampleReader {
 
   struct SeenEntry {
     bool is_requested = false;
-    std::uint32_t stack = kNoIndex;  // Into Samples::stacks.
+    std::uint32_t stack = kNoIndex;  // An index into Samples::stacks.
   };
 
   SeenEntry& seen(std::uint32_t entry) {
@@ -152,16 +152,16 @@ class SampleReader {
   StackBuilder builder_{samples_};
   PairNumbers thread_numbers_;
   Vector<SampledThread> threads_;
-  Vector<SeenEntry> seen_;  // By entry of the table.
+  Vector<SeenEntry> seen_;  // This has one element for each entry of the stack table.
 };
 #endif
 
-// It lasts for a session, on the saver's thread, and keeps the names that it has found.
+// The decoder lasts for a session, runs on the saver's thread, and keeps the names that it has found.
 class StackDecoder {
  public:
   explicit StackDecoder(const stacks::SampleSource& source) noexcept : source_(source) {}
 
-  // After the host's decoder, whose threads it adds to.
+  // Call this after the host's decoder, because it adds to the trace's threads.
   void decode([[maybe_unused]] const Snapshot& snapshot, [[maybe_unused]] double ns_per_tick, Trace& trace) {
 #if STEPPROF_DETAIL_HAS_STACKS
     SampleReader(snapshot, ns_per_tick, source_.table(), symbolizer_, trace).read();

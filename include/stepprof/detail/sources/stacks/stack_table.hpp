@@ -10,15 +10,18 @@ namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct Module {
-  String path;  // Or what the kernel calls it, such as "[vdso]". Empty for code that was generated at run time.
+  // The file's path, or the kernel's name for the mapping, such as "[vdso]". It is empty for code that was generated at
+  // run time.
+  String path;
   String build_id;
   std::uint64_t fingerprint = 0;
 };
 
 struct CodePlace {
-  std::uint64_t address = 0;  // As linked.
+  std::uint64_t address = 0;  // The address as it was linked.
   std::uint32_t module = 0;
-  bool is_function_start = false;  // Otherwise no unwind table covers it, and it is the instruction itself.
+  // False if no unwind table covers the code. The address is then that of the instruction.
+  bool is_function_start = false;
 
   bool operator==(const CodePlace& other) const noexcept { return address == other.address && module == other.module; }
 };
@@ -42,7 +45,7 @@ class StackTable {
   const Entry& entry(std::uint32_t number) const noexcept { return first_entry_[number]; }
   const Module& module(std::uint32_t number) const noexcept { return first_module_[number]; }
 
-  // These return kNoIndex if there is no room.
+  // This function and the next return kNoIndex if there is no room.
   std::uint32_t add_module(Module added) {
     std::uint32_t number = 0;
     for (const Module& known : modules_) {
@@ -85,9 +88,9 @@ class StackTable {
   std::size_t capacity_;
   Vector<Entry> entries_;
   Vector<Module> modules_;
-  const Entry* first_entry_;  // Readers go through these two, since the vectors' sizes change under them.
+  const Entry* first_entry_;  // Readers use these two pointers, because the vectors' sizes change while they read.
   const Module* first_module_;
-  Vector<std::uint32_t> index_;  // Open addressing, and never more than half full.
+  Vector<std::uint32_t> index_;  // A hash table with open addressing, which is never more than half full.
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

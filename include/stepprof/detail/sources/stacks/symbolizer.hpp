@@ -1,4 +1,4 @@
-// Gives the places in stacks their names, on the saver's thread. Each is looked up once in a session.
+// Finds the function names of the addresses in stacks, on the saver's thread. Each is looked up once in a session.
 #pragma once
 
 #include <cinttypes>
@@ -14,7 +14,7 @@ inline constexpr std::string_view kDebugFolder = "/usr/lib/debug";
 
 class ElfFile {
  public:
-  // False, and an image with nothing in it, if it cannot be read.
+  // Returns false if the file cannot be read. The image is then empty.
   bool open(const String& path) noexcept {
     const bool is_open = file_.open(path.c_str());
     bytes_.descriptor = file_.descriptor();
@@ -29,7 +29,7 @@ class ElfFile {
   FileBytes bytes_;
 };
 
-// Where GDB would look for a module's symbols, and next to it under the usual name.
+// Returns the paths at which GDB would look for a module's symbols, and the usual name beside the module.
 inline Vector<String> debug_file_candidates(const Module& module, const String& link, std::string_view debug_folder) {
   const String folder = module.path.substr(0, module.path.rfind('/') + 1);
   const String& id = module.build_id;
@@ -44,7 +44,7 @@ inline Vector<String> debug_file_candidates(const Module& module, const String& 
   return paths;
 }
 
-// `queries` are in order of address. A file that is not the build which was loaded names nothing.
+// `queries` must be sorted by address. A file that is not the build which was loaded is ignored.
 inline void look_up_symbols(const Module& module, Vector<SymbolQuery>& queries,
                             std::string_view debug_folder = kDebugFolder) {
   ElfFile file;
@@ -66,7 +66,7 @@ class Symbolizer {
  public:
   explicit Symbolizer(const StackTable& table) noexcept : table_(table) {}
 
-  // The place's number in frames(), which is valid after resolve(). Several may have one name.
+  // Returns the index of the place in frames(), which is valid after resolve(). Several places may have one name.
   std::uint32_t request(const CodePlace& place) {
     const std::uint32_t number = numbers_.number(place.module, place.address & 0xffffffffU, places_.size());
     if (number == places_.size()) places_.push_back(place);
@@ -101,7 +101,7 @@ class Symbolizer {
     if (!starts_with(path, "/")) {
       frame.name = path.empty() ? "[generated code]" : frame.module;
     } else if (symbol.empty()) {
-      // With no known beginning, the instructions of one page count as one function.
+      // If the function's start is unknown, the instructions of one page count as one function.
       char suffix[24];
       const std::uint64_t offset = place.is_function_start ? place.address : place.address & ~std::uint64_t{0xfff};
       static_cast<void>(std::snprintf(suffix, sizeof(suffix), "+0x%" PRIx64, offset));
@@ -116,7 +116,7 @@ class Symbolizer {
   const StackTable& table_;
   PairNumbers numbers_;
   Vector<CodePlace> places_;
-  Vector<Frame> frames_;  // Parallel to places_, as far as they have been resolved.
+  Vector<Frame> frames_;  // This has one frame for each element of places_ that has been resolved.
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -1,4 +1,4 @@
-// From a thread's registers and stack to the functions that it is in. Whatever is wrong with a frame ends the stack.
+// Finds the functions on a thread's stack from its registers. A frame that cannot be read ends the stack.
 #pragma once
 
 #include <stepprof/detail/sources/stacks/code_map.hpp>
@@ -7,7 +7,7 @@
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// False if the rule needs a register or a part of the stack that is not there.
+// Returns false if the rule needs a register or a part of the stack that is not available.
 inline bool evaluate(const ValueRule& rule, const os::Registers& registers, std::uint64_t cfa, Bytes& stack,
                      std::uint64_t& value) noexcept {
   if (rule.how != ValueRule::How::kSum && rule.how != ValueRule::How::kStored) return false;
@@ -16,7 +16,7 @@ inline bool evaluate(const ValueRule& rule, const os::Registers& registers, std:
   return rule.how == ValueRule::How::kSum || stack.get(value, value);
 }
 
-// Replaces `registers` with the caller's. False if there is no caller, or it cannot be found.
+// Replaces `registers` with the caller's. Returns false if there is no caller, or it cannot be found.
 inline bool step_out(const FrameRule& rule, Bytes& stack, os::Registers& registers) noexcept {
   std::uint64_t cfa = 0;
   if (!evaluate(rule.cfa, registers, 0, stack, cfa)) return false;
@@ -47,7 +47,7 @@ class Unwinder {
 
   explicit Unwinder(CodeMap& code) : code_(code), rules_(kCachedRules) {}
 
-  // The innermost first. Valid until the next call.
+  // Returns the stack with the innermost function first. The result is valid until the next call.
   const Vector<CodePlace>& unwind(os::Registers registers, Bytes& stack) {
     places_.clear();
     for (bool is_return_address = false; places_.size() < kMaxDepth;) {

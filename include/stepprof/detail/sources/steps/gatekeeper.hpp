@@ -9,7 +9,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class Gatekeeper {
  public:
-  // `fixed` are the bits that hold for the whole session: the clock's, and kNvtx.
+  // `fixed` holds the bits that are set for the whole session: the choice of clock, and kNvtx.
   Gatekeeper(Hub& hub, Gate fixed, Vector<Source*> sources) noexcept
       : hub_(hub), fixed_(fixed), sources_(std::move(sources)) {}
 

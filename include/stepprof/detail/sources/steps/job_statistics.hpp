@@ -41,7 +41,7 @@ class JobStatistics {
   std::int64_t steps() const noexcept { return totals_.steps(); }
   const StepTotals& totals() const noexcept { return totals_; }
 
-  // Of the measured steps, without asides. There is at least one step.
+  // Returns a quantile of the measured steps' times, without asides. There must be at least one step.
   double quantile(double share) const noexcept {
     return steps() > 1 ? histogram_.quantile(share) : static_cast<double>(totals_.measured().slowest);
   }
@@ -56,7 +56,7 @@ class JobStatistics {
   static void order_loads() noexcept { std::atomic_thread_fence(std::memory_order_acquire); }
 #endif
 
-  volatile Word version_ = 0;  // Odd while a step is being added.
+  volatile Word version_ = 0;  // The version is odd while a step is being added.
   StepTotals totals_;
   DurationHistogram histogram_;
 };

@@ -18,19 +18,19 @@ class Ownership {
  public:
   Ownership(Hub& hub, const TickRate& rate) noexcept : hub_(hub), rate_(rate) {}
 
-  // These three are for any thread.
+  // Any thread may call this function and the next two.
   const ProgramThread* owner() const noexcept { return owner_.load(std::memory_order_acquire); }
   bool is_in_step() const noexcept { return open_.load(std::memory_order_relaxed) != Open::kNone; }
   bool is_in_callback_step() const noexcept { return open_.load(std::memory_order_relaxed) == Open::kCallback; }
 
-  // As a marker opens.
+  // Call this as a marker opens. Returns true if the thread may make the step.
   STEPPROF_DETAIL_HOT bool claim(ProgramThread& thread, const StepFrame& frame) noexcept {
     if (STEPPROF_DETAIL_UNLIKELY(owner() != &thread) && !take_over(thread, frame)) return false;
     open_.store(&frame == &thread.callback_step ? Open::kCallback : Open::kBlock, std::memory_order_relaxed);
     return true;
   }
 
-  // As it closes: whether it counts as a step.
+  // Call this as the marker closes. Returns true if it counts as a step.
   STEPPROF_DETAIL_HOT bool confirm(ProgramThread& thread, const StepFrame& frame) noexcept {
     if (STEPPROF_DETAIL_UNLIKELY(owner() != &thread)) return false;
     if (STEPPROF_DETAIL_UNLIKELY(former_.load() != nullptr) && !end_trial()) return false;
@@ -39,7 +39,7 @@ class Ownership {
     return true;
   }
 
-  // Once the thread has no marker open.
+  // Call this once the thread has no marker open.
   STEPPROF_DETAIL_HOT void release(const ProgramThread& thread) noexcept {
     if (STEPPROF_DETAIL_LIKELY(owner() == &thread)) open_.store(Open::kNone, std::memory_order_relaxed);
   }
@@ -99,7 +99,8 @@ class Ownership {
   const TickRate& rate_;
   std::atomic<const ProgramThread*> owner_{nullptr};
   std::atomic<Open> open_{Open::kNone};
-  std::atomic<const ProgramThread*> former_{nullptr};  // While a takeover is on trial.
+  // The previous owner, for as long as it can still take the steps back.
+  std::atomic<const ProgramThread*> former_{nullptr};
   std::atomic<Ticks> taken_at_{0};
   std::atomic<const Site*> last_site_{nullptr};
   std::atomic<std::int64_t> last_label_{0};

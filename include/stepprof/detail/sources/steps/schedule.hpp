@@ -1,4 +1,5 @@
-// When captures open and close. Pure: it is told the steps and the time, and answers with a bit for each window.
+// Decides when captures open and close. The caller tells it the steps and the time, and it answers with a bit for each
+// window.
 #pragma once
 
 #include <algorithm>
@@ -11,13 +12,14 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 // The plan's windows come first, in order.
 using WindowMask = std::uint32_t;
 inline constexpr std::size_t kTriggerWindow = kMaxWindows;
-inline constexpr WindowMask kRecentSteps = WindowMask{1} << (kTriggerWindow + 1);  // For last: and slow:; never closes.
+// This window serves last: and slow:, and never closes.
+inline constexpr WindowMask kRecentSteps = WindowMask{1} << (kTriggerWindow + 1);
 
 constexpr WindowMask bit_of(std::size_t window) noexcept { return WindowMask{1} << window; }
 
 class Schedule {
  public:
-  // `auto` needs both, because a full prefetch queue hides a slow loader at first.
+  // `auto` needs both enough steps and enough time, because a full prefetch queue hides a slow loader at first.
   static constexpr std::int64_t kAutoSteps = 100;
   static constexpr Nanos kAutoTime = 10 * kSecond;
 
@@ -29,14 +31,14 @@ class Schedule {
 
   WindowMask open() const noexcept { return open_; }
 
-  // Whether nothing is open or about to be, as for most steps of a long job.
+  // Returns true if no window is open or about to open, as for most steps of a long job.
   bool is_idle(std::int64_t seen) const noexcept { return open_ == 0 && !is_about_to_open(seen); }
 
   // A window's first step can queue behind GPU work of the step before, so sources start this much earlier.
   bool is_about_to_open(std::int64_t seen) const noexcept { return seen + 2 >= next_opening_; }
 
-  // Call it as the `seen`th step ends. Returns the windows that closed; a periodic one may have opened again.
-  // It ends the windows in `end_now` early.
+  // Call this as the `seen`th step ends. It ends the windows in `end_now` early, and returns the windows that closed. A
+  // periodic one may have opened again.
   WindowMask advance(std::int64_t seen, Nanos elapsed_ns, WindowMask end_now = 0) noexcept {
     WindowMask closed = 0;
     next_opening_ = kNever;
@@ -73,7 +75,7 @@ class Schedule {
     }
   }
 
-  // The windows, as first asked for, that held none of the job's `seen` steps.
+  // Returns the windows, as they were first asked for, that held none of the job's `seen` steps.
   Vector<Window> never_reached(std::int64_t seen) const {
     Vector<Window> missed;
     for (std::size_t i = 0; i < used_count_; ++i) {
@@ -97,7 +99,8 @@ class Schedule {
   }
 
   std::array<Slot, kMaxWindows + 1> slots_{};
-  std::array<std::size_t, kMaxWindows + 1> used_{};  // So that a step pays only for the windows that exist.
+  // The indices of the windows in use, so that a step pays only for those.
+  std::array<std::size_t, kMaxWindows + 1> used_{};
   std::size_t used_count_ = 0;
   std::int64_t max_steps_;
   std::int64_t next_opening_ = 0;

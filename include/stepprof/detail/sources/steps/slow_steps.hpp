@@ -1,4 +1,4 @@
-// Which steps are slow enough to keep. Pure.
+// Decides which steps are slow enough to keep.
 #pragma once
 
 #include <algorithm>
@@ -45,7 +45,7 @@ class SlowestSteps {
     return place;
   }
 
-  // For a neighbour that shares the place. True if it is the slower one.
+  // Lets a neighbouring slow step share the place. Returns true if it is the slower one.
   bool share(std::size_t place, Ticks duration) noexcept {
     if (duration <= kept_[place]) return false;
     kept_[place] = duration;

@@ -1,4 +1,4 @@
-// What happens, on the training thread, as a step ends: it is counted, and windows open and close on the spot.
+// Counts each step as it ends, and opens and closes windows at that moment. It runs on the training thread.
 #pragma once
 
 #include <cstring>
@@ -13,7 +13,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Used under the step tracker's lock.
+// Use the ledger only under the step tracker's lock.
 class StepLedger {
  public:
   StepLedger(const Schedule& schedule, RecordQueue& queue, Counts& counts, const Gatekeeper& gate, const TickRate& rate,
@@ -38,7 +38,7 @@ class StepLedger {
     return false;
   }
 
-  // Before begin(). Null for no curves.
+  // Call this before begin(). Pass null for no curves.
   void set_curve_points(CurvePoints* points) noexcept { points_ = points; }
 
   void begin(Ticks now) noexcept {
@@ -57,7 +57,7 @@ class StepLedger {
     const std::int64_t index = step.index = statistics_.steps();
     statistics_.add(step, counts, count_size);
     if (STEPPROF_DETAIL_LIKELY(points_ != nullptr)) points_->add(step, statistics_.totals());
-    // `auto` counts its time from here: ranks that start apart all share this moment.
+    // `auto` counts its time from the end of the first step, because ranks that start apart all share that moment.
     if (STEPPROF_DETAIL_UNLIKELY(index == 0)) first_step_end_ = step.end;
     StepSignals& signals = signals_;
     signals.last_end.store(step.end, std::memory_order_relaxed);
@@ -76,7 +76,7 @@ class StepLedger {
     const WindowMask open_before = schedule_.open();
     const WindowMask end_now = signals_.has_request.load(std::memory_order_relaxed) ? take_requests() : 0;
     unsent_closes_ |= schedule_.advance(step.index + 1, rate_.to_nanos(step.end - first_step_end_), end_now);
-    // Before the gate opens, so that the collector hears of a window before any of its scopes.
+    // The step is sent before the gate opens, so that the collector learns of a window before any of its scopes.
     if ((open_before | unsent_closes_ | schedule_.open()) != 0) send(step, counts, count_size);
     const bool is_about_to_open = schedule_.is_about_to_open(step.index + 1);
     if (open_before != schedule_.open() || is_about_to_open != was_about_to_open_) set_gate(is_about_to_open);

@@ -1,5 +1,4 @@
-// Finished steps on their way to the collector. They have a pool of their own, so no flood of scopes can crowd them
-// out.
+// Passes finished steps to the collector. They have their own pool, so a flood of scopes cannot crowd them out.
 #pragma once
 
 #include <stepprof/detail/front/record_queue.hpp>

@@ -12,7 +12,7 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 struct StepRecord {
   Word header;
-  Ticks begin;  // Includes the input that runs up to the block.
+  Ticks begin;  // The step includes the input that leads up to its block.
   Ticks end;
   Ticks block_begin;
   std::int64_t label;
@@ -26,7 +26,8 @@ struct StepRecord {
   ThreadClocks clocks;
   KindMask held_kinds;  // A scope of these kinds that is open at the step's end is no part of its totals.
   OffCpu<Ticks> off_cpu;
-  // The schedule's whole state, so that the collector recovers even if the record before was lost.
+  // Each record carries the schedule's whole state, so that the collector recovers even if the previous record was
+  // lost.
   WindowMask closed;
   WindowMask open_after;
 

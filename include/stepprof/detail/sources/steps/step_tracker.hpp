@@ -62,7 +62,8 @@ class StepTracker {
     frame.thread = nullptr;
   }
 
-  // On a thread other than the one that opened the frame, as after a coroutine has moved. It cannot be measured.
+  // Closes a step on a thread other than the one that opened it, as after a coroutine has moved. Such a step cannot be
+  // measured.
   __attribute__((noinline, cold)) void close_elsewhere(StepFrame& frame, Ticks now) noexcept {
     note_misuse(hub_, Misuse::kStepEndedElsewhere);
     auto& origin = static_cast<ProgramThread&>(*std::exchange(frame.thread, nullptr));
@@ -83,14 +84,14 @@ class StepTracker {
     if (locked) unlock();
   }
 
-  // Afterwards nothing records, and the ledger is the caller's.
+  // After this call nothing records, and the ledger belongs to the caller.
   void detach() noexcept {
     const bool locked = lock();
     if (const StepLedger* ledger = std::exchange(ledger_, nullptr)) ledger->end();
     if (locked) unlock();
   }
 
-  // In a forked child, where the lock's holder may be gone.
+  // Call this in a forked child, where the lock's holder may be gone.
   void forked() noexcept { ledger_ = nullptr; }
 
  private:
@@ -148,7 +149,8 @@ class StepTracker {
     return off;
   }
 
-  // Never waits: the lock is taken only while a session starts or stops, and a step across that belongs to neither.
+  // This never waits. The lock is held elsewhere only while a session starts or stops, and a step across that moment
+  // belongs to neither session.
   STEPPROF_DETAIL_HOT bool commit(ProgramThread& thread, const StepFrame& frame, Ticks now,
                                   KindMask held_kinds) noexcept {
     const PhaseReading end = thread.phases.cut(now);
@@ -184,7 +186,7 @@ class StepTracker {
     return counts;
   }
 
-  // Gives up after a second: exit() from a signal handler may have interrupted this very thread in commit().
+  // Gives up after a second, because exit() from a signal handler may have interrupted this very thread in commit().
   bool lock() noexcept {
     for (int attempt = 0; attempt < 10000; ++attempt) {
       if (!busy_.exchange(true, std::memory_order_acquire)) return true;
@@ -199,7 +201,7 @@ class StepTracker {
   Ownership ownership_;
   std::atomic<Ticks> earliest_{0};  // The end of the previous step, or the start of the session.
   std::atomic<bool> busy_{false};
-  StepLedger* ledger_ = nullptr;  // Under busy_.
+  StepLedger* ledger_ = nullptr;  // busy_ guards this pointer.
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND
