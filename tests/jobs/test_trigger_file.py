@@ -180,12 +180,12 @@ def test_an_idle_rank_only_glances_at_the_log_folder(launch, logs, tmp_path, ran
     strace = subprocess.Popen(["strace", *options], stderr=subprocess.DEVNULL)
 
     def idle_calls() -> list[str]:
-        """Those since the last look for an order or a speaker, which end starting up, less those on the live files."""
+        """Those since the last look for an order or a leader, which end starting up, less those on the live files."""
         if strace.poll() is not None:
             pytest.skip("strace may not attach to a process here")
         calls = [line for line in trace.read_text().splitlines() if str(logs.folder) in line] if trace.exists() else []
         calls = [call for call in calls if ".summary." not in call and "/curves" not in call]
-        return list(takewhile(lambda call: not re.search("order|speaker|O_CREAT", call), reversed(calls)))
+        return list(takewhile(lambda call: not re.search("order|leader|O_CREAT", call), reversed(calls)))
 
     count = round(4 * calls_a_second)
     try:
