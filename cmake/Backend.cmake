@@ -25,6 +25,10 @@ function(_stepprof_add_users_backend name)
                                      INTERFACE STEPPROF_DETAIL_LINKED)
   # With link-time optimisation, each edit of the user's would compile the back end again. Nor is it theirs to lint.
   target_compile_options(${name} PRIVATE -fno-lto)
+  # glibc never unloads a library that has one of g++'s unique symbols.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+    target_compile_options(${name} PRIVATE -fno-gnu-unique)
+  endif()
   set_target_properties(${name} PROPERTIES OUTPUT_NAME stepprof_backend CXX_CLANG_TIDY "" CXX_CPPCHECK ""
                                            CXX_CPPLINT "" CXX_INCLUDE_WHAT_YOU_USE "")
 
