@@ -1,10 +1,14 @@
-"""gzip, zip and tar give what the unpacked folder gives, or a refusal that names the cause."""
+"""Compressed files, zip and tar give what the unpacked folder gives, or a refusal that names the cause."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
 import random
 import shutil
+import sqlite3
+import subprocess
 import tarfile
 import zipfile
 
@@ -55,6 +59,47 @@ def test_gzip_is_known_by_its_bytes(stepprof, tmp_path, name):
     assert stepprof.codes("repaired-logs") == []
 
 
+def compressed(data: bytes, ending: str) -> bytes:
+    in_python = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
+    in_python["lzma"] = lambda data: lzma.compress(data, lzma.FORMAT_ALONE)
+    if ending in in_python:
+        return in_python[ending](data)
+    program = {"zst": "zstd", "lz4": "lz4"}[ending]
+    if shutil.which(program) is None:
+        pytest.skip(f"{program} is not installed")
+    return subprocess.run([program, "-c"], input=data, capture_output=True, check=True).stdout
+
+
+each_compression = pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "lzma", "zst", "lz4"])
+
+
+@each_compression
+@pytest.mark.parametrize("name", ["node.xplane.pb", "node.pt.trace.json", "node.json"])
+def test_any_compression_works_alone_in_a_folder_and_in_an_archive(stepprof, tmp_path, name, ending):
+    data = healthy().message.SerializeToString() if name.endswith(".pb") else on_cpu().text().encode()
+    (tmp_path / name).write_bytes(data)
+    expected = stepprof.summary(name)
+    file = tmp_path / "logs" / f"{name}.{ending}"
+    file.parent.mkdir()
+    file.write_bytes(compressed(data, ending))
+    assert stepprof.summary(file) == expected
+    shutil.copy(file, tmp_path / "download")
+    shutil.make_archive(tmp_path / "logs", "zip", file.parent)
+    (tmp_path / f"logs.tar.{ending}").write_bytes(compressed(tarred(file.read_bytes(), name=file.name), ending))
+    for path in ("logs", "download", "logs.zip", f"logs.tar.{ending}"):
+        assert stepprof.summary(path) | {"name": expected["name"], "ranks": expected["ranks"]} == expected
+
+
+@each_compression
+def test_any_compression_that_was_cut_short_is_known_as_such(stepprof, tmp_path, ending):
+    (tmp_path / "node.xplane.pb").write_bytes(compressed(healthy(50).message.SerializeToString(), ending)[:-30])
+    assert "It is truncated" in stepprof("summary", "node.xplane.pb", code=2).stderr
+    # bzip2 and lz4 lose the whole of their last block, which holds up to 4 MiB.
+    (tmp_path / "node.json").write_bytes(compressed(on_cpu(5000).text().encode(), ending)[:-1000])
+    summary = stepprof.summary("node.json")
+    assert 1000 < summary["steps"] < 5000 and "cut short" in " ".join(summary["notes"])
+
+
 def test_a_profile_beside_its_own_gzip_is_one_host(stepprof, tmp_path):
     file = healthy().save(in_run(tmp_path / "logs"))
     file.with_name("node.xplane.pb.gz").write_bytes(gzip.compress(file.read_bytes()))
@@ -79,8 +124,16 @@ def zipped(content: bytes, method: int = zipfile.ZIP_DEFLATED) -> bytes:
     return packed.getvalue()
 
 
-def tarred(content: bytes, size: int | None = None) -> bytes:
-    header = tarfile.TarInfo(MEMBER)
+def zipped_many(content: bytes, count: int) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number in range(count):
+            archive.writestr(f"{number}.pt.trace.json.gz", content)
+    return packed.getvalue()
+
+
+def tarred(content: bytes, size: int | None = None, name: str = MEMBER) -> bytes:
+    header = tarfile.TarInfo(name)
     header.size = size or len(content)
     return header.tobuf(tarfile.GNU_FORMAT) + content + bytes(-len(content) % 512 + 1024)
 
@@ -100,6 +153,9 @@ FAULTS = {
     "page.zip": (lambda good: b"<!DOCTYPE html><title>Sign in</title>", "Unrecognized"),
     "huge.tar": (lambda good: tarred(good, 9 * 2**30), "limit of 8 GiB"),
     "bomb.tar.gz": (lambda good: gzip.compress(tarred(b"", 100 * 2**20)) + ZEROS, "limit of 500 times"),
+    "many.zip": (lambda good: zipped_many(gzip.compress(bytes(2**20)) * 30, 20), "limit of 500 times"),
+    "bomb.xplane.pb.xz": (lambda good: lzma.compress(bytes(2**20)) * 100, "limit of 500 times"),
+    "changed.xplane.pb.xz": (lambda good: with_bad_checksum(lzma.compress(good)), "cannot be unpacked"),
     "cut.xplane.pb.gz": (lambda good: gzip.compress(good)[:-20], "truncated"),
     "changed.xplane.pb.gz": (lambda good: with_bad_checksum(gzip.compress(good)), "incorrect data check"),
     "huge.xplane.pb.gz": (lambda good: SPARSE * 20_000, "would unpack to about 19 GiB"),
@@ -122,3 +178,37 @@ def test_an_archive_with_no_profile_is_named(stepprof, tmp_path):
         archive.writestr("cat.jpg", b"")
     (finding,) = stepprof.findings(".")
     assert finding["code"] == "no-profile-data" and "photos.zip" in finding["message"]
+
+
+def test_an_archive_inside_an_archive_is_named(stepprof, logs, tmp_path):
+    shutil.make_archive(tmp_path / "upload" / "logs", "gztar", logs)
+    (finding,) = stepprof.findings(shutil.make_archive(tmp_path / "artifact", "zip", tmp_path / "upload"))
+    assert '"logs.tar.gz" that is inside' in finding["fix"]
+
+
+@pytest.mark.parametrize("name", ["report1.sqlite", "report1.sqlite.gz", "report1.nsys-rep"])
+def test_a_file_of_nsight_systems_is_named(stepprof, tmp_path, name):
+    database = sqlite3.connect(tmp_path / "export")
+    database.execute("create table CUPTI_ACTIVITY_KIND_KERNEL (start, end, shortName)")
+    database.close()
+    data = (tmp_path / "export").read_bytes() if "sqlite" in name else random.Random(0).randbytes(1000)
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs" / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    for path in ("logs", f"logs/{name}"):
+        (finding,) = stepprof.findings(path)
+        assert "Nsight Systems" in finding["message"] and "stepprof run" in finding["fix"]
+        assert finding["message"] in stepprof("summary", path, code=2).stderr
+    healthy().save(in_run(tmp_path / "logs"))
+    assert stepprof.codes("logs") == []
+
+
+@pytest.mark.parametrize("name", ["node.xplane.pb", "node.pt.trace.json"])
+def test_an_output_may_be_named_after_its_profile_and_is_then_not_taken_for_one(stepprof, tmp_path, name):
+    file = (healthy() if name.endswith(".pb") else on_cpu()).save(tmp_path / "logs" / name)
+    expected = stepprof.runs("logs")
+    stepprof("report", file, "-o", f"{file}.html")
+    stepprof("export", file, "--format", "chrome", "-o", f"{file}.chrome.json")
+    stepprof("export", file, "--format", "folded", "-o", f"{file}.txt")
+    assert stepprof.runs("logs") == expected
+    for output in (f"other.{name}", f"other.{name}.gz"):
+        assert "names a profile" in stepprof("report", file, "-o", output, code=2).stderr

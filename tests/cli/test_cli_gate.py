@@ -168,16 +168,20 @@ def test_a_job_that_left_only_its_summary_is_a_repeat_but_no_rival(gate):
     ("damage", "phrase"),
     [
         (lambda text: text[:80], "no sound job summary"),
+        (lambda text: text.replace('"steps": 101', '"memory": ' + "[" * 200_000 + "]" * 200_000), "levels deep"),
+        (lambda text: text.replace('"steps": 101', '"steps": 1e300'), "runs.steps is no whole number"),
+        (lambda text: text + " " * 2**24, "limit of 16 MiB"),
         (lambda text: "[]", "no sound job summary"),
         (lambda text: text.replace('"mean": 10', '"mean": -10'), "mean is no possible time"),
         (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "a later stepprof"),
     ],
 )
-def test_a_damaged_summary_is_refused(gate, damage, phrase):
+def test_a_damaged_summary_is_refused(gate, stepprof, damage, phrase):
     gate.job("a")
     file = gate.job("b") / "job.summary.json"
     file.write_text(damage(file.read_text()))
     assert phrase in gate.refusal("a", "b")
+    assert phrase in stepprof("watch", "b", code=2).stderr
 
 
 def test_another_batch_size_is_judged_by_the_sample(gate):

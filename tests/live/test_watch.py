@@ -103,6 +103,6 @@ def test_a_job_on_another_host_has_died_once_it_is_long_silent(run, launch, logs
 
 def test_watch_refuses_what_is_no_log_folder(run):
     (run.folder / "job.summary.json").write_text("{")
-    assert "is no job summary" in run("stepprof", "watch", ".", code=2).stderr
+    assert "is no sound job summary" in run("stepprof", "watch", ".", code=2).stderr
     assert "is a file" in run("stepprof", "watch", "job.summary.json", code=2).stderr
     assert "there is no folder missing" in run("stepprof", "watch", "missing", code=2).stderr

@@ -10,7 +10,8 @@ namespace {
 double size_of(const Series& values) { return static_cast<double>(values.size()); }
 double mean_of(const Series& values) { return std::accumulate(values.begin(), values.end(), 0.0) / size_of(values); }
 
-// Between two rows of the table it takes the wider one.
+// Returns the two-sided quantile of Student's t. For degrees of freedom that the table lacks, it returns the next
+// larger.
 double student_quantile(Confidence confidence, std::size_t freedom) {
   constexpr struct {
     std::size_t freedom;
@@ -23,7 +24,7 @@ double student_quantile(Confidence confidence, std::size_t freedom) {
   return confidence == Confidence::k85 ? row->at_85 : row->at_99;
 }
 
-// Neighbouring steps are slow together, so only blocks of them are near to independent.
+// Reduces each block of consecutive steps to one value. Neighbouring steps are correlated, but blocks hardly are.
 template <class Reduce>
 Series by_block(const Series& series, Reduce reduce) {
   const std::size_t count = std::min(series.size(), kMostBlocks);
@@ -35,16 +36,17 @@ Series by_block(const Series& series, Reduce reduce) {
   return blocks;
 }
 
-// The standard error of the mean of `slower` less that of `faster`. The spread of the steps would not do: a checkpoint
-// that both runs have is no noise, and nor is the stall that only one has. So each step is set against the step in its
-// place in the other run, and only the differences that go against the change count: chance makes as many either way.
+// Returns the standard error of the difference between the two means. The variance of the steps would overstate it,
+// because neither a checkpoint that both runs have nor a new stall is noise. So each step is paired with the step at
+// the same position in the other run. Noise is symmetric and a stall is not, so only differences below the median
+// count.
 double error_within_runs(const Series& faster, const Series& slower) {
   Series differences(std::min(faster.size(), slower.size()));
   for (std::size_t i = 0; i < differences.size(); ++i) differences[i] = slower[i] - faster[i];
   const double usual = median_of(differences);
   for (double& difference : differences) difference = std::min(difference - usual, 0.0);
 
-  // From each block to the next, so that a run that turns slow for good does not read as noisy.
+  // The variance comes from successive differences, so that a lasting slowdown in mid-run does not count as noise.
   const Series blocks = by_block(differences, mean_of);
   double squares = 0;
   for (std::size_t i = 1; i < blocks.size(); ++i) squares += std::pow(blocks[i] - blocks[i - 1], 2);
@@ -53,8 +55,8 @@ double error_within_runs(const Series& faster, const Series& slower) {
   return std::sqrt(3 * variance / size_of(blocks));
 }
 
-// The least by which the typical step of `slower` is slower, at 99% by the Mann-Whitney test. Wild steps do not blur
-// it.
+// Returns a lower bound for the rise of the typical step, at 99% confidence by the Mann-Whitney test. It is based on
+// ranks, so outliers do not affect it.
 double least_steady_rise(const Series& faster, const Series& slower) {
   constexpr double kNormalQuantile = 2.576;
   const Series lows = by_block(faster, median_of);
@@ -77,11 +79,11 @@ Change rise_within_runs(const Measured& faster, const Measured& slower, Confiden
   Change rise{faster.value, slower.value, 0, 0, has_series || error > 0};
   const std::size_t freedom = (has_series ? std::min(steps, kMostBlocks) : kMostBlocks) - 1;
   const double margin = student_quantile(confidence, freedom) * error;
-  // What happened once may have been the machine, but a step that doubles the run is not excused.
+  // A single slow step may be the fault of the machine, so it widens the interval, unless it doubles the mean.
   const double lone = slower.lone_excess - faster.lone_excess;
   rise.low = rise.amount() - std::max(margin, lone < faster.value ? lone : 0);
   rise.high = rise.amount() + std::max(margin, -lone);
-  // Among wild steps the error is itself uncertain, so no rise is sure unless it is beyond noise at 99%.
+  // With outliers the error is itself uncertain, so a rise counts as certain only if it exceeds the noise at 99%.
   if (rise.amount() < student_quantile(Confidence::k99, freedom) * error) rise.low = std::min(rise.low, 0.0);
   if (const double steady = has_series ? least_steady_rise(faster.series, slower.series) : 0; steady > 0) {
     rise.low = std::max(rise.low, std::min(rise.amount(), steady));
@@ -102,7 +104,7 @@ Series values_of(const std::vector<Measured>& runs, double ceiling = HUGE_VAL) {
   return values;
 }
 
-// As shares of the mean, because a slow machine takes longer in proportion.
+// Sums the squared deviations as fractions of the mean, because a slower machine stretches all times by one factor.
 double relative_squares(const Series& values) {
   const double mean = mean_of(values);
   double squares = 0;
@@ -110,12 +112,12 @@ double relative_squares(const Series& values) {
   return squares;
 }
 
-// The interval of the mean of `b` reaches from that divided by this factor to that times it.
+// Returns the factor f for which the confidence interval of the mean of `b` runs from mean / f to mean * f.
 double noise_factor(const Series& a, const Series& b, Confidence confidence) {
   const std::size_t freedom = a.size() + b.size() - 2;
   const double variance = (relative_squares(a) + relative_squares(b)) / static_cast<double>(freedom);
   const double error = std::sqrt(variance * (1 / size_of(a) + 1 / size_of(b)));
-  // More than this says nothing more, and could overflow.
+  // A wider interval would lead to the same verdict, and could overflow.
   constexpr double kWidest = 10;
   return std::exp(std::min(student_quantile(confidence, freedom) * error, kWidest));
 }
@@ -132,7 +134,8 @@ Change change_between_runs(const std::vector<Measured>& before, const std::vecto
   change.low = change.after / factor - change.before;
   // A run above the ceiling proves no regression, but neither may a pass ignore it.
   change.high = std::max(change.after * factor, mean_of(uncapped)) - change.before;
-  // One such run may be the machine's doing. With more, no gain is sure unless it holds with their full times.
+  // One such run may be the fault of the machine. With more, a gain counts only if it also holds for the uncapped
+  // times.
   if (std::count_if(uncapped.begin(), uncapped.end(), [ceiling](double value) { return value > ceiling; }) > 1) {
     const double high = mean_of(uncapped) * noise_factor(a, uncapped, confidence) - change.before;
     change.high = std::max(change.high, std::min(high, 0.0));

@@ -91,7 +91,10 @@ std::vector<Measured> times_of(const std::vector<JobMeasures>& side, const Part&
 std::vector<PartChange> part_changes(const Sides& sides, const std::vector<NamedJob>& jobs, double least_ns) {
   std::set<Part> parts;
   for (const NamedJob& named : jobs) {
-    for (const auto& entry : named.job->parts) parts.insert(entry.first);
+    for (const auto& [part, measured] : named.job->parts) {
+      // A scope, function or kernel that is below the threshold in every run cannot have changed by more than that.
+      if (part.group < Group::kScope || measured.value > least_ns) parts.insert(part);
+    }
   }
   std::vector<PartChange> changes;
   for (const Part& part : parts) {
@@ -111,13 +114,13 @@ std::vector<PartChange> part_changes(const Sides& sides, const std::vector<Named
   return changes;
 }
 
-// The largest rise in each group, where that is a good share of the whole. What has a name in the program goes first,
-// and stands in for the class that it belongs to.
+// Returns the largest rise in each group, if it is at least a quarter of the whole rise. Kernels, scopes and functions
+// come first. A class, such as input, is named only if none of them is.
 std::vector<PartChange> what_grew_most(const std::vector<PartChange>& parts, double rise_ns) {
   constexpr double kGoodShare = 0.25;
   std::vector<PartChange> grew;
   const auto add_largest = [&](Group group, std::string_view name = {}) {
-    // An aside and the one scope that fills it rise alike, and noise must not choose between them.
+    // An aside and a scope that fills it rise by the same amount, so the aside is always preferred.
     const auto weight = [](const PartChange& row) {
       return std::tuple(!row.part.is_beside_steps, !row.part.is_within_aside, row.change.amount());
     };
@@ -146,15 +149,22 @@ double mean_over(const std::vector<JobMeasures>& side, Figure figure) {
   return mean;
 }
 
+std::map<std::string, double> mean_counts(const std::vector<JobMeasures>& side) {
+  std::map<std::string, double> means;
+  for (const JobMeasures& job : side) {
+    for (const auto& [name, amount] : job.counts()) means[name] += ratio(amount, side.size());
+  }
+  return means;
+}
+
 std::vector<CountChange> count_changes(const Sides& sides) {
   constexpr double kLeastChange = 0.01;
   std::vector<CountChange> changes;
-  for (const auto& entry : sides.before[0].counts()) {
-    const auto amount = [&entry](const JobMeasures& job) { return job.counts()[entry.first]; };
-    const CountChange change{entry.first, mean_over(sides.before, amount), mean_over(sides.after, amount)};
-    if (change.before > 0 && change.after > 0 && std::abs(change.after / change.before - 1) >= kLeastChange) {
-      changes.push_back(change);
-    }
+  std::map<std::string, double> means_after = mean_counts(sides.after);
+  for (const auto& [name, before] : mean_counts(sides.before)) {
+    const double after = means_after[name];
+    if (before > 0 && after > 0 && std::abs(after / before - 1) >= kLeastChange)
+      changes.push_back({name, before, after});
   }
   return changes;
 }
@@ -195,27 +205,30 @@ void add_notes(const std::vector<NamedJob>& jobs, Comparison& comparison) {
   }
 }
 
-std::optional<std::int64_t> mean_peak(const std::vector<JobMeasures>& side, const std::string& name) {
-  std::int64_t sum = 0;
-  std::int64_t jobs = 0;
+// Returns each pool's peak, averaged over the runs that have the pool.
+std::map<std::string, std::optional<std::int64_t>> mean_peaks(const std::vector<JobMeasures>& side) {
+  std::map<std::string, Series> peaks;
   for (const JobMeasures& job : side) {
     for (const PoolFigures& pool : job.totals.memory) {
-      if (pool.name != name) continue;
-      // No real pool is larger, and a damaged file must not overflow the sum.
-      sum += std::clamp(pool.peak_bytes, std::int64_t{0}, std::int64_t{1} << 50U);
-      ++jobs;
+      // No real pool is larger, and a damaged file must not overflow the mean.
+      peaks[pool.name].push_back(std::clamp(to_double(pool.peak_bytes), 0.0, 0x1p50));
     }
   }
-  return jobs > 0 ? std::optional(sum / jobs) : std::nullopt;
+  std::map<std::string, std::optional<std::int64_t>> means;
+  for (const auto& [name, bytes] : peaks) {
+    means[name] = static_cast<std::int64_t>(ratio(std::accumulate(bytes.begin(), bytes.end(), 0.0), bytes.size()));
+  }
+  return means;
 }
 
 std::vector<PeakChange> peak_changes(const Sides& sides, const std::vector<NamedJob>& jobs) {
+  auto before = mean_peaks(sides.before);
+  auto after = mean_peaks(sides.after);
   std::vector<PeakChange> peaks;
   std::set<std::string> listed;
   for (const NamedJob& named : jobs) {
     for (const PoolFigures& pool : named.job->totals.memory) {
-      if (listed.insert(pool.name).second)
-        peaks.push_back({pool.name, mean_peak(sides.before, pool.name), mean_peak(sides.after, pool.name)});
+      if (listed.insert(pool.name).second) peaks.push_back({pool.name, before[pool.name], after[pool.name]});
     }
   }
   return peaks;

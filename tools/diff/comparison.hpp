@@ -9,7 +9,7 @@ struct Sides {
   std::vector<JobMeasures> before;
   std::vector<JobMeasures> after;
   bool are_whole_jobs = false;
-  std::string per;  // The count for each unit of which the times are. Empty for a step.
+  std::string per;  // The count that all times are divided by. If it is empty, times are per step.
 
   bool has_repeats() const noexcept { return before.size() + after.size() > 2; }
 };
@@ -21,11 +21,11 @@ struct PartChange {
 
 struct CountChange {
   std::string name;
-  double before = 0;  // For one step.
+  double before = 0;  // The amount per step.
   double after = 0;
 };
 
-// The mean peaks of a pool. Nothing for a side that lacks it.
+// A pool's peak in bytes, averaged over the runs of each side. It is empty for a side that lacks the pool.
 struct PeakChange {
   std::string name;
   std::optional<std::int64_t> before;
@@ -34,21 +34,21 @@ struct PeakChange {
 
 struct Comparison {
   Sides sides;
-  std::optional<double> limit;              // As a share. Only a gate has one.
-  std::string obstacle;                     // Why the times of the two do not measure the same thing. Empty if they do.
-  Confidence confidence = Confidence::k99;  // Of `wall`.
+  std::optional<double> limit;              // The gate's limit as a fraction, or empty without a gate.
+  std::string obstacle;                     // Why the two sides cannot be compared. It is empty if they can.
+  Confidence confidence = Confidence::k99;  // The confidence level of `wall`.
   Change wall;
-  std::vector<PartChange> parts;    // Those that moved, by group; real changes first, and the largest of them.
-  std::vector<PartChange> grew;     // The few that explain a rise of the wall time.
-  std::vector<CountChange> counts;  // Those that changed.
-  std::vector<PeakChange> peaks;    // They are shown, and not judged.
+  std::vector<PartChange> parts;    // The parts that changed, sorted by group, then significance, then size.
+  std::vector<PartChange> grew;     // The few parts that explain a rise of the wall time.
+  std::vector<CountChange> counts;  // The counts whose amount per step changed.
+  std::vector<PeakChange> peaks;    // Memory is shown, but the gate does not judge it.
   std::vector<std::string> notes;
 
-  // For a gate.
+  // Returns the gate's verdict.
   Outcome outcome() const { return outcome_of(wall, limit.value_or(0)); }
 };
 
-// A part that moves less than this share of the wall time is not worth a line.
+// A part that changes by less than this fraction of the wall time gets no row.
 inline constexpr double kLeastShownShare = 0.005;
 
 // Throws if a job lacks the count `sides.per`.

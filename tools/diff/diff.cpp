@@ -30,7 +30,7 @@ void check_call(const DiffCall& call) {
   if (call.per && call.per->empty()) throw Failure("--per is empty. Give it the name of a STEPPROF_COUNT.");
 }
 
-// One path of the command line, read both ways.
+// What one path of the command line holds, as whole jobs and as single captures.
 struct DiffInput {
   std::string path;
   bool is_after;
@@ -38,17 +38,31 @@ struct DiffInput {
   std::vector<Job> captures;
 };
 
+// A job that crashed may have been fast until then, so the gate must not judge it by the steps that it finished.
+void refuse_if_unfinished(const Job& job, const std::string& path) {
+  const std::string name = "the job " + in_quotes(job.name) + " in " + path;
+  const auto of_rank = [](int rank) { return rank > 0 ? "rank " + decimal(rank) + " of " : ""; };
+  if (const std::optional<int> rank = unfinished_rank(job))
+    throw unfinished(of_rank(*rank) + name, "its summary says so");
+  if (job.unsummarised.empty()) return;
+  const auto& [rank, file] = *job.unsummarised.begin();
+  throw unfinished(of_rank(rank) + name, "it started, as " + file.string() + " shows, but it has no summary");
+}
+
 DiffInput input_at(const std::string& path, bool is_after, const DiffCall& call) {
   Located found = locate(path);
   const bool is_sound = found.refused.empty() && found.unlisted.empty();
-  // Summaries alone will do. Whatever else is wrong, locate_some() has the words for.
+  // A path with only summaries is enough. For any other problem, locate_some() throws or warns.
   if (!is_sound || (found.runs.empty() && found.summaries.empty())) found = locate_some(path);
   if (call.fail_above && !is_sound) throw partly_unreadable(path);
   std::vector<Job> jobs = jobs_in(found, path);
-  // Where one run is wanted, a summary that has outlived its captures is no rival to a run that has them.
-  if (call.versus.empty() && !found.runs.empty()) {
-    jobs.erase(std::remove_if(jobs.begin(), jobs.end(), [](const Job& job) { return !job.capture; }), jobs.end());
+  if (call.fail_above) {
+    for (const Job& job : jobs) refuse_if_unfinished(job, path);
   }
+  // Without --vs only one job is compared, and a job with a capture is preferred to one that left only a summary.
+  const bool needs_capture = call.versus.empty() && !found.runs.empty();
+  const auto is_left_out = [&](const Job& job) { return !job.capture && (needs_capture || job.summaries.empty()); };
+  jobs.erase(std::remove_if(jobs.begin(), jobs.end(), is_left_out), jobs.end());
   return {path, is_after, std::move(jobs), captures_in(found)};
 }
 
@@ -56,7 +70,8 @@ std::vector<Job> newest_unless_repeats(const std::vector<Job>& jobs, const DiffC
   return call.versus.empty() && !jobs.empty() ? std::vector{jobs.back()} : jobs;
 }
 
-// Why only captures can be compared. Nothing if whole jobs can, and empty if that goes without saying.
+// Returns a note that says why only captures can be compared, or nothing if whole jobs can. The note is empty if no run
+// has a summary, as with the profiles of other producers.
 std::optional<std::string> why_not_whole_jobs(const std::vector<DiffInput>& inputs, const DiffCall& call) {
   std::map<fs::path, fs::path> capture_of_job;
   std::string lacking;
@@ -66,8 +81,9 @@ std::optional<std::string> why_not_whole_jobs(const std::vector<DiffInput>& inpu
         lacking = input.path;
         continue;
       }
-      if (is_unfinished(job)) {
-        const std::string cause = "The job " + in_quotes(job.name) + " is unfinished: it still runs, or was killed";
+      if (unfinished_rank(job)) {
+        const std::string cause =
+            "The job " + in_quotes(job.name) + " is unfinished: it crashed, was killed or still runs";
         if (!job.capture) throw Failure(cause + ", and it has no capture. Compare jobs that have run to their end.");
         return cause + ". So only captured steps are compared.";
       }

@@ -1,34 +1,32 @@
-// Puts the captures in a log folder together with the summary that their job wrote.
+// Matches the captures in a log folder with the summaries that their jobs wrote.
 #pragma once
 
 #include <map>
-#include <stepprof/detail/analysis/summary.hpp>
 
 #include "read/find/locate.hpp"
 
 namespace stepprof::detail::command {
 
-// One run of a program, which the gate counts as one measurement. It has a capture, summaries, or both.
+// One execution of a program, which the gate counts as one measurement.
 struct Job {
   std::string name;
   std::optional<Run> capture;
   std::map<int, ProfileFile> summaries;  // By rank.
+  // The roster file of each rank that started but has no summary, which a rank always writes when it ends in order.
+  std::map<int, fs::path> unsummarised;
 
-  // What names this job alone on the command line.
+  // Returns a path that names only this job on the command line.
   fs::path path() const;
 };
 
-// Those with a capture, the newest last. A job with several gets the one that another run of it will have too.
-// Before them come the jobs below `root` that left only a summary.
+// Returns the jobs below `root` that have no capture, followed by those that have one, each group oldest first. Of a
+// job's several captures it picks the earliest scheduled one, which other runs of the same program will have too.
 std::vector<Job> jobs_in(const Located& found, const fs::path& root);
 
-// Each capture as a job of its own, without summaries.
+// Returns each capture as a job of its own, without summaries.
 std::vector<Job> captures_in(const Located& found);
 
-// Whether a rank's summary was written while the job still ran. Throws if one cannot be read.
-bool is_unfinished(const Job& job);
-
-// Has no tables and no findings. Throws if the file is damaged.
-Summary read_job_summary(const ProfileFile& file);
+// Returns a rank whose summary was written while it still ran. Throws if a summary cannot be read.
+std::optional<int> unfinished_rank(const Job& job);
 
 }  // namespace stepprof::detail::command

@@ -2,18 +2,20 @@
 
 #include <stepprof/detail/analysis/print/summary_text.hpp>
 
+#include "jobs/job_summary.hpp"
 #include "read/runs/run_figures.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
 namespace {
 
-// The job takes as long as its slowest rank. Unless one is clearly slower, that is taken to be `preferred`.
+// Returns the totals of the slowest rank, because the job takes as long as that one. The rank `preferred` counts as the
+// slowest unless another is clearly slower.
 Summary slowest_rank(const std::map<int, ProfileFile>& summaries, int preferred) {
   std::optional<Summary> slowest;
   double most = 0;
   for (const auto& [rank, file] : summaries) {
-    Summary summary = read_job_summary(file);
+    Summary summary = read_job_summary(file).totals;
     const double weight = summary.period_ns() * (rank == preferred ? kClearlySlower : 1);
     if (!slowest || weight > most) slowest = std::move(summary);
     most = std::max(most, weight);
@@ -43,7 +45,7 @@ void add_totals(JobMeasures& measures) {
     set(Group::kThread, kBlockedPart, time->blocked);
     set(Group::kThread, kRunnablePart, time->runnable);
   }
-  // A job's summary is in the host's time, so a GPU's classes stay those of the capture.
+  // A job's summary has only the host's times, so for a GPU run the classes keep the values from the capture.
   if (measures.on_gpu.value_or(false)) return;
   for (const Activity activity : {Activity::kInput, Activity::kHostCompute, Activity::kWait}) {
     set(Group::kClass, kActivityNames[index_of(activity)].text, totals.spent_ns[activity]);
@@ -67,6 +69,8 @@ RunFigures read_capture(const Job& job, const Run& capture, bool is_gate) {
   std::optional<RunFigures> run = reader.read(capture);
   if (!run) throw Failure(job.path().string() + " has no profile that can be compared.");
   if (is_gate && !reader.failures().empty()) throw partly_unreadable(job.path());
+  if (is_gate && job.summaries.empty() && run->lead.trace.in_progress)
+    throw unfinished("the job of " + job.path().string(), "its capture was still open when it was last saved");
   return std::move(*run);
 }
 
@@ -90,12 +94,17 @@ Failure partly_unreadable(const fs::path& path) {
   return Failure("--fail-above cannot judge " + path.string() + " while part of it is unreadable. Replace that part.");
 }
 
+Failure unfinished(const std::string& job, const std::string& evidence) {
+  return Failure("--fail-above cannot pass " + job + ", which is unfinished: " + evidence +
+                 ". It crashed, was killed or still runs. Run it to its end, with an empty log folder.");
+}
+
 JobMeasures measure(const Job& job, bool is_gate) {
   JobMeasures measures;
   measures.name = job.name;
   measures.path = job.path();
   int hosts = static_cast<int>(job.summaries.size());
-  std::map<int, ProfileFile> of_captured_ranks;  // A path may name one host's file.
+  std::map<int, ProfileFile> of_captured_ranks;  // If the path names one host's file, only that rank is judged.
   int lead_rank = 0;
   if (job.capture) {
     const RunFigures run = read_capture(job, *job.capture, is_gate);
@@ -112,7 +121,11 @@ JobMeasures measure(const Job& job, bool is_gate) {
     hosts = lead.summary.hosts;
     for (const HostFigures& host : run.hosts) {
       const auto summary = job.summaries.find(host.rank.rank);
-      if (summary != job.summaries.end()) of_captured_ranks.insert(*summary);
+      if (summary != job.summaries.end()) {
+        of_captured_ranks.insert(*summary);
+      } else if (is_gate && !job.summaries.empty()) {
+        throw unfinished("the job of " + host.file.path.string(), "other ranks have a summary, but this one has none");
+      }
     }
     lead_rank = lead.trace.rank;
   }

@@ -1,4 +1,4 @@
-// All that diff keeps of one job: its wall time a step, and the parts of that.
+// Reduces one job to what diff compares: its wall time per step, and the parts of that time.
 #pragma once
 
 #include <set>
@@ -9,27 +9,27 @@
 
 namespace stepprof::detail::command {
 
-// Each splits the time in its own way.
+// A group is one way to split the time into parts, and one block of rows in the output.
 enum class Group : std::uint8_t { kWall, kTraining, kClass, kThread, kScope, kAside, kFunction, kKernel };
 
 struct Part {
   Group group;
   std::string name;
-  bool is_beside_steps = false;  // On other threads, so the step may not have waited for it.
-  bool is_within_aside = false;  // The aside has a row too, which includes this one's time.
+  bool is_beside_steps = false;  // True if it ran on other threads, so that the step may not have waited for it.
+  bool is_within_aside = false;  // True if it ran inside an aside, whose own row includes this time.
 
   auto key() const { return std::tie(group, name, is_beside_steps, is_within_aside); }
   bool operator<(const Part& other) const { return key() < other.key(); }
 };
 
-// These three sum to the wall time,
+// These three parts sum to the wall time.
 inline constexpr const char* kTrainingPart = "training";
 inline constexpr const char* kAsidesPart = "asides";
 inline constexpr const char* kBetweenPart = "time between steps";
-// and these two to the training time.
+// These two parts sum to the training time.
 inline constexpr const char* kMedianPart = "median";
 inline constexpr const char* kTailPart = "tail";
-// These three sum to the step.
+// These three parts sum to the step time.
 inline constexpr const char* kRunningPart = "running";
 inline constexpr const char* kBlockedPart = "blocked";
 inline constexpr const char* kRunnablePart = "waiting for a core";
@@ -39,9 +39,9 @@ struct JobMeasures {
   fs::path path;
   std::string heading;
   std::vector<std::string> notes;
-  Summary totals;  // Of the whole job if it has a summary, else of the capture.
+  Summary totals;  // The whole job's figures if it has a summary, and otherwise the capture's.
 
-  // Of the capture, if there is one.
+  // These describe the capture. `on_gpu` is empty if the job has none.
   std::optional<bool> on_gpu;
   bool step_is_made_up = false;
   bool has_running_stacks = false;
@@ -49,20 +49,21 @@ struct JobMeasures {
 
   Measured wall;
   std::map<Part, Measured> parts;
-  std::set<Group> groups;  // Those that were measured, so that a missing part took no time.
+  std::set<Group> groups;  // The groups that were measured. In these, a part that is missing took no time.
 
-  // The user's counts outside asides, for one step.
+  // Returns the amount per step of each STEPPROF_COUNT outside asides.
   std::map<std::string, double> counts() const;
   void scale(double factor);
 };
 
-// A gate refuses a job of which any part is unreadable.
+// These return the errors with which the gate refuses a job. `evidence` says how the job is known to be unfinished.
 Failure partly_unreadable(const fs::path& path);
+Failure unfinished(const std::string& job, const std::string& evidence);
 
-// Throws.
+// Reads the job's capture and summaries. Throws if they cannot be compared, which a gate decides more strictly.
 JobMeasures measure(const Job& job, bool is_gate);
 
-// The capture's share of measure(): each part's time in each block of steps.
+// Adds the time of each part in each block of the capture's steps. measure() calls it.
 void add_series(const Capture& capture, JobMeasures& measures);
 
 }  // namespace stepprof::detail::command

@@ -4,10 +4,10 @@
 namespace stepprof::detail::command {
 namespace {
 
-// The steps for which some time is known. A series leaves out the blocks that have none of them.
+// Counts the steps in which one kind of time was measured. A series leaves out the blocks that have no such step.
 struct KnownSteps {
-  std::vector<std::size_t> in_block;
-  std::vector<std::size_t> place;  // Each block's, in a series.
+  std::vector<std::size_t> in_block;  // The number of such steps in each block.
+  std::vector<std::size_t> place;     // The index of each block in a series.
   std::size_t blocks = 0;
   std::size_t steps = 0;
 
@@ -46,7 +46,7 @@ class SeriesBuilder {
   }
 
  private:
-  // Into the steps. A block ends where the next one begins.
+  // Returns the index of the block's first step. A block ends where the next one begins.
   std::size_t first_of(std::size_t block) const { return start_ + (steps_.size() - start_) * block / blocks_; }
   const Step& on_host(std::size_t position) const { return trace_.steps[steps_[position].step]; }
 
@@ -74,7 +74,7 @@ class SeriesBuilder {
     Nanos asides_between = 0;
     Nanos between = 0;
     for (std::size_t i = first_of(block); i < first_of(block + 1); ++i) {
-      // The first step has no gap before it, and borrows the one after.
+      // The first step has no gap before it, so the gap after it is used.
       const std::size_t next = std::min(std::max<std::size_t>(i, 1), steps_.size() - 1);
       const Nanos gap = next == 0 ? 0 : steps_[next].begin_ns - steps_[next - 1].end_ns;
       between += gap;
@@ -113,7 +113,7 @@ class SeriesBuilder {
     const std::size_t last = first_of(block + 1) - 1;
     for (const TimeRow& row : scope_table(trace_, {on_host(first).begin_ns, on_host(last).end_ns})) {
       const bool is_aside = row.kind == Kind::kAside;
-      if (is_aside && !row.in_aside && !row.on_other_thread) continue;  // add_asides() has it whole.
+      if (is_aside && !row.in_aside && !row.on_other_thread) continue;  // add_asides() adds its total time.
       const bool is_within_aside = is_aside && !row.on_other_thread;
       const Part part{is_aside ? Group::kAside : Group::kScope, row.name, row.on_other_thread, is_within_aside};
       add(part, block, row.self_ns);
@@ -123,7 +123,7 @@ class SeriesBuilder {
     }
   }
 
-  // The outermost asides of the steps' threads, with all that they hold, in steps and between them.
+  // Adds the total time of each outermost aside on the training threads, both inside steps and between them.
   void add_asides() {
     std::set<std::uint32_t> threads;
     for (const Step& step : trace_.steps) threads.insert(step.thread);
@@ -152,8 +152,8 @@ class SeriesBuilder {
   std::size_t start_;
   std::size_t blocks_;
   KnownSteps all_;
-  KnownSteps whole_;    // Those that lost no scope.
-  KnownSteps clocked_;  // Those with thread times.
+  KnownSteps whole_;    // The steps that lost no scope.
+  KnownSteps clocked_;  // The steps in which the thread's CPU time was measured.
 };
 
 }  // namespace

@@ -6,10 +6,11 @@
 namespace stepprof::detail::command {
 namespace {
 
-// What the times are for. A count's unit may take far less than a nanosecond, so the times are for enough of them.
-class Basis {
+// Formats times per step, or per unit of the --per count. One unit may take far less than a nanosecond, so times are
+// given per 1,000 units, or per a higher power of 1,000, until the wall time reaches a microsecond.
+class TimeUnit {
  public:
-  explicit Basis(const Comparison& comparison) : count_(shortened(comparison.sides.per, 40)) {
+  explicit TimeUnit(const Comparison& comparison) : count_(shortened(comparison.sides.per, 40)) {
     const double wall_ns = std::max(comparison.wall.before, comparison.wall.after);
     while (!count_.empty() && wall_ns > 0 && wall_ns * units_ < kMicrosecond) units_ *= 1000;
   }
@@ -29,27 +30,27 @@ class Basis {
 
 std::string signed_percent(double share) { return (share >= 0 ? "+" : "") + percent_text(share); }
 
-// Past ten times, a percentage is hard to read and outgrows its column.
+// Returns a percentage, or from a tenfold rise on a factor, which is easier to read and fits the column.
 std::string relative_change(const Change& change) {
   if (change.before <= 0 || change.after < 0) return change.before == 0 && change.after > 0 ? "new" : "";
   const double share = change.amount() / change.before;
   return share < 9 ? signed_percent(share) : fixed(1 + share, 0) + 'x';
 }
 
-std::string change_row(const Change& change, const Basis& basis, const std::string& name) {
-  return right_aligned(basis.time(change.before), 8) + right_aligned(basis.time(change.after), 10) +
-         right_aligned(basis.rise(change.amount()), 11) + right_aligned(relative_change(change), 9) +
+std::string change_row(const Change& change, const TimeUnit& unit, const std::string& name) {
+  return right_aligned(unit.time(change.before), 8) + right_aligned(unit.time(change.after), 10) +
+         right_aligned(unit.rise(change.amount()), 11) + right_aligned(relative_change(change), 9) +
          right_aligned(judgement_of(change), 8) + "  " + name;
 }
 
 const char* remark_on(const Part& part) {
   if (part.group == Group::kFunction) return " (estimate)";
-  // It is below zero where a few steps are quicker than the rest.
+  // The tail is negative if a few steps are much quicker than the rest, which needs explaining.
   if (part.group == Group::kTraining && part.name == kTailPart) return " (mean less median)";
   return part.is_beside_steps ? " (other threads)" : "";
 }
 
-void add_part_rows(const Comparison& comparison, const Basis& basis, LabelledLines& lines) {
+void add_part_rows(const Comparison& comparison, const TimeUnit& unit, LabelledLines& lines) {
   constexpr std::ptrdiff_t kMaxShown = 9;
   const std::vector<PartChange>& parts = comparison.parts;
   for (auto first = parts.begin(); first != parts.end();) {
@@ -57,7 +58,7 @@ void add_part_rows(const Comparison& comparison, const Basis& basis, LabelledLin
     const auto end = std::find_if(first, parts.end(), [group](const auto& row) { return row.part.group != group; });
     for (auto row = first; row != end && row - first < kMaxShown; ++row) {
       lines.add(row == first ? kGroupNames[index_of(group)].label : "",
-                change_row(row->change, basis, shortened(row->part.name, 70) + remark_on(row->part)));
+                change_row(row->change, unit, shortened(row->part.name, 70) + remark_on(row->part)));
     }
     if (end - first > kMaxShown) lines.add("", "and " + std::to_string(end - first - kMaxShown) + " more");
     first = end;
@@ -79,11 +80,11 @@ std::string peak_row(const PeakChange& peak) {
          right_aligned(share, 9) + right_aligned("", 10) + shortened(peak.name, 70);
 }
 
-std::string side_text(const char* name, const std::vector<JobMeasures>& side, const Basis& basis) {
+std::string side_text(const char* name, const std::vector<JobMeasures>& side, const TimeUnit& unit) {
   LabelledLines lines;
   if (side.size() == 1) lines.add("step time", step_time_text(side[0].totals));
   for (std::size_t i = 0; side.size() > 1 && i < side.size(); ++i) {
-    lines.add(basis.time(side[i].wall.value), side[i].heading);
+    lines.add(unit.time(side[i].wall.value), side[i].heading);
   }
   std::set<std::string> told;
   for (const JobMeasures& job : side) {
@@ -92,14 +93,14 @@ std::string side_text(const char* name, const std::vector<JobMeasures>& side, co
     }
   }
   const std::string heading =
-      side.size() == 1 ? side[0].heading : counted(side.size(), "run") + ", with their wall time " + basis.text();
+      side.size() == 1 ? side[0].heading : counted(side.size(), "run") + ", with their wall time " + unit.text();
   return name + (": " + heading) + '\n' + lines.text();
 }
 
 std::string wall_change_text(const Comparison& comparison) {
   const Change& wall = comparison.wall;
   const auto share = [&wall](double time) { return signed_percent(ratio(time, wall.before)); };
-  std::string change = "wall time " + Basis(comparison).text() + ' ' + share(wall.amount());
+  std::string change = "wall time " + TimeUnit(comparison).text() + ' ' + share(wall.amount());
   if (!wall.has_noise) return change;
   return change + (comparison.confidence == Confidence::k85 ? " (85%" : " (99%") + " interval " + share(wall.low) +
          " to " + share(wall.high) + ')';
@@ -120,15 +121,15 @@ std::string part_in_words(const Part& part) {
 }
 
 std::string growth_sentence(const Comparison& comparison) {
-  const Basis basis(comparison);
+  const TimeUnit unit(comparison);
   std::string list;
   for (const PartChange& row : comparison.grew) {
-    add_item(list, part_in_words(row.part) + ' ' + basis.rise(row.change.amount()));
+    add_item(list, part_in_words(row.part) + ' ' + unit.rise(row.change.amount()));
   }
   return list.empty() ? list : " What grew: " + list + '.';
 }
 
-// A step that does another amount of work is no fair measure, whichever way the verdict went.
+// Suggests --per if the amount of work per step has changed, because the time per step is then no fair comparison.
 std::string count_sentences(const Comparison& comparison) {
   constexpr std::size_t kMaxShown = 3;
   std::string text;
@@ -176,15 +177,15 @@ std::string conclusion_text(const Comparison& comparison, bool fail_inconclusive
 }
 
 std::string comparison_text(const Comparison& comparison) {
-  const Basis basis(comparison);
+  const TimeUnit unit(comparison);
   LabelledLines table;
   table.add("", right_aligned("A", 8) + right_aligned("B", 10) + right_aligned("change", 11));
-  table.add("wall time", change_row(comparison.wall, basis, basis.text()));
-  add_part_rows(comparison, basis, table);
+  table.add("wall time", change_row(comparison.wall, unit, unit.text()));
+  add_part_rows(comparison, unit, table);
   for (const PeakChange& peak : comparison.peaks)
     table.add(&peak == comparison.peaks.data() ? "peak memory" : "", peak_row(peak));
   for (const std::string& note : comparison.notes) table.add("note", note);
-  return side_text("A", comparison.sides.before, basis) + side_text("B", comparison.sides.after, basis) + '\n' +
+  return side_text("A", comparison.sides.before, unit) + side_text("B", comparison.sides.after, unit) + '\n' +
          table.text() + '\n';
 }
 

@@ -138,10 +138,11 @@ void check_xplane(const ProfileFile& file, const std::string& repair, MaybeDiagn
   const SpaceFile parsed(file);
   const XSpace& space = parsed.space();
   const Contents contents = read_contents(space, file.path);
-  if (!file.unpacked && Input(file).is_gzip()) {
-    found.emplace_back(Diagnosis{codes::kUnreadableFile, "",
-                                 "It is compressed with gzip, which stepprof reads and XProf does not.",
-                                 "Run: " + repair});
+  if (const Input input(file); !file.unpacked && input.is_compressed()) {
+    found.emplace_back(
+        Diagnosis{codes::kUnreadableFile, "",
+                  "It is compressed with " + input.compression() + ", which stepprof reads and XProf does not.",
+                  "Run: " + repair});
   }
   if (!parsed.mended_text().empty()) {
     found.emplace_back(Diagnosis{codes::kUnreadableFile, "",

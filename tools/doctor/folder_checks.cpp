@@ -3,6 +3,7 @@
 #include <stepprof/detail/xplane/names.hpp>
 
 #include "doctor/checks.hpp"
+#include "read/find/archive.hpp"
 #include "read/find/copies.hpp"
 #include "read/find/file_names.hpp"
 #include "read/find/input.hpp"
@@ -27,6 +28,11 @@ Diagnosis no_profile_data(const fs::path& root, const Located& found) {
   if (!found.empty_archives.empty()) {
     evidence = " The archive " + in_quotes(found.empty_archives[0].filename().string()) + " holds no profile.";
     fix = "Pack the log folder, with its plugins/profile folders or PyTorch's traces.";
+    for (const fs::path& member : found.related) {
+      const std::string name = member.filename();
+      if (is_archive_name(name))
+        fix = "Unpack it, and give stepprof the archive " + in_quotes(name) + " that is inside.";
+    }
   } else if (has(".riegeli")) {
     evidence = " It has .xplane.riegeli files, which XProf reads and stepprof cannot check.";
     fix = "Open it with: xprof --logdir " + shell_word(root);
@@ -211,7 +217,7 @@ void check_folders(const Located& found, Examination& examination) {
     CopyFinder copies;
     for (const ProfileFile& file : run.files) {
       if (file.format != Format::kXplane) continue;
-      if (can_repair(file) && !Input(file).is_gzip()) check_placement(file, examination.repair, findings);
+      if (can_repair(file) && !Input(file).is_compressed()) check_placement(file, examination.repair, findings);
       check_host_name(file, findings);
       if (const ProfileFile* original = copies.original_of(file)) {
         findings.push_back({codes::kDuplicateHost, file.path,

@@ -5,7 +5,7 @@
 
 namespace stepprof::detail::command {
 
-// Throws, and offers `example` as a better name.
+// Throws if `output` is empty, is one of the inputs, or has a profile's ending. The message suggests `example`.
 void refuse_to_replace_an_input(const fs::path& output, const Located& found, const char* example);
 
 }  // namespace stepprof::detail::command

@@ -1,4 +1,4 @@
-// What the command says, and how it ends.
+// The command's output on stdout and stderr, and its exit codes.
 #pragma once
 
 #include <filesystem>
@@ -21,17 +21,17 @@ class Failure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// To stdout, as it is: the caller has escaped whatever came from a file. Throws if it cannot be written.
+// Writes to stdout without escaping, so the caller must escape text from a file. Throws if the write fails.
 void print(std::string_view text);
 
-// One line on stderr.
+// Writes one line to stderr, with control characters escaped.
 void warn(std::string_view message);
 
-// A line that the next one overwrites. Shown on a terminal only, and only once the work has proved long.
+// Shows a line that the next one overwrites. It appears only on a terminal, and only after 0.3 s of work.
 void show_progress(std::string_view text);
 void clear_progress();
 
-// A path as one word of a command that the user can paste.
+// Quotes a path for a shell command that the user can paste.
 std::string shell_word(const fs::path& path);
 
 }  // namespace stepprof::detail::command

@@ -8,7 +8,7 @@ namespace stepprof::detail::command {
 
 fs::path resolved(const fs::path& path) {
   std::error_code error;
-  // Part by part, because "missing/../link" leads through the link once "missing" has been made.
+  // Each part is resolved in turn, because "missing/../link" will lead through the link once "missing" has been made.
   fs::path real;
   for (const fs::path& part : fs::absolute(path, error)) {
     if (part.empty() || part == ".") continue;

@@ -1,4 +1,4 @@
-// The little that the command needs of text beyond what the SDK has.
+// String helpers that the command needs in addition to the SDK's.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +35,7 @@ inline std::string texts_json(const std::vector<std::string>& texts) {
   return '[' + list + ']';
 }
 
-// Printable, and at most about `limit` bytes.
+// Escapes control characters, and cuts the text off with "..." after about `limit` bytes.
 inline std::string shortened(std::string_view text, std::size_t limit) {
   return printable(valid_text(text, limit)) + (text.size() > limit ? "..." : "");
 }

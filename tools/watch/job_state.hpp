@@ -1,4 +1,4 @@
-// What the files in a log folder say about a job that may still run.
+// Tells from the files in a log folder whether a job is running, has stalled, has ended or has died.
 #pragma once
 
 #include <map>
@@ -9,49 +9,50 @@
 
 namespace stepprof::detail::command {
 
-enum class Life : std::uint8_t { kStarting, kRunning, kStalled, kEnded, kDied };
+enum class JobStatus : std::uint8_t { kStarting, kRunning, kStalled, kEnded, kDied };
 
-inline bool is_over(Life life) { return life == Life::kEnded || life == Life::kDied; }
+inline bool is_over(JobStatus status) { return status == JobStatus::kEnded || status == JobStatus::kDied; }
 
 struct RankState {
   int rank = 0;
-  Life life = Life::kEnded;
-  std::string cause;  // Why it counts as stalled or dead.
+  JobStatus status = JobStatus::kEnded;
+  std::string cause;  // Why the rank counts as stalled or dead.
   std::int64_t steps = 0;
   Nanos wall_ns = 0;
-  // Means of the latest steps, or of all once it has ended.
-  Summary pace;
-  std::string finding;  // The one that would save most, or else the verdict.
+  Summary pace;         // The means of the latest steps, or of all steps once the rank has ended.
+  std::string finding;  // The finding that would save the most time, or else the verdict.
 };
 
 struct JobState {
   std::string name;
-  Life life = Life::kStarting;
+  JobStatus status = JobStatus::kStarting;
   std::string cause;
-  std::vector<RankState> ranks;  // In order. None until a step has been reported.
+  std::vector<RankState> ranks;  // Sorted by rank. It is empty until a rank has written its summary.
 };
 
 class LogWatcher {
  public:
   explicit LogWatcher(fs::path folder) : folder_(std::move(folder)) {}
 
-  // The newest job that is not over, or else the newest. Nothing if the folder has no job.
+  // Returns the newest job that is not over, or else the newest of all. Returns nothing if the folder has no job.
   std::optional<JobState> newest_job();
   JobState state_of(const std::string& job);
 
  private:
-  // A file's age is taken from its time only once. From then on it is how long it has been seen not to change, for
-  // which the clocks of other hosts do not matter.
-  struct Sighting {
+  // The modification time that a file had when it was last looked at, and when that time was last seen to change.
+  struct LastChange {
     fs::file_time_type written;
-    fs::file_time_type changed;
+    fs::file_time_type noticed;
   };
 
+  std::map<std::string, std::vector<fs::path>> summaries_by_job() const;
+  fs::path marker_of(const std::string& job) const;
   Nanos age_ns(const fs::path& file);
   RankState read_rank(const fs::path& file);
+  JobState read_job(const std::string& job, const std::vector<fs::path>& summaries);
 
   fs::path folder_;
-  std::map<fs::path, Sighting> sightings_;
+  std::map<fs::path, LastChange> changes_;
 };
 
 }  // namespace stepprof::detail::command

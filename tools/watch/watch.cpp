@@ -13,17 +13,17 @@ namespace stepprof::detail::command {
 namespace {
 
 constexpr std::chrono::milliseconds kWatchPause(500);
-// For a job that was launched at the same moment.
+// How long to wait for a job to appear, since it may have been launched together with this command.
 constexpr Nanos kWaitForJob = 3 * kSecond;
 
-std::string life_text(const JobState& job) {
+std::string status_text(const JobState& job) {
   if (job.ranks.empty())
-    return job.life == Life::kDied ? "died, or ended, before it reported a step" : "waiting for its first step";
+    return job.status == JobStatus::kDied ? "died, or ended, before it reported a step" : "waiting for its first step";
   const RankState& first = job.ranks[0];
   const std::string progress = counted(first.steps, "step") + " in " + duration_text(first.wall_ns);
-  if (job.life == Life::kRunning) return "running, " + progress;
-  if (job.life == Life::kEnded) return "ended after " + progress;
-  return (job.life == Life::kDied ? "died after at least " : "stalled after ") + progress + ": " + job.cause;
+  if (job.status == JobStatus::kRunning) return "running, " + progress;
+  if (job.status == JobStatus::kEnded) return "ended after " + progress;
+  return (job.status == JobStatus::kDied ? "died after at least " : "stalled after ") + progress + ": " + job.cause;
 }
 
 std::string slowest_rank_text(const JobState& job) {
@@ -40,15 +40,16 @@ std::string slowest_rank_text(const JobState& job) {
   return text + (slowest.wait_is_measured ? ", and holds up no other" : ", or waits: it has no STEPPROF_WAIT to tell");
 }
 
-// Of the ranks that are worse off than the job.
+// Names the ranks that have died or stalled, unless the job as a whole has that status.
 std::string troubled_ranks_text(const JobState& job) {
   constexpr int kMostNamed = 4;
   std::string text;
   int count = 0;
   for (const RankState& rank : job.ranks) {
-    const bool is_troubled = rank.life != job.life && (rank.life == Life::kDied || rank.life == Life::kStalled);
+    const bool is_troubled =
+        rank.status != job.status && (rank.status == JobStatus::kDied || rank.status == JobStatus::kStalled);
     if (is_troubled && ++count <= kMostNamed)
-      add_item(text, "rank " + decimal(rank.rank) + (rank.life == Life::kDied ? " has died" : " has stalled"));
+      add_item(text, "rank " + decimal(rank.rank) + (rank.status == JobStatus::kDied ? " has died" : " has stalled"));
   }
   return count > kMostNamed ? text + ", and " + decimal(count - kMostNamed) + " more" : text;
 }
@@ -64,7 +65,7 @@ std::string watch_text(const JobState& job) {
     lines.add("ranks", troubled_ranks_text(job));
     lines.add("finding", printable(job.ranks[0].finding));
   }
-  return printable("job " + job.name + ": " + life_text(job)) + '\n' + lines.text();
+  return printable("job " + job.name + ": " + status_text(job)) + '\n' + lines.text();
 }
 
 JobState await_job(LogWatcher& watcher, const fs::path& folder) {
@@ -92,10 +93,10 @@ int watch(const WatchCall& call) {
   std::string shown;
   for (JobState job = await_job(watcher, call.path);; job = watcher.state_of(job.name)) {
     const std::string text = watch_text(job);
-    // A job that is over already needs no screen of its own.
-    const bool redraws = can_redraw() && !(shown.empty() && is_over(job.life));
+    // The screen is not cleared for a job that was already over, because it is reported only once.
+    const bool redraws = can_redraw() && !(shown.empty() && is_over(job.status));
     if (text != std::exchange(shown, text)) print((redraws ? kClearScreen : "") + text);
-    if (is_over(job.life)) return job.life == Life::kEnded ? kSuccess : kFoundFault;
+    if (is_over(job.status)) return job.status == JobStatus::kEnded ? kSuccess : kFoundFault;
     std::this_thread::sleep_for(kWatchPause);
   }
 }

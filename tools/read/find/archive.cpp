@@ -1,6 +1,5 @@
 #include "read/find/archive.hpp"
 
-#include <archive.h>
 #include <archive_entry.h>
 #include <unistd.h>
 
@@ -9,13 +8,15 @@
 #include <cstdlib>
 #include <stepprof/detail/os/files.hpp>
 
+#include "read/find/archive_handle.hpp"
+#include "read/find/file_names.hpp"
 #include "read/find/input.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
 namespace {
 
-// libarchive gives names in the thread's locale, and has none for a name that the C locale cannot spell.
+// Sets the thread's locale to UTF-8, because in the C locale libarchive returns no name for a member that is not ASCII.
 class Utf8Locale {
  public:
   Utf8Locale() : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), before_(uselocale(utf8_)) {}
@@ -36,11 +37,10 @@ class Unpacker {
   explicit Unpacker(const ProfileFile& file) : file_(file), input_(file) {
     archive_read_support_format_zip(reader_.get());
     archive_read_support_format_tar(reader_.get());
-    archive_read_support_filter_bzip2(reader_.get());
-    archive_read_support_filter_xz(reader_.get());
-    archive_read_support_filter_zstd(reader_.get());
-    check(input_.is_gzip() ? archive_read_open(reader_.get(), this, nullptr, next_block, nullptr)
-                           : archive_read_open_filename(reader_.get(), file.path.c_str(), kBlockBytes));
+    // A zip's directory is at its end, so libarchive opens an uncompressed file itself, to be able to seek in it.
+    check(input_.is_compressed()
+              ? reader_.open([this](char* buffer, std::size_t size) { return input_.read(buffer, size); })
+              : archive_read_open_filename(reader_.get(), file.path.c_str(), kBlockBytes));
   }
 
   std::vector<ProfileFile> take(const std::function<bool(const fs::path&)>& is_wanted) {
@@ -51,17 +51,18 @@ class Unpacker {
       const fs::path name = fs::path(replaced(stored_name != nullptr ? stored_name : "", "\\", "/")).relative_path();
       const bool has_bytes = archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr;
       const bool is_taken = has_bytes && is_wanted(name.lexically_normal());
-      // To pass over a member of a compressed tar is to unpack it.
-      const bool is_unpacked = is_taken || input_.is_gzip() || archive_filter_count(reader_.get()) > 1;
+      // In a compressed tar, even a member that is skipped has to be decompressed.
+      const bool is_unpacked = is_taken || input_.is_compressed();
       declared_ += is_unpacked ? static_cast<std::uintmax_t>(archive_entry_size(entry)) : 0;
       check_unpacked_size(file_.path, file_.bytes, declared_);
       if (!is_taken) continue;
       members.push_back(copy_member());
       members.back().path = file_.path / name.lexically_normal();
       members.back().written_ns = archive_entry_mtime(entry) * kSecond;
+      count_decompressed_size(members.back());
     }
-    // gzip's checksum comes after the end of the tar.
-    while (input_.is_gzip() && input_.read(block_.data(), block_.size()) > 0) continue;
+    // The compression's checksum comes after the end of the tar.
+    while (input_.is_compressed() && input_.read(block_.data(), block_.size()) > 0) continue;
     if (input_.was_cut_short()) check(ARCHIVE_FATAL);
     return members;
   }
@@ -69,26 +70,28 @@ class Unpacker {
  private:
   static constexpr std::size_t kBlockBytes = kMebibyte / 4;
 
-  // An exception may not pass through the library's C.
-  static la_ssize_t next_block(archive*, void* unpacker, const void** block) noexcept {
-    Unpacker& self = *static_cast<Unpacker*>(unpacker);
-    try {
-      *block = self.block_.data();
-      return static_cast<la_ssize_t>(self.input_.read(self.block_.data(), self.block_.size()));
-    } catch (...) {
-      self.failure_ = std::current_exception();
-      return ARCHIVE_FATAL;
-    }
+  // Throws for an error. ARCHIVE_RETRY, for a bad header in a tar, counts as one, because a retry would skip members.
+  int check(int status) const {
+    if (status >= ARCHIVE_OK || status == ARCHIVE_WARN) return status;
+    const std::string error = reader_.error();
+    throw BadFile(file_.path,
+                  "The archive cannot be unpacked: " + (input_.was_cut_short() ? "it is truncated" : error) + '.',
+                  "Copy or pack it again, as a zip or tar with no password.");
   }
 
-  // ARCHIVE_RETRY, for a bad header in a tar, would pass over members without a word.
-  int check(int status) const {
-    if (failure_) std::rethrow_exception(failure_);
-    if (status >= ARCHIVE_OK || status == ARCHIVE_WARN) return status;
-    const char* error = archive_error_string(reader_.get());
-    const std::string why = input_.was_cut_short() || error == nullptr ? "it is truncated" : printable(error);
-    throw BadFile(file_.path, "The archive cannot be unpacked: " + why + '.',
-                  "Copy or pack it again, as a zip or tar with no password.");
+  // A member that is itself compressed counts toward the archive's limits with its decompressed size.
+  void count_decompressed_size(const ProfileFile& member) {
+    std::optional<Input> input;
+    for (std::size_t size = 1; size > 0;) {
+      try {
+        if (!input) input.emplace(member);
+        size = input->is_compressed() ? input->read(block_.data(), block_.size()) : 0;
+      } catch (const BadFile&) {
+        return;  // Whoever reads this member will report its fault, and the other members stay usable.
+      }
+      decompressed_ += size;
+      check_unpacked_size(file_.path, file_.bytes, copied_ + decompressed_);
+    }
   }
 
   ProfileFile copy_member() {
@@ -97,13 +100,13 @@ class Unpacker {
     member.unpacked = unpacked_;
     member.unpacked_at = copied_;
     show_progress("unpacking " + file_.path.filename().string());
-    while (const la_ssize_t got = archive_read_data(reader_.get(), copy_.data(), copy_.size())) {
+    while (const la_ssize_t got = archive_read_data(reader_.get(), block_.data(), block_.size())) {
       if (got < 0) check(ARCHIVE_FATAL);
       const auto size = static_cast<std::size_t>(got);
       copied_ += size;
       // A zip that was written as a stream declares no sizes, and any archive may declare false ones.
-      check_unpacked_size(file_.path, file_.bytes, copied_);
-      if (std::fwrite(copy_.data(), 1, size, unpacked_.get()) != size) fail_to_write();
+      check_unpacked_size(file_.path, file_.bytes, copied_ + decompressed_);
+      if (std::fwrite(block_.data(), 1, size, unpacked_.get()) != size) fail_to_write();
     }
     if (std::fflush(unpacked_.get()) != 0) fail_to_write();
     member.bytes = copied_ - member.unpacked_at;
@@ -128,18 +131,17 @@ class Unpacker {
   const Utf8Locale locale_;
   Input input_;
   std::vector<char> block_ = std::vector<char>(kBlockBytes);
-  std::vector<char> copy_ = std::vector<char>(kBlockBytes);
-  std::exception_ptr failure_;
-  std::unique_ptr<archive, int (*)(archive*)> reader_{archive_read_new(), archive_read_free};
+  ArchiveHandle reader_;
   std::shared_ptr<std::FILE> unpacked_;
-  std::uintmax_t declared_ = 0;
-  std::uintmax_t copied_ = 0;
+  std::uintmax_t declared_ = 0;      // The sum of the sizes that the headers state.
+  std::uintmax_t copied_ = 0;        // The size of the temporary file.
+  std::uintmax_t decompressed_ = 0;  // The size that the compressed members in it expand to.
 };
 
 }  // namespace
 
 bool is_archive_name(std::string_view name) {
-  return ends_with_any(lower_case(name), {".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst"});
+  return ends_with_any(uncompressed_name(name), {".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst"});
 }
 
 bool is_archive(const ProfileFile& file) {
@@ -149,7 +151,7 @@ bool is_archive(const ProfileFile& file) {
     const std::string head = read_whole(file, kTarMagicAt + 5);
     return starts_with(head, "PK\3\4") || (head.size() > kTarMagicAt && head.substr(kTarMagicAt) == "ustar");
   } catch (const BadFile&) {
-    return false;  // Reading it as a profile names the cause.
+    return false;  // Reading the file as a profile will report the cause.
   }
 }
 

@@ -9,10 +9,10 @@
 namespace stepprof::detail::command {
 
 bool is_archive_name(std::string_view name);
-// By its name, or else by its first bytes.
+// True if the file's name or its first bytes are those of a zip or tar archive.
 bool is_archive(const ProfileFile& file);
 
-// The members whose names are wanted. Throws BadFile if the archive is damaged, or unpacks to more than the limit.
+// Returns the members whose names are wanted. Throws BadFile if the archive is damaged, or unpacks past the limits.
 std::vector<ProfileFile> unpack(const ProfileFile& archive, const std::function<bool(const fs::path&)>& is_wanted);
 
 }  // namespace stepprof::detail::command

@@ -2,21 +2,43 @@
 
 #include <charconv>
 #include <stepprof/detail/base/parsing.hpp>
+#include <stepprof/detail/recorder/store/names.hpp>
 #include <stepprof/detail/xplane/names.hpp>
 
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
 
-// Also "host.xplane (1).pb" and "host.xplane.pb.gz", as browsers and people leave them.
+std::string uncompressed_name(std::string_view name) {
+  std::string lower = lower_case(name);
+  if (ends_with_any(lower, {".gz", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".lzma", ".lz", ".lzo", ".z"}))
+    lower.erase(lower.rfind('.'));
+  return lower;
+}
+
 bool is_profile_name(std::string_view name) {
-  const std::string lower = lower_case(name);
+  const std::string lower = uncompressed_name(name);
   return contains(lower, xplane::kFileSuffix) || (contains(lower, "xplane") && ends_with(lower, ".pb"));
 }
 
-bool is_json_name(std::string_view name) { return ends_with_any(lower_case(name), {".json", ".json.gz"}); }
-bool is_kineto_name(std::string_view name) { return is_json_name(name) && contains(lower_case(name), ".pt.trace"); }
-bool is_summary_name(std::string_view name) { return ends_with(name, ".summary.json"); }
+bool is_json_name(std::string_view name) { return ends_with(uncompressed_name(name), ".json"); }
+
+bool is_kineto_name(std::string_view name) {
+  const std::string lower = uncompressed_name(name);
+  // A name such as "x.pt.trace.json.chrome.json" is that of a file which was made from a trace.
+  return ends_with(lower, ".json") && contains(lower, ".pt.trace") && !contains(lower, ".pt.trace.json.");
+}
+
+bool is_summary_name(std::string_view name) { return log_names::parse_summary_file(name).has_value(); }
+
+std::optional<int> rank_of_roster_file(const fs::path& file) {
+  const std::string name = file.filename();
+  std::string_view rest = name;
+  const std::optional<std::int64_t> rank = take_numbered(rest, "rank");
+  if (!rank || !rest.empty() || file.parent_path().parent_path().filename() != log_names::kRostersFolder)
+    return std::nullopt;
+  return static_cast<int>(*rank);
+}
 
 bool is_related_name(std::string_view name) {
   return contains(name, "tfevents") || contains(name, ".trace.json") || ends_with(name, ".riegeli") ||
@@ -40,13 +62,6 @@ std::optional<std::int64_t> take_numbered(std::string_view& name, std::string_vi
   return number;
 }
 
-Summarised summarised_in(const fs::path& file) {
-  const std::string stem = file.stem().stem();
-  std::string_view job = stem;
-  const auto rank = static_cast<int>(take_numbered(job, ".rank").value_or(0));
-  return {std::string(job), rank};
-}
-
 std::string host_in(const std::string& file_name) {
   const std::string lower = lower_case(file_name);
   for (const char* ending : {".xplane", ".pt.trace", ".json"}) {
@@ -55,7 +70,6 @@ std::string host_in(const std::string& file_name) {
   return fs::path(file_name).stem().string();
 }
 
-// For traces that do not state their rank, but are named "rank-3" or "worker3".
 std::optional<int> rank_in_name(std::string_view host) {
   const std::string lower = lower_case(host);
   for (const std::string_view word : {"rank", "worker"}) {

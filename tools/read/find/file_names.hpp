@@ -1,4 +1,4 @@
-// What the name of a file or a folder says about it.
+// Tells what a file or a folder is from its name alone.
 #pragma once
 
 #include <optional>
@@ -7,27 +7,29 @@
 
 namespace stepprof::detail::command {
 
+// Returns the name in lower case, and without the ending of a compression format, such as ".gz" or ".xz".
+std::string uncompressed_name(std::string_view name);
+
+// True for "host.xplane.pb", and for what browsers and people make of it, such as "host.xplane (1).pb".
 bool is_profile_name(std::string_view name);
 bool is_json_name(std::string_view name);
 bool is_kineto_name(std::string_view name);
 bool is_summary_name(std::string_view name);
-// Something else that a profiler or TensorBoard leaves behind.
+// True for a file that a profiler or TensorBoard leaves behind, which helps to explain a folder with no profile.
 bool is_related_name(std::string_view name);
-// What the viewer has computed from a run's profiles, and keeps beside them.
+// True for a file in which the viewer caches what it has computed from a run's profiles.
 bool is_cache_name(std::string_view name);
 bool is_run_folder(const fs::path& folder);
 
-// What JOB.summary.json or JOB.rank3.summary.json is of.
-struct Summarised {
-  std::string job;
-  int rank = 0;
-};
-Summarised summarised_in(const fs::path& file);
+// Each rank of a job makes the file .stepprof/JOB/rankN as it starts. Returns N, or nothing for any other file.
+std::optional<int> rank_of_roster_file(const fs::path& file);
 
-// Removes a last `mark` and the number after it from `name`, and returns the number.
+// If `name` ends in `mark` and a number, removes both from it and returns the number.
 std::optional<std::int64_t> take_numbered(std::string_view& name, std::string_view mark);
 
+// Returns the host that a profile's file is named after.
 std::string host_in(const std::string& file_name);
+// Returns the rank in a name such as "rank-3" or "worker3", for traces that do not state their rank.
 std::optional<int> rank_in_name(std::string_view host);
 
 }  // namespace stepprof::detail::command

@@ -1,5 +1,6 @@
 #include "read/find/input.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,12 +8,13 @@
 #include <stepprof/detail/base/figures.hpp>
 #include <stepprof/detail/os/files.hpp>
 
+#include "read/find/decompressor.hpp"
+
 namespace stepprof::detail::command {
 namespace {
 
 constexpr std::uintmax_t kMostUnpackedBytes = std::uintmax_t{8} * 1024 * kMebibyte;
 constexpr const char* kUnpackItYourself = "If you trust it, unpack it yourself, and give stepprof the result.";
-constexpr std::string_view kGzipMagic = "\x1F\x8B";
 
 std::shared_ptr<std::FILE> open_plain_file(const fs::path& path) {
   std::error_code error;
@@ -30,8 +32,18 @@ std::shared_ptr<std::FILE> open_plain_file(const fs::path& path) {
 
 }  // namespace
 
+ProfileFile file_on_disk(const fs::path& path) {
+  ProfileFile file;
+  file.path = path;
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return file;
+  file.bytes = static_cast<std::uintmax_t>(status.st_size);
+  file.written_ns = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
+  return file;
+}
+
 void check_unpacked_size(const fs::path& path, std::uintmax_t packed, std::uintmax_t unpacked) {
-  // Real traces shrink about twentyfold. The ratio exposes a file made to exhaust the machine long before its size.
+  // Real traces shrink about twentyfold, so the ratio exposes a decompression bomb long before its size does.
   constexpr std::uintmax_t kMostRatio = 500;
   constexpr std::uintmax_t kAlwaysAllowed = 64 * kMebibyte;
   if (unpacked > kMostUnpackedBytes)
@@ -44,24 +56,38 @@ void check_unpacked_size(const fs::path& path, std::uintmax_t packed, std::uintm
 Input::Input(const ProfileFile& file)
     : file_(file), stream_(file.unpacked ? file.unpacked : open_plain_file(file.path)) {
   char magic[2] = {};
-  is_gzip_ = std::string_view(magic, read_stored(magic, sizeof magic)) == kGzipMagic;
+  const std::string_view head(magic, read_stored(magic, sizeof magic));
   position_ = 0;
-  if (!is_gzip_) return;
-  constexpr int kGzipWindow = 16 + MAX_WBITS;
-  packed_.resize(std::size_t{32} * 1024);
-  if (inflateInit2(&inflater_, kGzipWindow) != Z_OK) throw std::bad_alloc();
+  decompressor_ =
+      open_decompressor(file.path, head, [this](char* buffer, std::size_t size) { return read_stored(buffer, size); });
+  if (!decompressor_) position_ = 0;
 }
 
-Input::~Input() {
-  if (is_gzip_) inflateEnd(&inflater_);
-}
+Input::~Input() = default;
+
+const std::string& Input::compression() const { return decompressor_->format(); }
+
+bool Input::was_cut_short() const noexcept { return decompressor_ && decompressor_->was_cut_short(); }
 
 std::size_t Input::read(char* buffer, std::size_t size) {
   show_progress("reading " + fixed(100 * ratio(position_, file_.bytes), 0) + "% of " + file_.path.filename().string());
-  return is_gzip_ ? inflate_into(buffer, size) : read_stored(buffer, size);
+  if (!decompressor_) return read_stored(buffer, size);
+  const std::size_t filled = decompressor_->read(buffer, size);
+  unpacked_ += filled;
+  check_unpacked_size(file_.path, position_, unpacked_);
+  // Compressed files state no usable size. An estimate from the ratio so far saves the minute that reaching the limit
+  // would take.
+  const double expected_bytes = ratio(unpacked_, position_) * static_cast<double>(file_.bytes);
+  if (unpacked_ > 128 * kMebibyte && expected_bytes > 2 * static_cast<double>(kMostUnpackedBytes)) {
+    throw BadFile(
+        file_.path,
+        "It would unpack to about " + fixed(expected_bytes / 1024 / kMebibyte, 0) + " GiB, past the limit of 8 GiB.",
+        kUnpackItYourself);
+  }
+  return filled;
 }
 
-std::size_t Input::read_stored(void* buffer, std::size_t size) {
+std::size_t Input::read_stored(char* buffer, std::size_t size) {
   const std::size_t wanted = std::min<std::uintmax_t>(size, file_.bytes - std::min(position_, file_.bytes));
   const ssize_t got = ::pread(fileno(stream_.get()), buffer, wanted, static_cast<off_t>(file_.unpacked_at + position_));
   if (got < 0) {
@@ -72,47 +98,12 @@ std::size_t Input::read_stored(void* buffer, std::size_t size) {
   return static_cast<std::size_t>(got);
 }
 
-std::size_t Input::inflate_into(char* buffer, std::size_t size) {
-  inflater_.next_out = reinterpret_cast<Bytef*>(buffer);
-  inflater_.avail_out = static_cast<uInt>(size);
-  while (inflater_.avail_out > 0) {
-    if (inflater_.avail_in == 0) {
-      inflater_.next_in = packed_.data();
-      inflater_.avail_in = static_cast<uInt>(read_stored(packed_.data(), packed_.size()));
-    }
-    // As for gunzip, whatever follows the last member is padding.
-    if (is_between_members_ && (inflater_.avail_in == 0 || *inflater_.next_in != kGzipMagic[0])) break;
-    const int status = inflate(&inflater_, Z_NO_FLUSH);
-    is_between_members_ = status == Z_STREAM_END;
-    was_cut_short_ = status == Z_BUF_ERROR;
-    if (was_cut_short_) break;
-    if (is_between_members_) {
-      inflateReset(&inflater_);
-    } else if (status != Z_OK) {
-      const std::string why = inflater_.msg != nullptr ? inflater_.msg : zError(status);
-      throw BadFile(file_.path, "Its gzip data is damaged: " + why + '.', kCopyAgain);
-    }
-  }
-  const std::size_t filled = size - inflater_.avail_out;
-  inflated_ += filled;
-  check_unpacked_size(file_.path, position_, inflated_);
-  // gzip states no usable size. The rate so far spares the minute that it would take to reach the limit.
-  const double expected_bytes = ratio(inflated_, position_) * static_cast<double>(file_.bytes);
-  if (inflated_ > 128 * kMebibyte && expected_bytes > 2 * static_cast<double>(kMostUnpackedBytes)) {
-    throw BadFile(
-        file_.path,
-        "It would unpack to about " + fixed(expected_bytes / 1024 / kMebibyte, 0) + " GiB, past the limit of 8 GiB.",
-        kUnpackItYourself);
-  }
-  return filled;
-}
-
 std::string read_whole(const ProfileFile& file, std::size_t most_bytes) {
   Input input(file);
   std::string bytes;
   for (bool is_at_end = false; !is_at_end && bytes.size() < most_bytes;) {
     const std::size_t filled = bytes.size();
-    const std::size_t wanted = std::min(kMebibyte, most_bytes - filled);
+    const std::size_t wanted = std::min(kMebibyte / 16, most_bytes - filled);
     bytes.resize(filled + wanted);
     bytes.resize(filled + input.read(bytes.data() + filled, wanted));
     is_at_end = bytes.size() < filled + wanted;

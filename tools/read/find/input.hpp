@@ -1,18 +1,19 @@
-// A file's bytes from start to end, with gzip undone on the way.
+// Reads a file from start to end, and decompresses it if it is compressed.
 #pragma once
-
-#include <zlib.h>
-
-#include <vector>
 
 #include "read/profile_file.hpp"
 
 namespace stepprof::detail::command {
 
-// Throws BadFile if `packed` bytes of the file have given more than docs/command.md allows.
+class Decompressor;
+
+// Describes a file on the disk. Its size is 0 if it is missing or is not a plain file, which Input then reports.
+ProfileFile file_on_disk(const fs::path& path);
+
+// Throws BadFile if `packed` bytes of the file have unpacked to more than the limits in docs/command.md allow.
 void check_unpacked_size(const fs::path& path, std::uintmax_t packed, std::uintmax_t unpacked);
 
-// zlib inflates here because libarchive's filter does not verify gzip's checksum. All of it throws BadFile.
+// The constructor and read() throw BadFile.
 class Input {
  public:
   explicit Input(const ProfileFile& file);
@@ -22,30 +23,26 @@ class Input {
 
   // Fills less than `size` only at the end.
   std::size_t read(char* buffer, std::size_t size);
-  // Only for a file that is not gzip.
+  // Skips bytes without reading them. The file must not be compressed.
   void skip(std::size_t size) { position_ += size; }
 
-  bool is_gzip() const noexcept { return is_gzip_; }
-  // Whether the file has ended in the middle of its compressed data.
-  bool was_cut_short() const noexcept { return was_cut_short_; }
+  bool is_compressed() const noexcept { return decompressor_ != nullptr; }
+  // Returns the name of a compressed file's format, such as "gzip".
+  const std::string& compression() const;
+  // True if the file has ended in the middle of its compressed data.
+  bool was_cut_short() const noexcept;
 
  private:
-  std::size_t read_stored(void* buffer, std::size_t size);
-  std::size_t inflate_into(char* buffer, std::size_t size);
+  std::size_t read_stored(char* buffer, std::size_t size);
 
   const ProfileFile& file_;
   std::shared_ptr<std::FILE> stream_;
-  std::uintmax_t position_ = 0;
-  bool is_gzip_ = false;
-
-  z_stream inflater_{};
-  std::vector<Bytef> packed_;
-  std::uintmax_t inflated_ = 0;
-  bool is_between_members_ = false;  // One gzip file may be several, end to end.
-  bool was_cut_short_ = false;
+  std::uintmax_t position_ = 0;  // The number of stored bytes that have been read.
+  std::uintmax_t unpacked_ = 0;  // The number of bytes that they were decompressed to.
+  std::unique_ptr<Decompressor> decompressor_;
 };
 
-// Stops after `most_bytes`.
+// Returns the file's decompressed content, or its first `most_bytes`.
 std::string read_whole(const ProfileFile& file, std::size_t most_bytes = SIZE_MAX);
 
 }  // namespace stepprof::detail::command

@@ -1,18 +1,18 @@
 #include "read/find/locate.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <deque>
 #include <map>
 #include <set>
 #include <stepprof/detail/os/files.hpp>
+#include <stepprof/detail/recorder/store/names.hpp>
 #include <stepprof/detail/xplane/names.hpp>
 
 #include "read/find/archive.hpp"
 #include "read/find/file_names.hpp"
 #include "read/find/grouping.hpp"
 #include "read/find/input.hpp"
+#include "read/find/other_formats.hpp"
 #include "read/reader.hpp"
 #include "support/output.hpp"
 #include "support/strings.hpp"
@@ -20,14 +20,14 @@
 namespace stepprof::detail::command {
 namespace {
 
-ProfileFile file_on_disk(const fs::path& path) {
-  ProfileFile file;
-  file.path = path;
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return file;
-  file.bytes = static_cast<std::uintmax_t>(status.st_size);
-  file.written_ns = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
-  return file;
+// True for a file that was made from a profile and named after it, such as the report "host.xplane.pb.html". A profile
+// with a changed ending still starts with a line feed, or with a carriage return if a text tool has mangled it.
+bool is_named_after_profile(const ProfileFile& file) try {
+  if (ends_with(uncompressed_name(file.path.filename().string()), ".pb")) return false;
+  const std::string head = read_whole(file, 1);
+  return !head.empty() && head != "\n" && head != "\r";
+} catch (const BadFile&) {
+  return false;
 }
 
 bool starts_as_json(const ProfileFile& file) try {
@@ -76,7 +76,7 @@ class Locator {
   }
 
  private:
-  // Links wait until last, so that a run that is also linked as "latest" is found under its own name.
+  // Links are followed last, so that a run that is also linked as "latest" is found under its own name.
   void walk() {
     // A link may lead to a data set of millions of files. A log folder's profiles lie near its top.
     constexpr std::size_t kMostEntriesBehindLink = 20000;
@@ -84,10 +84,20 @@ class Locator {
     for (; !links_.empty(); links_.pop_front()) {
       if (!is_within(real_root_, links_.front())) walk_below(links_.front(), kMostEntriesBehindLink);
     }
-    // Beside profiles, an archive is more likely a data set or a copy of them.
+    // Archives are opened only if there is no other profile, since they are otherwise likely a data set or a copy.
     if (!folders_.empty()) return;
     std::sort(archives_.begin(), archives_.end());
     for (const fs::path& archive : archives_) take_archive(file_on_disk(archive), {});
+    if (!folders_.empty() || !found_.summaries.empty()) return;
+    for (const fs::path& path : found_.related) {
+      if (may_be_nsight_name(path.filename().string())) refuse_if_nsight_file(file_on_disk(path));
+    }
+  }
+
+  bool refuse_if_nsight_file(const ProfileFile& file) {
+    const std::optional<BadFile> refusal = refusal_of_nsight_file(file);
+    if (refusal) found_.refused.push_back(*refusal);
+    return refusal.has_value();
   }
 
   void walk_below(const fs::path& top, std::size_t entries_left) {
@@ -104,7 +114,7 @@ class Locator {
           (at->is_symlink(ignored) ? links_ : folders).push_back(at->path());
         } else if (is_archive_name(at->path().filename().string())) {
           archives_.push_back(at->path());
-        } else if (is_wanted(at->path())) {
+        } else if (!note_if_roster_file(at->path()) && is_wanted(at->path())) {
           consider(file_on_disk(at->path()), at->path().lexically_relative(root_));
         }
       }
@@ -112,13 +122,20 @@ class Locator {
     }
   }
 
-  // Notes a related file on the way.
+  bool note_if_roster_file(const fs::path& path) {
+    const std::optional<int> rank = rank_of_roster_file(path);
+    if (rank) found_.started_ranks.emplace(path, *rank);
+    return rank.has_value();
+  }
+
+  // True if a file with this name may be a profile or a job's summary. It also adds related files to the result.
   bool is_wanted(const fs::path& path) {
     constexpr std::size_t kMaxRelated = 20;
     // Any JSON file may be a trace, but a folder that is full of others is a data set.
     constexpr std::size_t kMostJsonMisses = 100;
     const std::string name = path.filename();
-    if (is_related_name(name) && found_.related.size() < kMaxRelated) found_.related.push_back(path);
+    const bool is_related = is_related_name(name) || may_be_nsight_name(name) || is_archive_name(name);
+    if (is_related && found_.related.size() < kMaxRelated) found_.related.push_back(path);
     return is_profile_name(name) || is_kineto_name(name) || is_summary_name(name) ||
            (is_json_name(name) && json_misses_ < kMostJsonMisses);
   }
@@ -126,7 +143,8 @@ class Locator {
   void consider(ProfileFile file, const fs::path& below_root) {
     const std::string name = file.path.filename();
     if (is_summary_name(name)) return found_.summaries.push_back(std::move(file));
-    if (!is_profile_name(name)) {
+    if (!is_profile_name(name) || is_named_after_profile(file)) {
+      if (!is_json_name(name)) return;
       const bool is_trace = open_as(Format::kKineto, file);
       json_misses_ += is_trace ? 0U : 1U;
       if (!is_trace && !is_kineto_name(name)) return;
@@ -139,6 +157,7 @@ class Locator {
     const std::string name = root_.filename();
     if (is_summary_name(name)) return found_.summaries.push_back(std::move(file));
     if (is_archive(file)) return take_archive(file, {});
+    if (refuse_if_nsight_file(file)) return;
     if (is_json_name(name) || starts_as_json(file)) open_as(Format::kKineto, file);
     add_file(std::move(file), resolved(root_.has_parent_path() ? root_.parent_path() : ".") / name, {});
   }
@@ -152,11 +171,11 @@ class Locator {
     return true;
   }
 
-  // `part` is the folder or file in it to take, or empty for all.
+  // Takes the profiles under `part`, a path inside the archive, or all of them if it is empty.
   void take_archive(const ProfileFile& archive, const fs::path& part) {
     const auto is_taken = [&](const fs::path& member) {
       // macOS adds a side file for the attributes of each member.
-      if (starts_with(member.filename().string(), "._")) return false;
+      if (starts_with(member.filename().string(), "._") || note_if_roster_file(archive.path / member)) return false;
       const bool is_in_part = part.empty() || !starts_with(member.lexically_relative(part).string(), "..");
       return (is_in_part || is_summary_name(member.string())) && is_wanted(member);
     };
@@ -173,12 +192,13 @@ class Locator {
     (folders_.size() > folders_before ? found_.archives : found_.empty_archives).push_back(archive.path);
   }
 
+  // Adds the summaries and rosters of a log folder that lies above the root, as when the root is one of its runs.
   void add_summaries_above() {
     std::set<fs::path> log_folders;
     for (const auto& [folder, run] : folders_) {
       const ProfileFile& file = run.files[0];
       if (file.placement != Placement::kInRun || file.unpacked) continue;
-      // Either the run's folder or the way to it may be a link.
+      // The run's folder or one above it may be a link, so the path is tried both as written and resolved.
       const fs::path above = run.folder / "../../..";
       for (const fs::path& log_folder : {resolved(above.lexically_normal()), resolved(above)}) {
         if (!is_within(log_folder, root_) && seen_.count(log_folder) == 0) log_folders.insert(log_folder);
@@ -187,6 +207,10 @@ class Locator {
     for (const fs::path& folder : log_folders) {
       for (const std::string& name : os::list_folder(folder)) {
         if (is_summary_name(name)) found_.summaries.push_back(file_on_disk(folder / name));
+      }
+      const fs::path rosters = folder / log_names::kRostersFolder;
+      for (const std::string& job : os::list_folder(rosters)) {
+        for (const std::string& name : os::list_folder(rosters / job)) note_if_roster_file(rosters / job / name);
       }
     }
   }
@@ -224,7 +248,7 @@ class Locator {
   std::set<fs::path> seen_;
   std::deque<fs::path> links_;
   std::vector<fs::path> archives_;
-  std::size_t json_misses_ = 0;
+  std::size_t json_misses_ = 0;  // How many JSON files in the current folder were no traces.
   std::map<fs::path, Run> folders_;
   Located found_;
 };

@@ -1,6 +1,7 @@
 // Finds the profiles under a path and sorts them into runs, also where the viewer would not look.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "read/profile_file.hpp"
@@ -8,26 +9,28 @@
 namespace stepprof::detail::command {
 
 struct Run {
-  std::string name;                // As the viewer lists it, such as "train/2024_01_31".
-  fs::path folder;                 // Of its first file. In an archive it is no real path.
-  std::vector<ProfileFile> files;  // By name, never empty.
+  std::string name;                // The name that the viewer lists, such as "train/2024_01_31".
+  fs::path folder;                 // The folder of the first file. For a run in an archive it is not a real path.
+  std::vector<ProfileFile> files;  // Sorted by name, and never empty.
 };
 
 struct Located {
-  std::vector<Run> runs;           // The newest last.
+  std::vector<Run> runs;           // The newest comes last.
   std::vector<fs::path> unlisted;  // Folders that could not be read.
-  std::vector<fs::path> related;   // A few files that a profiler or TensorBoard left, which are not profiles.
-  std::vector<fs::path> archives;  // Those that the runs were taken from.
+  std::vector<fs::path> related;   // A few files that are not profiles, but may explain why there is none.
+  std::vector<fs::path> archives;  // The archives that runs were taken from.
   std::vector<fs::path> empty_archives;
-  std::vector<BadFile> refused;  // Archives that could not be unpacked.
-  std::vector<ProfileFile>
-      summaries;  // The SDK's <job>.summary.json files, also those in the log folder above the path.
+  std::vector<BadFile> refused;  // Archives that could not be unpacked, and the files of other profilers.
+
+  // These two also hold the files of a log folder above the path, if the path names one of its runs.
+  std::vector<ProfileFile> summaries;     // The SDK's JOB.summary.json files.
+  std::map<fs::path, int> started_ranks;  // The roster file of each rank that has started, and its rank.
 };
 
-// The path may lead into an archive, as if that were a folder. Throws if it does not exist.
+// Finds everything under `root`, which may lead into an archive as if that were a folder. Throws if it does not exist.
 Located locate(const fs::path& root);
 
-// As locate(), but throws unless there is a profile and every archive is sound.
+// The same, but throws unless there is a profile and nothing was refused.
 Located locate_some(const fs::path& root);
 
 }  // namespace stepprof::detail::command

@@ -72,6 +72,13 @@ class KinetoCollector {
       trace_.end_ns = std::max(trace_.end_ns, marker.step.end_ns);
     }
     if (facts.was_cut_short) account_for_cut();
+    if (facts.mended_events > 0) {
+      trace_.findings.push_back(
+          {codes::kEventsMended,
+           "Mended for invalid JSON, such as a quote in a name: " + counted(facts.mended_events, "event") + '.',
+           {},
+           {{"events", to_double(facts.mended_events)}}});
+    }
     trace_.gpu.counts.launches = contents_.launches;
     return std::move(contents_);
   }
@@ -84,6 +91,12 @@ class KinetoCollector {
 
   BadFile without_events(const KinetoFacts& facts) const {
     if (file_.bytes == 0) return {file_.path, "It is empty: the job was killed while writing it.", kCopyAgain};
+    if (facts.is_from_autograd_profiler) {
+      return {file_.path,
+              "It is a PyTorch trace in the format from before 2021, which torch.autograd.profiler wrote. That has no "
+              "steps and no kernels.",
+              "Record again with torch.profiler.profile, which came with PyTorch 1.8.1."};
+    }
     if (facts.was_cut_short)
       return {file_.path, "It is PyTorch's trace, truncated before its first event.", kCopyAgain};
     if (!facts.has_event_list) {
@@ -148,12 +161,11 @@ class KinetoCollector {
   }
 
   void add_scope(const KinetoEvent& event, Category category, Interval span) {
-    constexpr std::string_view kStepPrefix = "ProfilerStep#";
     const std::uint32_t thread = thread_of(event);
     ++trace_.kept;
-    if (starts_with(event.name, kStepPrefix)) {
+    if (starts_with(event.name, kStepMarkerPrefix)) {
       Marker marker = marker_at(span, thread, contents_.numbered.size());
-      marker.step.label = parse_whole_number(event.name.substr(kStepPrefix.size())).value_or(marker.group);
+      marker.step.label = parse_whole_number(event.name.substr(kStepMarkerPrefix.size())).value_or(marker.group);
       return contents_.numbered.push_back(marker);
     }
     const auto [site, is_new] = sites_.try_emplace(event.name, trace_.sites.size());
@@ -290,7 +302,7 @@ std::optional<ProfileHeader> KinetoReader::peek(const ProfileFile& file) const {
       return !has_event;
     };
     const KinetoFacts facts = parse_kineto(file, until_first_event, kMebibyte / 4);
-    if (has_event || (facts.has_schema && facts.has_event_list)) return facts.header;
+    if (has_event || facts.is_from_autograd_profiler || (facts.has_schema && facts.has_event_list)) return facts.header;
   } catch (const BadFile&) {
     return std::nullopt;
   }

@@ -80,7 +80,8 @@ class WireChecker {
   WireCheck check_;
 };
 
-// A profile starts with a line feed and is full of bytes that are not UTF-8, so a text tool always leaves a mark.
+// Returns how a tool has changed the file by treating it as text, or null. Such a change always shows, because a
+// profile starts with a line feed and is full of bytes that are not UTF-8.
 const char* text_mangling_in(std::string_view bytes) {
   if (starts_with_any(bytes, {"\xFF\xFE", "\xFE\xFF"})) return "it was re-encoded as UTF-16, as PowerShell's > does";
   if (starts_with(bytes, "\xEF\xBB\xBF")) return "it starts with a byte order mark";
@@ -110,7 +111,7 @@ BadFile explain_damage(const fs::path& path, std::string_view bytes, const WireC
   if (starts_with(bytes, {"\0\5\x16\7", 4})) {
     return {path, "It is macOS's side file for another file's attributes.", "Run: rm " + shell_word(path)};
   }
-  if (starts_with_any(bytes, {"\x1F\x8B", "PK\3\4", "\x28\xB5\x2F\xFD", "BZh", "\xFD\x37zXZ"})) {
+  if (starts_with_any(bytes, {"\x1F\x8B", "PK\3\4", "\x28\xB5\x2F\xFD", "BZh", "\xFD\x37zXZ", "7z\xBC\xAF", "Rar!"})) {
     return {path, "It is packed twice, or in a way that stepprof does not read.",
             "Unpack it, and use the file inside."};
   }
@@ -129,8 +130,12 @@ BadFile explain_damage(const fs::path& path, std::string_view bytes, const WireC
             "Fix that error, and record again."};
   }
   if (!starts_with(bytes, "\n")) {
+    // Only the leading text is shown, because binary bytes would tell the reader nothing.
+    const auto is_text = [](char c) { return c >= ' ' && c <= '~'; };
+    const std::string start(bytes.begin(), std::find_if_not(bytes.begin(), bytes.end(), is_text));
     return {path,
-            "It is not a profile in XProf's format: it has no plane, and starts with " + in_quotes(bytes, 24) + '.',
+            "It is not a profile in XProf's format: it has no plane" +
+                (start.size() >= 4 ? ", and starts with " + in_quotes(start, 24) : "") + '.',
             "Use the .xplane.pb or .pt.trace.json file that the profiler wrote."};
   }
   const std::string where = check.fault == WireCheck::Fault::kNone ? "" : " from byte " + std::to_string(check.at);

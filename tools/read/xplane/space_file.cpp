@@ -22,20 +22,21 @@ class FileSource : public io::CopyingInputStream {
 
   int Read(void* buffer, int size) override {
     const std::size_t got = input_.read(static_cast<char*>(buffer), static_cast<std::size_t>(size));
-    if (input_.was_cut_short()) throw BadFile(file_.path, "It is truncated: its gzip data ends too soon.", kCopyAgain);
+    if (input_.was_cut_short())
+      throw BadFile(file_.path, "It is truncated: its compressed data ends too soon.", kCopyAgain);
     check_size(done_ += got);
     return static_cast<int>(got);
   }
 
   int Skip(int count) override {
-    if (input_.is_gzip()) return CopyingInputStream::Skip(count);
+    if (input_.is_compressed()) return CopyingInputStream::Skip(count);
     input_.skip(static_cast<std::size_t>(count));
     return count;
   }
 
-  // gzip's checksum and the limits are judged only once all is read.
+  // A compressed file's checksum and its size are known only once all of it has been read.
   void read_to_end() {
-    while (input_.is_gzip() && Skip(static_cast<int>(kMebibyte)) > 0) continue;
+    while (input_.is_compressed() && Skip(static_cast<int>(kMebibyte)) > 0) continue;
   }
 
  private:

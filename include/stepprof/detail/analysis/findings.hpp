@@ -119,6 +119,7 @@ inline constexpr Code kInferredSteps = "inferred-steps";      // The profile has
 inline constexpr Code kStepsUnfinished = "steps-unfinished";  // The last steps' work had not finished.
 inline constexpr Code kStrayGpuWork = "stray-gpu-work";       // GPU work with impossible timestamps was left out.
 inline constexpr Code kEventsUntimed = "events-untimed";      // Events without usable timestamps were left out.
+inline constexpr Code kEventsMended = "events-mended";        // Events that were not valid JSON were mended.
 inline constexpr Code kTraceCutShort = "trace-cut-short";     // The file ends in the middle of the trace.
 inline constexpr Code kNote = "note";                         // A banner in a format 1 file matches no other code.
 

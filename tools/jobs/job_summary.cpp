@@ -1,0 +1,183 @@
+#include "jobs/job_summary.hpp"
+
+#include <nlohmann/json.hpp>
+#include <stepprof/detail/analysis/print/summary_json.hpp>
+
+#include "read/find/input.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+// A value in a summary, with its path. Each accessor throws an error that names the path if the value does not fit.
+class SummaryValue {
+ public:
+  SummaryValue(const nlohmann::json& value, std::string path) : value_(value), path_(std::move(path)) {}
+
+  bool has(const char* key) const { return value_.contains(key) && !value_.at(key).is_null(); }
+
+  SummaryValue operator[](const char* key) const {
+    const std::string path = path_.empty() ? key : path_ + '.' + key;
+    if (!has(key)) throw std::range_error(path + " is missing");
+    return {value_.at(key), path};
+  }
+
+  // Returns the elements of the list with this key, or none if there is no such key.
+  std::vector<SummaryValue> list(const char* key) const {
+    std::vector<SummaryValue> elements;
+    if (!has(key)) return elements;
+    const SummaryValue list = (*this)[key];
+    list.require(list.value_.is_array(), "list");
+    for (const nlohmann::json& element : list.value_) elements.emplace_back(element, list.path_);
+    return elements;
+  }
+
+  double number() const {
+    require(value_.is_number(), "number");
+    return value_.get<double>();
+  }
+
+  std::int64_t integer() const {
+    if (value_.is_number_integer()) return value_.get<std::int64_t>();
+    require(std::abs(number()) < 1e18 && number() == std::trunc(number()), "whole number");
+    return std::llround(number());
+  }
+
+  // Converts from the file's milliseconds.
+  double nanos() const {
+    constexpr double kMostMillis = 1e12;
+    require(number() >= 0 && number() <= kMostMillis, "possible time");
+    return number() * kMillisecond;
+  }
+  Nanos whole_nanos() const { return std::llround(nanos()); }
+
+  bool flag() const {
+    require(value_.is_boolean(), "true or false");
+    return value_.get<bool>();
+  }
+
+  std::string text() const {
+    require(value_.is_string(), "text");
+    return value_.get<std::string>();
+  }
+
+  void require(bool holds, const char* expected) const {
+    if (!holds) throw std::range_error(path_ + " is no " + expected);
+  }
+
+ private:
+  const nlohmann::json& value_;
+  std::string path_;
+};
+
+nlohmann::json parse_summary_text(const std::string& text) {
+  // Real summaries nest 7 deep. This first pass keeps no value, so a file that nests deeper costs no memory.
+  constexpr int kMostDepth = 64;
+  const auto check_depth = [](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
+    if (depth > kMostDepth) throw std::range_error("it nests more than " + decimal(kMostDepth) + " levels deep");
+    return false;
+  };
+  try {
+    std::ignore = nlohmann::json::parse(text, check_depth);
+    return nlohmann::json::parse(text);
+  } catch (const nlohmann::json::parse_error& error) {
+    if (starts_with_any(text, {"\xFF\xFE", "\xFE\xFF"})) throw std::range_error("it was re-encoded as UTF-16");
+    if (error.byte > text.size()) throw std::range_error("it is truncated");
+    throw std::range_error("its JSON is damaged at byte " + decimal(error.byte - 1));
+  } catch (const nlohmann::json::out_of_range&) {
+    throw std::range_error("it has a number that is too large");
+  }
+}
+
+// A job's summary is in the host's time, so it has none of the GPU's activities.
+ByActivity<double> breakdown_in(const SummaryValue& owner) {
+  ByActivity<double> spent_ns;
+  for (const Activity on_host : {Activity::kInput, Activity::kHostCompute, Activity::kWait, Activity::kAside}) {
+    spent_ns[on_host] = owner["breakdown_ms"][kActivityNames[index_of(on_host)].key].nanos();
+  }
+  return spent_ns;
+}
+
+Summary totals_in(const SummaryValue& run) {
+  Summary totals;
+  const SummaryValue times = run["step_ms"];
+  if (times.has("first")) totals.first_step_ns = times["first"].whole_nanos();
+  totals.steps = run["steps"].integer();
+  run["steps"].require(totals.steps >= (totals.first_step_ns ? 1 : 0), "possible count");
+  totals.measured_steps = totals.steps - (totals.first_step_ns ? 1 : 0);
+  totals.mean_ns = times["mean"].nanos();
+  totals.median_ns = times["median"].whole_nanos();
+  totals.p99_ns = times["p99"].whole_nanos();
+  totals.slowest_ns = times["slowest"].whole_nanos();
+  totals.slowest_label = run["slowest_step"].integer();
+  totals.spent_ns = breakdown_in(run);
+  totals.wall_ns = run["wall_ms"].whole_nanos();
+  totals.asides_between_ns = run["between_steps_ms"]["aside"].whole_nanos();
+  totals.unmarked_between_ns = run["between_steps_ms"]["unmarked"].whole_nanos();
+  if (run.has("thread_time")) {
+    ThreadTime& time = totals.thread_time.emplace();
+    time.blocked = run["thread_time"]["blocked_ms"].nanos();
+    time.runnable = run["thread_time"]["runnable_ms"].nanos();
+    time.step_ns = totals.mean_ns;
+  }
+  for (const SummaryValue& rate : run.list("throughput")) {
+    // The rate is null if a count was not finite.
+    totals.rates.push_back({rate["name"].text(), rate.has("per_second") ? rate["per_second"].number() : 0});
+  }
+  for (const SummaryValue& pool : run.list("memory")) {
+    totals.memory.push_back({pool["name"].text(), pool["peak_bytes"].integer()});
+  }
+  return totals;
+}
+
+LiveStatus live_status_in(const SummaryValue& live) {
+  LiveStatus status;
+  status.process = live["process"].text();
+  status.interval_ns = live["interval_ms"].whole_nanos();
+  status.quiet_ns = live["quiet_ms"].whole_nanos();
+  status.last_step = live["last_step"].integer();
+  status.recent.spent_ns = breakdown_in(live["recent"]);
+  for (const double part_ns : status.recent.spent_ns.values) status.recent.mean_ns += part_ns;
+  status.recent.rates.push_back({"steps", 0, live["recent"]["steps_per_wall_second"].number()});
+  return status;
+}
+
+// The job's own findings come first. A capture's are more detailed, but may be old.
+std::string conclusion_in(const SummaryValue& run) {
+  if (const auto findings = run.list("findings"); !findings.empty()) return findings[0]["message"].text();
+  if (run.has("live")) {
+    const auto findings = run["live"].list("capture_findings");
+    if (!findings.empty()) return "In a capture: " + findings[0]["message"].text();
+  }
+  return run.has("verdict") ? run["verdict"].text() : "";
+}
+
+}  // namespace
+
+JobSummary read_job_summary(const ProfileFile& file) {
+  constexpr std::size_t kMostBytes = 16 * kMebibyte;
+  const std::string text = read_whole(file, kMostBytes + 1);
+  try {
+    if (text.size() > kMostBytes) throw std::range_error("it is larger than the limit of 16 MiB");
+    const nlohmann::json parsed = parse_summary_text(text);
+    const SummaryValue top(parsed, "");
+    if (top["format_version"].integer() > kSummaryFormatVersion) {
+      throw BadFile(file.path, "It is a job summary that a later stepprof wrote.", "Update this command.",
+                    BadFile::Reason::kNewerFormat);
+    }
+    const std::vector<SummaryValue> runs = top.list("runs");
+    if (runs.empty()) throw std::range_error("it holds no run");
+    const SummaryValue& run = runs[0];
+    JobSummary summary;
+    if (run.has("rank")) summary.rank = static_cast<int>(run["rank"].integer());
+    summary.totals = totals_in(run);
+    summary.conclusion = conclusion_in(run);
+    if (run.has("finished") && !run["finished"].flag()) summary.live = live_status_in(run["live"]);
+    return summary;
+  } catch (const std::range_error& error) {
+    throw BadFile(file.path, "It is no sound job summary: " + std::string(error.what()) + '.',
+                  "Copy it again from where it was written, or remove it.");
+  }
+}
+
+}  // namespace stepprof::detail::command
