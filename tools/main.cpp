@@ -36,12 +36,21 @@ CLI::Option* add_optional(CLI::App& command, const char* name, std::optional<std
       name, [&value](const std::string& given) { value = given; }, help);
 }
 
+void add_step_event(CLI::App& command, std::string& name) {
+  const auto set = [&name](const std::string& given) {
+    if (given.empty()) throw Failure("--step-event is empty. Give it an event's name.");
+    name = given;
+  };
+  command.add_option_function<std::string>("--step-event", set, "The host event or kernel that each step has once")
+      ->type_name("NAME");
+}
+
 Action add_repair(CLI::App& command) {
   command.description("Write a copy that XProf opens with a full overview");
   const auto call = std::make_shared<RepairCall>();
   command.add_option("PATH", call->path, kPathHelp)->required();
   command.add_option("-o,--output", call->output, "The log folder to write")->required()->type_name("OUT");
-  add_optional(command, "--step-event", call->step_event, "The host event that starts each step")->type_name("NAME");
+  add_step_event(command, call->step_event);
   add_optional(command, "--steps", call->steps, "Keep only the steps from a up to, but not including, b")
       ->type_name("a:b");
   return [call] { return repair(*call); };
@@ -57,6 +66,7 @@ Action add_summary(CLI::App& command) {
                          ->excludes(json);
   command.add_flag("--tree", call->tree, "Add a mean step's scopes, and the functions under them, as a tree")
       ->excludes(json, csv);
+  add_step_event(command, call->step_event);
   return [call] { return summary(*call); };
 }
 
@@ -73,6 +83,7 @@ Action add_diff(CLI::App& command) {
       ->type_name("PERCENT");
   command.add_flag("--fail-inconclusive", call->fail_inconclusive, "Also exit 1 if noise could hide such a change");
   command.add_flag("--json", call->json, "Print the comparison and the verdict as JSON");
+  add_step_event(command, call->step_event);
   return [call] { return diff(*call); };
 }
 
@@ -82,6 +93,7 @@ Action add_report(CLI::App& command) {
   command.add_option("PATH", call->path, kPathHelp)->required();
   command.add_option("-o,--output", call->output, "The page to write")->required()->type_name("FILE");
   command.add_flag("--timeline", call->timeline, "Put every event in the timeline, not only a few steps");
+  add_step_event(command, call->step_event);
   return [call] { return report(*call); };
 }
 
@@ -93,6 +105,7 @@ Action add_export(CLI::App& command) {
       ->required()
       ->transform(CLI::IsMember({"chrome", "folded"}, CLI::ignore_case));
   command.add_option("-o,--output", call->output, "The file to write")->required()->type_name("FILE");
+  add_step_event(command, call->step_event);
   return [call] { return export_run(*call); };
 }
 

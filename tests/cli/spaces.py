@@ -78,16 +78,22 @@ class Jax:
         self._loop, self._pool = self.space.thread(), self.space.thread("tf_XLAPjRtCpuClient/1")
         self._now = self._free_at = 0.0
 
+    def compiled(self, name: str, *op_names: str, program_id: int = 0) -> None:
+        """Stores a program as XLA does, with the names of the ops that its instructions came from."""
+        plane = self.space.message.planes[0]
+        module = plane.event_metadata[_intern(plane.event_metadata, f"jit_{name}({program_id})")]
+        module.stats.add(metadata_id=_intern(plane.stat_metadata, "Hlo Proto"), bytes_value=" ".join(op_names).encode())
+
     def pause(self, ms: float, annotation: str | None = None) -> None:
         if annotation:
             self._loop.add(annotation, self._now, ms)
         self._now += ms
 
-    def call(self, name: str, ms: float | None, *, all_reduce: float = 0, marker: int | None = None, block=False):
+    def call(self, name: str, ms: float | None, *, all_reduce=0.0, marker: int | None = None, block=False, **program):
         """With no `ms`, the profile ends before the program runs."""
         begin = max(self._now, self._free_at)
         if ms is not None:
-            stats = {"hlo_op": "op", "hlo_module": f"jit_{name}", "run_id": len(self._pool.message.events)}
+            stats = {"hlo_op": "op", "hlo_module": f"jit_{name}", "run_id": len(self._pool.message.events), **program}
             self._pool.add("dot", begin, ms, **stats)
             if all_reduce:
                 self._pool.add("all-reduce", begin + ms, all_reduce, **stats)

@@ -54,6 +54,34 @@ class Trace:
         return path
 
 
+class Eager(Trace):
+    """A loop on a CPU with no schedule, written op by op."""
+
+    now = 0.0
+
+    def op(self, name: str, ms: float, category: str = "cpu_op", thread: int = LOOP) -> None:
+        self.add(name, self.now, ms, category, thread)
+        self.now += ms
+
+    def fetch(self, ms: float = 1) -> None:
+        self.op(LOADER, ms, "user_annotation")
+
+    def forward(self, ms: float = 3, layers: int = 2) -> None:
+        for _ in range(layers):
+            self.op("aten::linear", ms / layers)
+
+    def backward(self, ms: float = 5, layers: int = 2, thread: int = LOOP) -> None:
+        for _ in range(layers):
+            self.op("autograd::engine::evaluate_function: AddmmBackward0", ms / layers, thread=thread)
+
+    def optimizer(self, ms: float = 1) -> None:
+        self.op("Optimizer.step#SGD.step", ms, "user_annotation")
+
+    def own_update(self, ms: float = 1) -> None:
+        for _ in range(4):
+            self.op("aten::sub_", ms / 4)
+
+
 def on_cpu(steps: int = 8, marked: bool = True, **head) -> Trace:
     """Steps of 10 ms: 4 of loading, three layers, and the update."""
     trace = Trace(**head)

@@ -31,7 +31,7 @@ std::string why_unlike(const NamedJob& first, const NamedJob& second) {
   }
   if (!a.step_event.empty() && !b.step_event.empty() && a.step_event != b.step_event) {
     return "the steps of " + first.label + " come from " + in_quotes(a.step_event) + " and those of " + second.label +
-           " from " + in_quotes(b.step_event) + ". Repair both with the same --step-event.";
+           " from " + in_quotes(b.step_event) + ". Choose one event for both with --step-event.";
   }
   if (a.totals.hosts != b.totals.hosts) {
     return first.label + " has " + counted(a.totals.hosts, "host") + " and " + second.label + " has " +

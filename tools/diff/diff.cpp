@@ -73,6 +73,8 @@ std::vector<Job> newest_unless_repeats(const std::vector<Job>& jobs, const DiffC
 // Returns a note that says why only captures can be compared, or nothing if whole jobs can. The note is empty if no run
 // has a summary, as with the profiles of other producers.
 std::optional<std::string> why_not_whole_jobs(const std::vector<DiffInput>& inputs, const DiffCall& call) {
+  // A job's summary is of the steps that the job marked.
+  if (!call.step_event.empty()) return "";
   std::map<fs::path, fs::path> capture_of_job;
   std::string lacking;
   for (const DiffInput& input : inputs) {
@@ -123,7 +125,8 @@ Sides measure_sides(const std::vector<DiffInput>& inputs, bool are_whole_jobs, c
       if (!seen.emplace(input.is_after, resolved(job.path())).second) {
         throw Failure(job.path().string() + " is on its side twice, which would hide the noise. Name each run once.");
       }
-      (input.is_after ? sides.after : sides.before).push_back(measure(job, call.fail_above.has_value()));
+      (input.is_after ? sides.after : sides.before)
+          .push_back(measure(job, call.fail_above.has_value(), call.step_event));
     }
   }
   return sides;

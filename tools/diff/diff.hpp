@@ -13,6 +13,7 @@ struct DiffCall {
   std::vector<std::string> versus;        // All of B.
   std::optional<std::string> fail_above;  // "5%"
   std::optional<std::string> per;
+  std::string step_event;
   bool fail_inconclusive = false;
   bool json = false;
 };

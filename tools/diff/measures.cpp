@@ -47,7 +47,7 @@ void add_totals(JobMeasures& measures) {
   }
   // A job's summary has only the host's times, so for a GPU run the classes keep the values from the capture.
   if (measures.on_gpu.value_or(false)) return;
-  for (const Activity activity : {Activity::kInput, Activity::kHostCompute, Activity::kWait}) {
+  for (const Activity activity : {Activity::kInput, Activity::kHostCompute, Activity::kUnrecorded, Activity::kWait}) {
     set(Group::kClass, kActivityNames[index_of(activity)].text, totals.spent_ns[activity]);
   }
 }
@@ -64,13 +64,16 @@ void add_functions(const Summary& summary, JobMeasures& measures) {
   }
 }
 
-RunFigures read_capture(const Job& job, const Run& capture, bool is_gate) {
-  RunReader reader;
+RunFigures read_capture(const Job& job, const Run& capture, bool is_gate, const std::string& step_event) {
+  RunReader reader(step_event);
   std::optional<RunFigures> run = reader.read(capture);
   if (!run) throw Failure(job.path().string() + " has no profile that can be compared.");
   if (is_gate && !reader.failures().empty()) throw partly_unreadable(job.path());
   if (is_gate && job.summaries.empty() && run->lead.trace.in_progress)
     throw unfinished("the job of " + job.path().string(), "its capture was still open when it was last saved");
+  const Finding* doubt = finding_with(run->lead.summary.findings, codes::kStepsUncertain);
+  if (is_gate && doubt != nullptr)
+    throw Failure("--fail-above cannot judge " + job.path().string() + ". " + doubt->message);
   return std::move(*run);
 }
 
@@ -99,7 +102,7 @@ Failure unfinished(const std::string& job, const std::string& evidence) {
                  ". It crashed, was killed or still runs. Run it to its end, with an empty log folder.");
 }
 
-JobMeasures measure(const Job& job, bool is_gate) {
+JobMeasures measure(const Job& job, bool is_gate, const std::string& step_event) {
   JobMeasures measures;
   measures.name = job.name;
   measures.path = job.path();
@@ -107,7 +110,7 @@ JobMeasures measure(const Job& job, bool is_gate) {
   std::map<int, ProfileFile> of_captured_ranks;  // If the path names one host's file, only that rank is judged.
   int lead_rank = 0;
   if (job.capture) {
-    const RunFigures run = read_capture(job, *job.capture, is_gate);
+    const RunFigures run = read_capture(job, *job.capture, is_gate, step_event);
     const Capture& lead = run.lead;
     measures.heading = heading_text(lead.trace, lead.analysis, lead.summary);
     measures.notes = run.notes;

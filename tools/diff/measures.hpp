@@ -61,7 +61,7 @@ Failure partly_unreadable(const fs::path& path);
 Failure unfinished(const std::string& job, const std::string& evidence);
 
 // Reads the job's capture and summaries. Throws if they cannot be compared, which a gate decides more strictly.
-JobMeasures measure(const Job& job, bool is_gate);
+JobMeasures measure(const Job& job, bool is_gate, const std::string& step_event);
 
 // Adds the time of each part in each block of the capture's steps. measure() calls it.
 void add_series(const Capture& capture, JobMeasures& measures);

@@ -4,7 +4,7 @@
 
 #include "doctor/checks.hpp"
 #include "read/find/input.hpp"
-#include "read/infer/repeats.hpp"
+#include "read/infer/loop.hpp"
 #include "read/markers.hpp"
 #include "read/xplane/viewer.hpp"
 #include "read/xplane/xplane_reader.hpp"
@@ -15,8 +15,18 @@ namespace {
 
 constexpr const char* kNoStepsShown = "XProf will say \"No step marker observed\"";
 
+// Describes the steps that `repair` would add, or returns an empty text if it would find none.
+std::string stand_in_for_markers(const Contents& contents) {
+  const Loop loop = find_loop(contents, "");
+  std::vector<NamedCall> steps;
+  for (const Marker& marker : loop.markers) {
+    if (!marker.is_evaluation) steps.push_back({marker.step.begin_ns, marker.step.end_ns, marker.step.thread, {}});
+  }
+  return steps.empty() ? "" : repeats_text({describe_repeat(loop.event, steps)}, 1);
+}
+
 Diagnosis missing_markers(const Contents& contents, const std::string& repair) {
-  const std::string candidate = repeats_text(step_candidates(contents), 1);
+  const std::string candidate = stand_in_for_markers(contents);
   const std::string evidence = candidate.empty() ? " No event repeats, either." : " " + candidate + " can stand in.";
   if (contents.is_own) {
     return {codes::kNoStepMarker, "", "No step finished, so XProf shows the whole capture as one step." + evidence,

@@ -154,7 +154,7 @@ void check_split(const Run& run, Examination& examination) {
   examination.findings.push_back(
       {codes::kSplitRun, run.folder,
        "The " + counted(run.files.size(), "host") + " of one capture lie in " + counted(folders.size(), "folder") +
-           ", such as " + run.files.back().path.parent_path().string() +
+           ", such as " + (*folders.begin() == run.folder ? *folders.rbegin() : *folders.begin()).string() +
            ", because each host names its folder by its own clock. XProf shows each folder as a run of its own.",
        "Run: " + examination.repair});
 }

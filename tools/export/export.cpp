@@ -16,7 +16,7 @@ int export_run(const ExportCall& call) {
     warn(call.path + " holds " + counted(found.runs.size(), "run") + "; the newest, " + run.name + ", is exported.");
   }
 
-  RunReader reader;
+  RunReader reader(call.step_event);
   ChromeTrace chrome;
   std::string folded;
   reader.for_each_host(run, [&](const ProfileFile& file, const Capture& capture) {

@@ -7,6 +7,7 @@ namespace stepprof::detail::command {
 
 struct ExportCall {
   std::string path;
+  std::string step_event;
   std::string format;  // "chrome" or "folded".
   std::string output;
 };

@@ -65,6 +65,12 @@ void finish_reading(Contents& contents) {
   }
 }
 
+Finding accelerator_finding(std::string_view device) {
+  return {codes::kAcceleratorNotAnalysed,
+          "The loop ran work on " + std::string(device) +
+              ", which stepprof does not analyse, so waiting for it reads as host compute."};
+}
+
 Marker marker_at(Interval span, std::uint32_t thread, std::size_t position) {
   Marker marker;
   marker.group = marker.step.label = static_cast<std::int64_t>(position);

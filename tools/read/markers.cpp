@@ -1,5 +1,6 @@
 #include "read/markers.hpp"
 
+#include <stepprof/detail/analysis/findings.hpp>
 #include <stepprof/detail/analysis/steps/host_timeline.hpp>
 
 namespace stepprof::detail::command {
@@ -51,6 +52,10 @@ void add_counts(const std::vector<Curve>& counts, Trace& trace) {
 
 }  // namespace
 
+bool describes_inference(std::string_view code) {
+  return code == codes::kInferredSteps || code == codes::kStepsUncertain;
+}
+
 bool has_markers(const Contents& contents) {
   return !(contents.grouped.empty() && contents.on_device.empty() && contents.roots.empty() &&
            contents.numbered.empty());
@@ -60,6 +65,10 @@ void forget_markers(Contents& contents) {
   contents.grouped = contents.roots = contents.numbered = contents.on_device = {};
   contents.tiles.reset();
   contents.is_repaired = false;
+  Findings& findings = contents.trace.findings;
+  findings.erase(std::remove_if(findings.begin(), findings.end(),
+                                [](const Finding& finding) { return describes_inference(finding.code); }),
+                 findings.end());
 }
 
 std::vector<Marker> chosen_markers(const Contents& contents) {

@@ -7,6 +7,9 @@ namespace stepprof::detail::command {
 
 bool has_markers(const Contents& contents);
 
+// Returns true for the findings that say how the steps were inferred, which no longer hold once the steps change.
+bool describes_inference(std::string_view code);
+
 // Removes all markers and the stored breakdown, so that the steps will be inferred.
 void forget_markers(Contents& contents);
 

@@ -28,6 +28,13 @@ std::string letters_and_digits(std::string_view text) {
   return kept;
 }
 
+bool has_only_words(std::string_view name, std::initializer_list<std::string_view> words) {
+  const std::vector<std::string> found = words_of(name);
+  return std::all_of(found.begin(), found.end(), [words](const std::string& word) {
+    return std::find(words.begin(), words.end(), word) != words.end();
+  });
+}
+
 }  // namespace
 
 bool has_word(std::string_view name, std::initializer_list<std::string_view> words) {
@@ -40,16 +47,14 @@ bool is_input_name(std::string_view name) { return starts_with(name, xplane::kHo
 bool means_input(std::string_view name) {
   if (starts_with_any(name, {xplane::kHostInputTile, "enumerate(DataLoader)", "enumerate(DataPipe)"})) return true;
   // Every word must fit, because the frameworks' own events have names such as "Handle inputs" and "batch_norm".
-  constexpr std::string_view kFitting[] = {"batch", "batches", "data", "dataset",    "fetch",      "for",  "get",
-                                           "input", "iter",    "load", "loader",     "loading",    "next", "pipeline",
-                                           "read",  "the",     "wait", "dataloader", "dataloading"};
-  const std::vector<std::string> words = words_of(name);
-  const auto fits = [&kFitting](const std::string& word) {
-    return std::find(std::begin(kFitting), std::end(kFitting), word) != std::end(kFitting);
-  };
-  if (contains(name, ":") || is_python_frame(name) || !std::all_of(words.begin(), words.end(), fits)) return false;
+  if (contains(name, ":") || is_python_frame(name) ||
+      !has_only_words(name,
+                      {"batch", "batches", "data", "dataset", "fetch", "for", "get", "input", "iter", "load", "loader",
+                       "loading", "next", "pipeline", "read", "the", "wait", "dataloader", "dataloading"})) {
+    return false;
+  }
   return has_word(name, {"data", "dataloader", "dataloading", "input", "load", "loader", "loading"}) ||
-         (words.size() > 1 && has_word(name, {"batch", "batches"}));
+         (words_of(name).size() > 1 && has_word(name, {"batch", "batches"}));
 }
 
 bool means_evaluation(std::string_view name) {
@@ -57,8 +62,36 @@ bool means_evaluation(std::string_view name) {
                   {"eval", "evaluate", "evaluation", "val", "valid", "validate", "validation", "test", "predict"});
 }
 
-// "savev" is the word in TensorFlow's op SaveV2.
-bool means_checkpoint(std::string_view name) { return has_word(name, {"checkpoint", "ckpt", "save", "savev"}); }
+std::string_view kind_of_aside(std::string_view name) {
+  if (means_evaluation(name)) return kValidation;
+  // "savev" is the word in TensorFlow's op SaveV2.
+  return has_word(name, {"checkpoint", "ckpt", "save", "savev"}) ? "checkpoint" : "";
+}
+
+bool means_accumulation(std::string_view name) {
+  return !means_update(name) && has_word(name, {"grad", "grads", "gradient", "gradients", "accumulate", "accum",
+                                                "micro", "microbatch", "backward"});
+}
+
+bool means_whole_step(std::string_view name) {
+  return !means_accumulation(name) && has_word(name, {"train", "training", "update", "step"}) &&
+         !has_word(name, {"dynamic", "metric", "metrics"});
+}
+
+bool means_update(std::string_view name) {
+  const bool applies = has_word(name, {"apply"}) && !has_only_words(name, {"pjitfunction", "apply", "fn", "model"});
+  return (applies || has_word(name, {"update", "optimizer", "optimiser", "opt", "sgd", "adam", "adamw"})) &&
+         has_only_words(
+             name, {"pjitfunction", "apply",   "update", "updates", "optimizer", "optimiser", "opt",         "sgd",
+                    "adam",         "adamw",   "grad",   "grads",   "gradient",  "gradients", "accumulated", "params",
+                    "parameters",   "weights", "model",  "step",    "do",        "fn"});
+}
+
+bool is_graph_run(std::string_view name) {
+  return starts_with(name, kEagerOpPrefix) && starts_with(name.substr(kEagerOpPrefix.size()), "__");
+}
+
+bool is_graph_op(std::string_view name) { return contains(name, ":") && !contains_any(name, {"::", " "}); }
 
 bool is_keras_batch(std::string_view name) { return name == "one_step_on_data" || name == "multi_step_on_iterator"; }
 
@@ -66,6 +99,15 @@ bool is_optimizer_step(std::string_view name) { return starts_with(name, "Optimi
 
 bool is_jax_call(std::string_view name) {
   return starts_with_any(name, {"PjitFunction(", "JaxCompiledFunction(", "JaxPmapFunction("});
+}
+
+bool is_jax_primitive(std::string_view name) {
+  return is_jax_call(name) &&
+         (contains(name, "(_") ||
+          has_only_words(name, {"pjitfunction", "add",     "subtract",  "multiply",    "true", "divide",  "convert",
+                                "element",      "type",    "broadcast", "in",          "dim",  "dynamic", "slice",
+                                "gather",       "reshape", "squeeze",   "concatenate", "sqrt", "matmul",  "dot",
+                                "general",      "einsum",  "conv",      "dilated"}));
 }
 
 // "$train.py:12 main" from TensorFlow and JAX; "train.py(12): main" and "<built-in function sleep>" from PyTorch.
@@ -79,13 +121,14 @@ bool is_xla_collective(std::string_view name) {
 }
 
 std::string program_of_call(std::string_view call) {
-  take_until(call, '(');
+  take_until(call, is_graph_run(call) ? ':' : '(');
   return letters_and_digits(call);
 }
 
 std::string program_of_module(std::string_view module) {
   take_until(module, '_');
-  return letters_and_digits(take_until(module, '('));
+  // TensorFlow appends the options of the compilation to the name of the graph.
+  return letters_and_digits(module.substr(0, std::min(module.find('('), module.find("__Xla"))));
 }
 
 GpuWork kernel_named(std::string_view name) {

@@ -37,6 +37,7 @@ class FileRepair {
 
  private:
   XSpace& space() const noexcept { return parsed_->space(); }
+  bool has_step_event() const noexcept { return !call_.step_event.empty(); }
   Contents read() const { return read_contents(space(), path_); }
 
   BadFile too_large() const {
@@ -48,7 +49,6 @@ class FileRepair {
     Capture capture = with_steps(read_profile(file_));
     capture.trace.host = valid_text(file_.host);
     log_.add("format", "from PyTorch's to XProf's");
-    for (const Finding& finding : capture.trace.findings) log_.add("note", finding.message);
     Findings found = banners_.of_host(capture);
     if (!capture.step_event.empty()) {
       found.push_back({codes::kInferredSteps, "The steps are inferred, " + step_event_text(capture) + '.'});
@@ -67,7 +67,7 @@ class FileRepair {
     if (!parsed_->mended_text().empty()) log_.add("text", "bytes that are not UTF-8 now read \"?\"");
     Contents contents = read();
     const bool is_own = contents.is_own;
-    const bool changes_steps = call_.step_event || call_.steps || contents.trace.step_is_made_up;
+    const bool changes_steps = has_step_event() || call_.steps || contents.trace.step_is_made_up;
     const bool has_old_banners = changes_steps && (is_own || contents.is_repaired);
     const Findings outdated = has_old_banners ? findings_of_steps(make_capture(contents)) : Findings();
     if (const int planes = set_idle_devices_aside(space(), has_kernels(contents.trace.gpu))) {
@@ -96,7 +96,7 @@ class FileRepair {
   std::optional<Capture> settle_steps(Contents contents) {
     const ViewerSees seen = what_viewer_sees(space(), contents);
     if (seen == ViewerSees::kTpuWithoutSteps) throw BadFile(path_, kTpuWithoutSteps, record_again(contents));
-    if (has_tpu_work(space()) && call_.step_event) {
+    if (has_tpu_work(space()) && has_step_event()) {
       throw BadFile(path_, "XProf takes a TPU's steps only from the TPU's own records.", "Leave out --step-event.");
     }
     // A framework's own grouping leaves out the time between its markers, unless there is only one.
@@ -112,38 +112,42 @@ class FileRepair {
     Capture capture = with_steps(std::move(contents));
     if (!capture.analysis.on_gpu()) set_idle_devices_aside(space(), false);
     write_steps(space(), capture, clock, lines);
+    // The doubt is stored at once, because reading the file again does not infer the steps again.
+    const Finding* doubt = finding_with(capture.trace.findings, codes::kStepsUncertain);
+    replace_banners({{codes::kInferredSteps, ""}, {codes::kStepsUncertain, ""}},
+                    doubt != nullptr ? only(*doubt) : Findings());
     return capture;
   }
 
   bool must_infer(const Contents& contents) const {
-    return call_.step_event || !has_markers(contents) || contents.trace.step_is_made_up;
+    return has_step_event() || !has_markers(contents) || contents.trace.step_is_made_up;
   }
 
   Capture with_steps(Contents contents) {
-    const std::vector<Repeat> candidates = must_infer(contents) ? step_candidates(contents) : std::vector<Repeat>();
+    require_step_event(contents, call_.step_event, path_);
+    const bool offers_choice = must_infer(contents) && call_.step_event.empty();
+    const std::vector<Repeat> candidates = offers_choice ? step_candidates(contents) : std::vector<Repeat>();
     if (must_infer(contents)) forget_markers(contents);
     contents.step_event.clear();
-    Capture capture = make_capture(std::move(contents), call_.step_event.value_or(""));
-    if (call_.step_event && capture.trace.step_is_made_up) {
-      const std::string hint = repeats_text(candidates, 5);
-      throw BadFile(path_, "It has no host event named " + in_quotes(*call_.step_event, 200) + '.',
-                    hint.empty() ? "Leave out --step-event." : "Give --step-event one of these: " + hint + '.');
-    }
+    Capture capture = make_capture(std::move(contents), call_.step_event);
     require_events(capture, path_);
     describe_steps(capture, candidates);
+    for (const Finding& finding : capture.trace.findings) {
+      if (!capture.is_own) log_.add("note", finding.message);
+    }
     return capture;
   }
 
   void describe_steps(const Capture& capture, std::vector<Repeat> candidates) {
     if (capture.trace.step_is_made_up) {
-      return log_.add("steps", "no marker, and no event that repeats: the whole profile is one step");
+      return log_.add("steps", "no marker, and no event that repeats once per step: the whole profile is one step");
     }
     const std::string source = capture.step_event.empty() ? "from its own markers" : step_event_text(capture);
     log_.add("steps", counted(capture.summary.steps, "step") + ", " + source + "; median " +
                           duration_text(capture.summary.median_ns));
     const auto is_chosen = [&capture](const Repeat& repeat) { return repeat.name == capture.step_event; };
     candidates.erase(std::remove_if(candidates.begin(), candidates.end(), is_chosen), candidates.end());
-    const std::string others = call_.step_event ? "" : repeats_text(candidates, 3);
+    const std::string others = repeats_text(candidates, 3);
     if (!others.empty()) log_.add("runners-up", others + "; choose with --step-event NAME");
   }
 
@@ -203,6 +207,7 @@ Findings RunBanners::of_host(const Capture& capture) {
   Findings found = banners(capture.trace, capture.summary, ranks_.empty());
   const bool states_rank = capture.trace.world_size > 1;
   ranks_.push_back(rank_figures(states_rank ? capture.trace.rank : static_cast<int>(ranks_.size()), capture.summary));
+  if (!capture.is_own) ranks_.back().host = host_;
   const auto straggler = files_left_ == 0 ? find_straggler(ranks_) : std::nullopt;
   if (straggler) found.push_back(straggler_finding(*straggler));
   return found;

@@ -23,12 +23,16 @@ class RunBanners {
  public:
   explicit RunBanners(const Run& run) : files_left_(run.files.size()) {}
 
-  void begin_file() { --files_left_; }
+  void begin_file(const ProfileFile& file) {
+    --files_left_;
+    host_ = file.host;
+  }
 
   Findings of_host(const Capture& capture);
 
  private:
   std::size_t files_left_;
+  std::string host_;
   std::vector<RankFigures> ranks_;
 };
 

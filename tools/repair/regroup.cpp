@@ -27,6 +27,7 @@ XPlane step_lines_of(const Capture& capture, xplane::StepLines::Plane kind, cons
     lines.write_steps(0, [&](const Step& step) {
       if (on_gpu || step.thread >= line_of_thread.size()) return;
       out.stat(out.stat_id(xplane::kThreadLineStat), line_of_thread[step.thread]);
+      if (step.index == 0) out.stat(out.stat_id(xplane::kIndexStat), step.index);
       if (step.block_begin_ns > step.begin_ns)
         out.stat(out.stat_id(xplane::kLeadInStat), step.block_begin_ns - step.begin_ns);
       xplane::for_each_step_fact(step, [&out](std::string_view name, auto value) {

@@ -9,7 +9,6 @@ namespace stepprof::detail::command {
 int repair(const RepairCall& call) {
   if (call.steps) parse_range(*call.steps);
   if (call.output.empty()) throw Failure("-o is empty. Give it a new folder.");
-  if (call.step_event && call.step_event->empty()) throw Failure("--step-event is empty. Give it an event's name.");
   const Located found = locate_some(call.path);
   Destination destination(call.output, call.path, found);
   std::size_t written = 0;
@@ -18,7 +17,7 @@ int repair(const RepairCall& call) {
     RunBanners run_banners(run);
     CopyFinder copies;
     for (const ProfileFile& file : run.files) {
-      run_banners.begin_file();
+      run_banners.begin_file(file);
       if (copies.skips(file)) continue;
       try {
         const Repaired repaired = repair_file(file, call, run_banners);

@@ -10,7 +10,7 @@ namespace stepprof::detail::command {
 struct RepairCall {
   std::string path;
   std::string output;
-  std::optional<std::string> step_event;
+  std::string step_event;
   std::optional<std::string> steps;  // "a:b"
 };
 

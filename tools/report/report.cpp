@@ -31,7 +31,7 @@ int report(const ReportCall& call) {
   const Located found = locate_some(call.path);
   refuse_to_replace_an_input(call.output, found, "report.html");
 
-  RunReader reader;
+  RunReader reader(call.step_event);
   TimelineWriter timelines(call.timeline);
   nlohmann::json runs = nlohmann::json::array();
   std::vector<std::string> warnings;

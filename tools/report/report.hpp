@@ -7,6 +7,7 @@ namespace stepprof::detail::command {
 
 struct ReportCall {
   std::string path;
+  std::string step_event;
   std::string output;
   bool timeline = false;  // Every event, not those of a few steps.
 };

@@ -202,7 +202,7 @@ nlohmann::json TimelineWriter::data(const RunFigures& run) {
   add_rank(*std::find_if(run.hosts.begin(), run.hosts.end(), is_lead), lead);
   for (const HostFigures& host : run.hosts) {
     if (!holds_all_ && timeline["ranks"].size() == kMaxTimelineRanks) break;
-    if (!is_lead(host)) add_rank(host, load_capture(host.file));
+    if (!is_lead(host)) add_rank(host, load_capture(host.file, run.step_event));
   }
   timeline["looks"] = looks.take();
   return timeline;

@@ -73,7 +73,7 @@ JsonObject run_json(const RunFigures& run) {
 
 int summary(const SummaryCall& call) {
   const Located found = locate_some(call.path);
-  RunReader reader;
+  RunReader reader(call.step_event);
   if (!call.csv.empty()) {
     print(csv_header(call.csv));
     for (const Run& run : found.runs) {

@@ -7,6 +7,7 @@ namespace stepprof::detail::command {
 
 struct SummaryCall {
   std::string path;
+  std::string step_event;
   bool json = false;
   bool tree = false;
   std::string csv;  // "steps", "scopes", "kernels", or empty.

@@ -1,16 +1,24 @@
 #include "read/find/grouping.hpp"
 
+#include <cstring>
 #include <ctime>
 #include <map>
 #include <set>
 #include <stepprof/detail/xplane/names.hpp>
 
+#include "read/find/job_fingerprint.hpp"
 #include "read/reader.hpp"
 #include "read/vocabulary.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
 namespace {
+
+// Orders names by the value of the numbers in them, so that "host2" comes before "host10". Hosts that do not state
+// their rank are numbered in this order.
+bool comes_before_by_number(const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; }
+
+bool host_comes_before(const ProfileFile& a, const ProfileFile& b) { return comes_before_by_number(a.host, b.host); }
 
 // Loose files in one folder are taken for a copied run, unless two of them come from the same host.
 std::vector<Run> xplane_runs(Run folder, const fs::path& below_root) {
@@ -78,7 +86,8 @@ bool share_a_host(const Run& a, const Run& b) {
 
 std::vector<Run> runs_in_folder(Run folder, const fs::path& below_root) {
   std::vector<ProfileFile>& files = folder.files;
-  std::sort(files.begin(), files.end(), [](const auto& a, const auto& b) { return a.path < b.path; });
+  std::sort(files.begin(), files.end(),
+            [](const auto& a, const auto& b) { return comes_before_by_number(a.path.native(), b.path.native()); });
   const auto traces = std::stable_partition(files.begin(), files.end(),
                                             [](const auto& file) { return file.format == Format::kXplane; });
   std::vector<Run> runs = kineto_runs({folder.name, folder.folder, {traces, files.end()}}, below_root);
@@ -98,17 +107,24 @@ void join_split_runs(std::vector<Run>& runs) {
     if (!time || fs::exists(run.folder / "../../.." / xplane::kEventFile, ignored)) continue;
     timed.emplace(std::make_pair(shared_log_folder(run), *time), &run);
   }
-  auto first = timed.begin();
-  for (auto later = timed.begin(); later != timed.end(); ++later) {
-    const bool is_near =
-        later->first.first == first->first.first && later->first.second - first->first.second <= kMostSecondsApart;
-    if (!is_near || share_a_host(*first->second, *later->second)) {
-      first = later;
-      continue;
-    }
+  std::map<const Run*, JobFingerprint> fingerprints;
+  const auto fingerprint = [&fingerprints](const Run& run) -> const JobFingerprint& {
+    return fingerprints.try_emplace(&run, run.files[0]).first->second;
+  };
+  for (auto first = timed.begin(); first != timed.end(); ++first) {
+    const auto& [log_folder, time] = first->first;
     Run& whole = *first->second;
-    whole.name = first->first.first / fs::path(whole.name).filename();
-    for (ProfileFile& file : std::exchange(later->second->files, {})) whole.files.push_back(std::move(file));
+    const auto end = timed.upper_bound({log_folder, time + kMostSecondsApart});
+    for (auto later = std::next(first); later != end && !whole.files.empty(); ++later) {
+      Run& part = *later->second;
+      if (part.files.empty()) continue;
+      // The next capture has begun once a host appears again.
+      if (share_a_host(whole, part)) break;
+      if (!fingerprint(whole).matches(fingerprint(part))) continue;
+      whole.name = log_folder / fs::path(whole.name).filename();
+      append(whole.files, std::exchange(part.files, {}));
+    }
+    std::stable_sort(whole.files.begin(), whole.files.end(), host_comes_before);
   }
   runs.erase(std::remove_if(runs.begin(), runs.end(), [](const Run& run) { return run.files.empty(); }), runs.end());
 }

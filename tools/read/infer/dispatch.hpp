@@ -7,10 +7,14 @@ namespace stepprof::detail::command {
 
 struct Dispatch {
   Nanos called_ns = 0;
-  Nanos done_ns = 0;  // kForever if the profile ended before the program ran.
+  Nanos done_ns = 0;  // It is kForever if the profile ended before the program ran.
+  std::int64_t program_id = 0;
 };
 
-// By called_ns. Empty if a GPU ran the work: its records name their launches.
+// Returns the dispatches in order of their calls. There are none if a GPU ran the work, as its records name their
+// calls.
 std::vector<Dispatch> match_dispatches(const Contents& contents);
+
+std::vector<Dispatch>::const_iterator first_called_from(const std::vector<Dispatch>& dispatches, Nanos time);
 
 }  // namespace stepprof::detail::command

@@ -68,7 +68,11 @@ void place_steps_on_gpu(Contents& contents, const std::vector<Marker>& on_host) 
     trace.gpu.steps = marked_gpu_steps(contents, on_host);
     if (!contents.is_own && !contents.is_repaired) extend_to_previous_gpu_step(trace);
   } else if (contents.is_from_framework() && trace.step_is_made_up) {
-    trace.gpu.steps = {from_first_work_to_last(trace.gpu)};
+    // The host's step covers the same time, so that its scopes can be given as shares of the step.
+    const GpuStep on_gpu = from_first_work_to_last(trace.gpu);
+    trace.gpu.steps = {on_gpu};
+    trace.steps[0].begin_ns = trace.steps[0].block_begin_ns = on_gpu.begin_ns;
+    trace.steps[0].end_ns = on_gpu.end_ns;
   } else if (!contents.is_own) {
     trace.gpu.start_is_known = std::all_of(trace.gpu.devices.begin(), trace.gpu.devices.end(), has_launches);
     skip_earlier_work(trace);

@@ -50,11 +50,6 @@ Intervals time_in_role(const Contents& contents, Role role) {
   return time_in_events(contents.trace, [&](auto, std::uint32_t site) { return contents.role_of(site) == role; });
 }
 
-// Of tf.data's threads, one only stands in for the loop while that waits.
-bool is_loader(const Thread& thread) {
-  return starts_with(thread.name, "tf_data") && !starts_with(thread.name, "tf_data_iterator_get_next");
-}
-
 // PyTorch's steps follow each other without a gap, so validation lies inside one. What most steps do is training.
 void mark_asides_within_steps(Contents& contents) {
   Trace& trace = contents.trace;
@@ -63,7 +58,7 @@ void mark_asides_within_steps(Contents& contents) {
     const ScopeSite& named = trace.sites[site];
     const Role role = contents.role_of(site);
     is_named.push_back((role == Role::kPlain || role == Role::kFrameworkCall) && !named.is_step &&
-                       (means_evaluation(named.name) || means_checkpoint(named.name)));
+                       !kind_of_aside(named.name).empty());
   }
   std::map<std::uint32_t, std::set<const Step*>> steps_of_site;
   for (const Event& event : trace.threads[trace.steps.front().thread].events) {
@@ -99,13 +94,6 @@ void add_scopes(Contents& contents, const std::vector<Marker>& markers) {
   scopes.finish();
 }
 
-Intervals time_in_programs(const Contents& contents) {
-  Intervals all;
-  for (const auto& [program, executions] : contents.executions)
-    all.insert(all.end(), executions.begin(), executions.end());
-  return united(std::move(all));
-}
-
 // A host that runs ahead loads its next batch while earlier programs run, and that costs nothing.
 void discount_overlapped_input(Contents& contents) {
   const Intervals running = time_in_programs(contents);
@@ -116,24 +104,19 @@ void discount_overlapped_input(Contents& contents) {
     step.input_ns = std::min(step.input_ns, time_within(stalls, {step.begin_ns, step.end_ns}));
 }
 
-// Python's own work, such as a loader that nobody annotated, shows only as a long stretch with no event.
-void add_unrecorded_time(Contents& contents) {
-  constexpr Nanos kLongParts = 5;
-  Trace& trace = contents.trace;
-  if (has_kernels(trace.gpu)) return;
-  const Intervals recorded = time_in_events(trace, [&](std::uint32_t thread, std::uint32_t site) {
-    return !trace.sites[site].is_step && contents.role_of(site) != Role::kFrame && !is_loader(trace.threads[thread]);
-  });
-  const Intervals running = time_in_programs(contents);
-  for (Step& step : trace.steps) {
-    for (const Interval silence : without(without({{step.begin_ns, step.end_ns}}, recorded), running)) {
-      const Nanos length_ns = silence.end_ns - silence.begin_ns;
-      if (length_ns > (step.end_ns - step.begin_ns) / kLongParts) step.unrecorded_ns += length_ns;
-    }
-  }
+}  // namespace
+
+bool is_loader(const Thread& thread) {
+  return starts_with(thread.name, "tf_data") && !starts_with(thread.name, "tf_data_iterator_get_next");
 }
 
-}  // namespace
+Intervals time_in_programs(const Contents& contents) {
+  Intervals all;
+  for (const auto& [program, executions] : contents.executions) {
+    for (const Execution& execution : executions) all.push_back({execution.begin_ns, execution.end_ns});
+  }
+  return united(std::move(all));
+}
 
 Intervals waits_for_input(const Contents& contents, std::uint32_t loop_thread) {
   const Trace& trace = contents.trace;
@@ -152,7 +135,6 @@ void add_phases(Contents& contents, const std::vector<Marker>& markers) {
   }
   take_totals_from_scopes(contents.trace);
   discount_overlapped_input(contents);
-  if (contents.is_from_framework()) add_unrecorded_time(contents);
 }
 
 }  // namespace stepprof::detail::command

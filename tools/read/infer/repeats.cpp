@@ -8,7 +8,6 @@
 #include <stepprof/detail/base/figures.hpp>
 
 #include "read/vocabulary.hpp"
-#include "support/console.hpp"
 #include "support/strings.hpp"
 
 namespace stepprof::detail::command {
@@ -32,8 +31,8 @@ std::vector<NamedCall> calls_of_sites(const Trace& trace, Counts counts) {
 
 // PyTorch's ops repeat with each layer, so there only an annotation can stand for a step.
 bool may_be_step(const Contents& contents, std::uint32_t site) {
-  return contents.trace.producer != Producer::kPyTorch ||
-         (contents.role_of(site) == Role::kPlain && !starts_with(contents.trace.sites[site].name, "## Call "));
+  if (contents.trace.producer != Producer::kPyTorch) return true;
+  return (contents.role_of(site) == Role::kPlain && !starts_with(contents.trace.sites[site].name, "## Call "));
 }
 
 std::map<std::string_view, std::vector<NamedCall>> calls_by_name(const Contents& contents) {
@@ -48,10 +47,7 @@ std::map<std::string_view, std::vector<NamedCall>> calls_by_name(const Contents&
       if (of_site[event.site] != nullptr) of_site[event.site]->push_back({event.begin_ns, event.end_ns, thread, {}});
     }
   }
-  for (auto& entry : by_name) {
-    show_progress("looking for steps");
-    join_calls(entry.second);
-  }
+  for (auto& entry : by_name) join_calls(entry.second);
   return by_name;
 }
 
@@ -70,22 +66,47 @@ bool is_regular(std::vector<Nanos> intervals, Nanos period_ns) {
   return quantile(std::move(intervals), 0.75) <= period_ns / 2;
 }
 
-// The stronger, the later.
+// A later claim is a stronger one.
 enum class Claim : std::uint8_t { kTwice, kRegular, kEvaluation, kCalledOnce, kCalledOften, kNamedForTraining };
 
-Claim claim_of_framework_call(std::string_view name, std::size_t calls) {
+Claim claim_of(const Repeat& repeat) {
+  const std::string& name = repeat.name;
+  if (!repeat.is_function) return repeat.calls > 2 ? Claim::kRegular : Claim::kTwice;
   if (means_evaluation(name)) return Claim::kEvaluation;
-  if (calls == 1) return Claim::kCalledOnce;
-  const bool trains = is_keras_batch(name) || is_optimizer_step(name) ||
-                      has_word(name, {"train", "training", "grad", "grads", "gradient", "gradients"}) ||
-                      (has_word(name, {"update", "step"}) && !has_word(name, {"dynamic", "state"}));
-  return trains ? Claim::kNamedForTraining : Claim::kCalledOften;
+  if (repeat.calls == 1) return Claim::kCalledOnce;
+  return means_whole_step(name) || means_accumulation(name) ? Claim::kNamedForTraining : Claim::kCalledOften;
+}
+
+// Returns true if nearly every interval between two of the calls holds the start of exactly one of the others.
+bool keep_pace(const std::vector<NamedCall>& calls, const std::vector<NamedCall>& others) {
+  std::size_t with_one = 0;
+  auto other = others.begin();
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const auto first = other;
+    while (other != others.end() && other->begin_ns < calls[i].begin_ns) ++other;
+    with_one += i > 0 && other - first == 1 ? 1U : 0U;
+  }
+  return 4 * with_one >= 3 * (calls.size() - 1);
+}
+
+// On one GPU a kernel runs once for each launch. Without a record of the launch, its own start has to do.
+std::vector<NamedCall> launches_of_kernel(const GpuTrace& gpu, std::string_view name) {
+  std::vector<NamedCall> calls;
+  for (auto device = gpu.devices.begin(); calls.empty() && device != gpu.devices.end(); ++device) {
+    for (const GpuWork& work : device->work) {
+      if (gpu.names[work.name] != name) continue;
+      const ApiCall call = work.call == kNoIndex ? ApiCall{work.begin_ns, work.end_ns} : gpu.calls[work.call];
+      calls.push_back({call.begin_ns, call.end_ns, call.thread, gpu.names[work.name]});
+    }
+  }
+  return calls;
 }
 
 }  // namespace
 
 std::vector<NamedCall> calls_named(const Trace& trace, std::string_view name) {
   std::vector<NamedCall> calls = calls_of_sites(trace, [&](auto site) { return trace.sites[site].name == name; });
+  if (calls.empty()) calls = launches_of_kernel(trace.gpu, name);
   join_calls(calls);
   return calls;
 }
@@ -97,23 +118,30 @@ std::vector<NamedCall> framework_calls(const Contents& contents) {
   return calls;
 }
 
+Repeat describe_repeat(std::string_view name, const std::vector<NamedCall>& calls) {
+  Repeat repeat{std::string(name), calls.size(), quantile(intervals_of(calls), 0.5)};
+  for (const NamedCall& call : calls) repeat.covered_ns += call.end_ns - call.begin_ns;
+  return repeat;
+}
+
 std::vector<Repeat> step_candidates(const Contents& contents) {
   const Trace& trace = contents.trace;
   std::set<std::string_view> functions;
   for (const NamedCall& call : framework_calls(contents)) functions.insert(call.name);
   std::vector<std::pair<Claim, Repeat>> found;
   for (const auto& [name, calls] : calls_by_name(contents)) {
-    const std::vector<Nanos> intervals = intervals_of(calls);
-    Repeat repeat{std::string(name), calls.size(), quantile(intervals, 0.5)};
-    for (const NamedCall& call : calls) repeat.covered_ns += call.end_ns - call.begin_ns;
-    // One or two calls prove nothing, unless they are most of the profile.
-    const bool fills_profile = repeat.covered_ns > (trace.end_ns - trace.begin_ns) / 2;
-    const bool is_function = functions.count(name) != 0 || is_keras_batch(name) || name == "train_function";
-    if ((is_function && (calls.size() > 1 || fills_profile)) || (is_optimizer_step(name) && !calls.empty())) {
-      found.emplace_back(claim_of_framework_call(name, calls.size()), std::move(repeat));
-    } else if (calls.size() >= (fills_profile ? 2U : 3U) && is_regular(intervals, repeat.period_ns)) {
-      found.emplace_back(calls.size() > 2 ? Claim::kRegular : Claim::kTwice, std::move(repeat));
+    Repeat repeat = describe_repeat(name, calls);
+    repeat.is_function = functions.count(name) != 0 || (is_optimizer_step(name) && !calls.empty());
+    const auto program =
+        is_jax_call(name) ? contents.executions.find(program_of_call(name)) : contents.executions.end();
+    if (repeat.is_function && program != contents.executions.end()) {
+      for (const Execution& execution : program->second) repeat.covered_ns += execution.end_ns - execution.begin_ns;
     }
+    // One call of a function, or two of another event, prove nothing unless they are most of the profile.
+    const bool fills_profile = repeat.covered_ns > (trace.end_ns - trace.begin_ns) / 2;
+    const std::size_t least_calls = (repeat.is_function ? 2U : 3U) - (fills_profile ? 1U : 0U);
+    if (calls.size() >= least_calls && (repeat.is_function || is_regular(intervals_of(calls), repeat.period_ns)))
+      found.emplace_back(claim_of(repeat), std::move(repeat));
   }
   std::stable_sort(found.begin(), found.end(), [](const auto& a, const auto& b) {
     return std::tie(a.first, a.second.covered_ns) > std::tie(b.first, b.second.covered_ns);
@@ -122,6 +150,25 @@ std::vector<Repeat> step_candidates(const Contents& contents) {
   candidates.reserve(found.size());
   for (auto& entry : found) candidates.push_back(std::move(entry.second));
   return candidates;
+}
+
+// A rival has as good a claim and nearly as much time, but another rhythm. An annotation around each epoch and one
+// around each batch are such a pair, and so are two functions that run in turn for many calls each.
+std::string doubt_about_choice(const Contents& contents, const std::vector<Repeat>& candidates) {
+  constexpr std::size_t kMostRivals = 8;
+  const Repeat& chosen = candidates.front();
+  // An event that is nested in the chosen one must fill it to be a rival. Functions do not nest.
+  const double least_share = chosen.is_function ? 0.25 : 0.8;
+  const std::vector<NamedCall> calls = calls_named(contents.trace, chosen.name);
+  for (std::size_t i = 1; i < std::min(candidates.size(), kMostRivals); ++i) {
+    const Repeat& rival = candidates[i];
+    const bool has_claim = claim_of(rival) == claim_of(chosen) || (!chosen.is_function && rival.calls > 2) ||
+                           (claim_of(chosen) == Claim::kCalledOnce && rival.is_function);
+    if (!has_claim || means_update(rival.name) || ratio(rival.covered_ns, chosen.covered_ns) < least_share) continue;
+    if (!keep_pace(calls, calls_named(contents.trace, rival.name)))
+      return "nothing shows which work is training, and " + in_quotes(rival.name, 200) + " fits too";
+  }
+  return {};
 }
 
 std::string repeats_text(const std::vector<Repeat>& repeats, std::size_t most) {

@@ -1,6 +1,7 @@
 #include "read/infer/step_bounds.hpp"
 
 #include <set>
+#include <stepprof/detail/analysis/gpu/gpu_timeline.hpp>
 #include <stepprof/detail/analysis/model/quantiles.hpp>
 #include <stepprof/detail/base/figures.hpp>
 
@@ -12,8 +13,6 @@
 namespace stepprof::detail::command {
 namespace {
 
-constexpr std::string_view kValidation = "validation";
-
 class StepBounds {
  public:
   StepBounds(Contents& contents, std::vector<Marker> markers)
@@ -22,9 +21,12 @@ class StepBounds {
   std::vector<Marker> lay_out(Marking marking) && {
     set_evaluation_markers_apart();
     join_markers_of_one_number();
-    if (!contents_.is_own) find_asides();
+    if (!contents_.is_own) find_named_asides();
+    for (const Marker& marker : evaluations_)
+      add_aside(marker.aside_name.empty() ? kValidation : marker.aside_name,
+                {marker.step.begin_ns, marker.step.end_ns});
     const bool is_dispatched = extend_to_dispatched_work();
-    if (marking == Marking::kInferred && !is_dispatched) extend_to_next_call();
+    if (marking == Marking::kInferred) extend_to_next_turn(is_dispatched && pause_precedes_call());
     extend_to_previous_step();
     return std::move(markers_);
   }
@@ -32,7 +34,7 @@ class StepBounds {
  private:
   // Whatever is no training in the gap before a step. The last gap is the one after the last step.
   struct Aside {
-    std::string_view name;
+    std::string name;
     Interval span{kForever, -kForever};
 
     bool exists() const { return span.end_ns != -kForever; }
@@ -78,8 +80,7 @@ class StepBounds {
     markers_ = std::move(joined);
   }
 
-  void find_asides() {
-    for (const Marker& marker : evaluations_) add_aside(kValidation, {marker.step.begin_ns, marker.step.end_ns});
+  void find_named_asides() {
     std::map<std::uint32_t, std::vector<Interval>> in_gaps;
     for (const Event& event : trace_.threads[step(0).thread].events) {
       const Interval span{event.begin_ns, event.end_ns};
@@ -99,24 +100,26 @@ class StepBounds {
     std::set<std::size_t> gaps;
     for (const Interval span : spans) gaps.insert(gap_holding(span).value_or(0));
     if (2 * gaps.size() > markers_.size() + 1) return {};
-    if (means_evaluation(name)) return kValidation;
-    if (means_checkpoint(name)) return "checkpoint";
+    if (const std::string_view kind = kind_of_aside(name); !kind.empty()) return kind;
     // Any other function that is called only now and then, but then many times. JAX records each call twice.
     const bool is_burst = 4 * gaps.size() <= markers_.size() && united(spans).size() >= 3 * gaps.size();
-    return contents_.role_of(site) == Role::kFrameworkCall && is_burst ? std::string_view(name) : std::string_view();
+    const bool is_function = contents_.role_of(site) == Role::kFrameworkCall && !is_graph_run(name);
+    return is_function && is_burst && evaluations_.empty() ? std::string_view(name) : std::string_view();
   }
 
   // A step is not over until its programs have run. Returns whether the profile shows any.
   bool extend_to_dispatched_work() {
     const std::vector<Dispatch> dispatches = match_dispatches(contents_);
     const auto done_by = [&dispatches](Interval span) {
-      auto at = std::partition_point(dispatches.begin(), dispatches.end(),
-                                     [span](Dispatch dispatch) { return dispatch.called_ns < span.begin_ns; });
+      auto at = first_called_from(dispatches, span.begin_ns);
       Nanos done_ns = span.end_ns;
       for (; at != dispatches.end() && at->called_ns < span.end_ns; ++at) done_ns = std::max(done_ns, at->done_ns);
       return done_ns;
     };
-    for (Aside& aside : asides_) aside.span.end_ns = std::min(done_by(aside.span), trace_.end_ns);
+    for (Aside& aside : asides_) {
+      const Nanos done_ns = done_by(aside.span);
+      if (done_ns != kForever) aside.span.end_ns = done_ns;
+    }
     for (std::size_t i = 0; i < markers_.size(); ++i) {
       const Nanos done_ns = done_by({step(i).begin_ns, step(i).end_ns});
       step(i).end_ns = std::min(done_ns, trace_.end_ns);
@@ -131,21 +134,40 @@ class StepBounds {
     return !dispatches.empty();
   }
 
-  void extend_to_next_call() {
-    std::vector<Nanos> periods;
+  // Returns true if the pause between a dispatched program and the next call comes before each call, as the loading of
+  // a batch does. If the first call had no room for it, it comes after each call instead.
+  bool pause_precedes_call() {
+    std::vector<Nanos> pauses;
+    for (std::size_t i = 1; i < markers_.size(); ++i) pauses.push_back(step(i).begin_ns - step(i - 1).end_ns);
+    return 2 * (step(0).begin_ns - std::min(contents_.started_ns, trace_.begin_ns)) >= quantile(pauses, 0.5);
+  }
+
+  // An inferred step lasts until the loop fetches its next batch. If the profile shows no fetch, it lasts until the
+  // next turn begins, unless the pause in between belongs to that turn.
+  void extend_to_next_turn(bool leaves_pause) {
+    std::vector<Nanos> tails;
+    std::vector<Nanos> lengths;
     for (std::size_t i = 1; i < markers_.size(); ++i) {
       if (asides_[i].exists()) continue;
+      Nanos& end_ns = step(i - 1).end_ns;
       const auto input = std::partition_point(inputs_.begin(), inputs_.end(),
-                                              [&](Interval span) { return span.begin_ns < step(i - 1).end_ns; });
-      step(i - 1).end_ns = std::min(step(i).begin_ns, input == inputs_.end() ? kForever : input->begin_ns);
-      periods.push_back(step(i - 1).end_ns - step(i - 1).begin_ns);
+                                              [end_ns](Interval span) { return span.begin_ns < end_ns; });
+      const bool has_fetch = input != inputs_.end() && input->begin_ns <= step(i).begin_ns;
+      const Nanos next_ns = has_fetch ? input->begin_ns : leaves_pause ? end_ns : step(i).begin_ns;
+      tails.push_back(std::max<Nanos>(next_ns - end_ns, 0));
+      end_ns += tails.back();
+      lengths.push_back(end_ns - step(i - 1).begin_ns);
     }
-    // The call may only start the work, so a step with no successor gets a usual length, as far as there is room.
-    const Nanos usual_ns = quantile(periods, 0.5);
+    // A step that no step follows gets the usual tail, as far as there is room. On a GPU it gets the usual length, as
+    // its call only starts the work, and may return early.
+    const Nanos usual_length_ns = quantile(lengths, 0.5);
+    const Nanos usual_tail_ns = quantile(tails, 0.5);
     for (std::size_t i = 0; i < markers_.size(); ++i) {
       if (i + 1 < markers_.size() && !asides_[i + 1].exists()) continue;
       const Nanos room_until = std::min(asides_[i + 1].span.begin_ns, trace_.end_ns);
-      step(i).end_ns = std::max(step(i).end_ns, std::min(step(i).begin_ns + usual_ns, room_until));
+      const Nanos end_ns =
+          has_kernels(trace_.gpu) ? step(i).begin_ns + usual_length_ns : step(i).end_ns + usual_tail_ns;
+      step(i).end_ns = std::max(step(i).end_ns, std::min(end_ns, room_until));
     }
   }
 

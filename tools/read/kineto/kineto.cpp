@@ -11,7 +11,7 @@
 namespace stepprof::detail::command {
 namespace {
 
-enum class Category : std::uint8_t { kOther, kOp, kAnnotation, kFrame, kCall, kKernel, kCopy };
+enum class Category : std::uint8_t { kOther, kOp, kAnnotation, kFrame, kCall, kKernel, kCopy, kOtherAccelerator };
 
 // The GPU's row repeats the annotations, as "gpu_user_annotation". Those are no second steps.
 Category category_of(const KinetoEvent& event) {
@@ -34,7 +34,11 @@ Category category_of(const KinetoEvent& event) {
   for (const auto& [name, category] : kCategories) {
     if (event.category == name) return category;
   }
-  return Category::kOther;
+  // Each accelerator's plug-in brings its own categories, and links its work to the host's calls as CUDA's does.
+  const bool is_plug_in = event.numbers.correlation || ends_with_any(event.category, {"_runtime", "_driver"}) ||
+                          starts_with_any(event.category, {"mtia", "hpu", "npu", "xpu", "privateuse1"});
+  return is_plug_in && !starts_with_any(event.category, {"cuda", "gpu_", "overhead"}) ? Category::kOtherAccelerator
+                                                                                      : Category::kOther;
 }
 
 bool is_from_cupti(Category category) {
@@ -65,6 +69,8 @@ class KinetoCollector {
     name_threads();
     sort_calls(trace_.gpu.calls, launches_);
     join_work_to_calls(facts);
+    if (!contents_.executions.empty() && devices_.empty())
+      trace_.findings.push_back(accelerator_finding("the accelerator " + in_quotes(other_accelerator_, 100)));
     drop_step_after_loop();
     finish_reading(contents_);
     for (const Marker& marker : contents_.numbered) {
@@ -117,6 +123,8 @@ class KinetoCollector {
     const std::optional<Interval> span = span_of(event.numbers, category);
     if (!span) {
       ++contents_.untimed;
+    } else if (category == Category::kOtherAccelerator) {
+      add_other_accelerator(event, *span);
     } else if (category == Category::kCall) {
       add_call(event, *span);
     } else if (category == Category::kKernel || category == Category::kCopy) {
@@ -179,6 +187,13 @@ class KinetoCollector {
     site.kind = category != Category::kFrame && means_input(name) ? Kind::kInput : Kind::kCompute;
     trace_.sites.push_back(std::move(site));
     contents_.roles.push_back(role_of_scope(name, category));
+    contents_.signs.push_back(signs_of_event(name));
+  }
+
+  // Its work is not analysed, but the loop does not stall on input while that work runs.
+  void add_other_accelerator(const KinetoEvent& event, Interval span) {
+    other_accelerator_ = event.category.substr(0, event.category.find('_'));
+    contents_.executions[other_accelerator_].push_back({span.begin_ns, span.end_ns});
   }
 
   std::uint32_t add_gpu_name(const std::string& name) {
@@ -283,6 +298,7 @@ class KinetoCollector {
   Trace& trace_ = contents_.trace;
   std::optional<Nanos> origin_ns_;
   LaunchIndex launches_;
+  std::string other_accelerator_;
   std::map<std::uint32_t, DeviceWork> devices_;
   std::unordered_map<std::string, std::uint32_t> threads_;
   std::unordered_map<std::string, std::string> thread_names_;

@@ -2,6 +2,7 @@
 
 #include <stepprof/detail/analysis/summarize.hpp>
 
+#include "read/infer/loop.hpp"
 #include "read/infer/steps.hpp"
 #include "read/markers.hpp"
 #include "read/reader.hpp"
@@ -19,9 +20,14 @@ std::vector<Marker> take_recorded_steps(Contents& contents, const std::vector<Ti
     for_each_within(tiles, {step.begin_ns, step.end_ns},
                     [&spent](const Tile& tile, Interval part) { spent[tile.activity] += part.duration_ns(); });
     set_totals(step, spent);
-    // When `repair` converts a framework's trace, it writes no tile for the time in which nothing was recorded.
-    if (contents.is_from_framework())
-      step.unrecorded_ns = step.end_ns - step.begin_ns - time_within(tiles, {step.begin_ns, step.end_ns});
+  }
+  // When `repair` converts a framework's trace, the time in which no op ran gets none of the tiles that are read back.
+  if (contents.is_from_framework()) {
+    Intervals steps;
+    Intervals tiled;
+    for (const Step& step : contents.trace.steps) steps.push_back({step.begin_ns, step.end_ns});
+    for (const Tile& tile : tiles) tiled.push_back({tile.begin_ns, tile.end_ns});
+    contents.trace.unrecorded = without(steps, tiled);
   }
   if (has_kernels(contents.trace.gpu)) contents.trace.gpu.steps = marked_gpu_steps(contents, markers);
   return markers;
@@ -35,7 +41,15 @@ void drop_wrappers(std::vector<TimeRow>& scopes) {
 
 }  // namespace
 
+void require_step_event(const Contents& contents, const std::string& step_event, const fs::path& path) {
+  if (step_event.empty() || !calls_named(contents.trace, step_event).empty()) return;
+  const std::string hint = repeats_text(step_event_choices(contents), 5);
+  throw BadFile(path, "It has no host event or kernel named " + in_quotes(step_event, 200) + '.',
+                hint.empty() ? "Leave out --step-event." : "Give --step-event one of these: " + hint + '.');
+}
+
 Capture make_capture(Contents contents, const std::string& step_event) {
+  if (!step_event.empty()) forget_markers(contents);
   if (contents.trace.threads.empty()) contents.trace.threads.push_back({"host", 0, {}});
   const bool has_recorded_steps = contents.is_own && contents.tiles && has_markers(contents);
   const std::vector<Marker> markers =
@@ -76,14 +90,16 @@ void require_events(const Capture& capture, const fs::path& path) {
   throw BadFile(path, "It holds no timed event.", "Record again, with the profiler on while the loop runs.");
 }
 
-Capture load_capture(const ProfileFile& file) {
-  Capture capture = make_capture(read_profile(file));
+Capture load_capture(const ProfileFile& file, const std::string& step_event) {
+  Contents contents = read_profile(file);
+  require_step_event(contents, step_event, file.path);
+  Capture capture = make_capture(std::move(contents), step_event);
   require_events(capture, file.path);
   capture.trace.host = file.host;
   std::vector<std::string> first_notes;
   if (!capture.step_event.empty()) {
     first_notes.push_back("Its steps are inferred, " + step_event_text(capture) +
-                          ". stepprof repair --step-event chooses another event.");
+                          ". --step-event NAME chooses another event.");
   }
   for (const Finding& finding : capture.summary.findings) {
     // One with a size is advice, which the summary gives. Programs may still look for unmarked time among the notes.

@@ -13,21 +13,27 @@ struct Capture {
   Trace trace;
   Analysis analysis;
   Summary summary;
-  bool is_own = false;                   // Recorded by stepprof's SDK.
-  std::string step_event;                // What the steps were inferred from. Empty if they were marked or made up.
-  std::vector<std::string> aside_names;  // What the aside before each step was. Empty if the only step is made up,
-  std::vector<std::int64_t> groups;      // as is this: each step's group in the viewer.
+  bool is_own = false;     // True if the file is in stepprof's own format.
+  std::string step_event;  // The event that the steps were inferred from. It is empty if they were marked or made up.
+  // These two are parallel to the steps, or are empty if the only step is made up.
+  std::vector<std::string> aside_names;  // Names the aside before each step.
+  std::vector<std::int64_t> groups;      // Holds each step's group id in XProf.
   std::vector<std::string> notes;
 };
 
-// Finds the steps and analyses them. `step_event` is the user's choice of the event that marks a step, or is empty.
+// Finds the steps and analyses them. If `step_event` is not empty, it marks the steps, whatever markers the file has.
 Capture make_capture(Contents contents, const std::string& step_event = {});
 
-// Says where inferred steps come from.
+// Reads the file, and does the same. Throws BadFile.
+Capture load_capture(const ProfileFile& file, const std::string& step_event);
+
+// Returns a phrase that says where inferred steps come from.
 std::string step_event_text(const Capture& capture);
 
-// Both throw BadFile.
+// Throws BadFile, with the candidates, if `step_event` is neither empty nor the name of an event in the file.
+void require_step_event(const Contents& contents, const std::string& step_event, const fs::path& path);
+
+// Throws BadFile if another producer's profile has no timed event.
 void require_events(const Capture& capture, const fs::path& path);
-Capture load_capture(const ProfileFile& file);
 
 }  // namespace stepprof::detail::command

@@ -72,7 +72,7 @@ void RunReader::for_each_host(const Run& run, const std::function<void(const Pro
   for (const ProfileFile& file : run.files) {
     if (copies.skips(file)) continue;
     try {
-      Capture capture = load_capture(file);
+      Capture capture = load_capture(file, step_event_);
       ++files_read_;
       visit(file, capture);
     } catch (const BadFile& bad) {
@@ -84,9 +84,11 @@ void RunReader::for_each_host(const Run& run, const std::function<void(const Pro
 
 std::optional<RunFigures> RunReader::read(const Run& run) {
   RunFigures figures;
+  figures.step_event = step_event_;
   NoteList notes;
   for_each_host(run, [&](const ProfileFile& file, Capture& capture) {
     figures.hosts.push_back({file, rank_figures(capture.trace.rank, capture.summary), without_tables(capture.summary)});
+    if (!capture.is_own) figures.hosts.back().rank.host = file.host;
     for (const std::string& note : capture.notes) notes.add(file.host, note);
     if (figures.hosts.size() == 1) figures.lead = std::move(capture);
   });
@@ -99,7 +101,7 @@ std::optional<RunFigures> RunReader::read(const Run& run) {
   for (const HostFigures& host : figures.hosts) ranks.push_back(host.rank);
   figures.straggler = find_straggler(ranks);
   const HostFigures& lead = lead_of(figures);
-  if (lead.file.path != kept) figures.lead = load_capture(lead.file);
+  if (lead.file.path != kept) figures.lead = load_capture(lead.file, step_event_);
   figures.lead.summary.name = run.name;
   figures.lead.summary.hosts = static_cast<int>(figures.hosts.size());
   figures.notes = notes.texts(figures.hosts.size());

@@ -23,12 +23,16 @@ struct RunFigures {
   Capture lead;
   std::vector<HostFigures> hosts;  // By rank.
   std::optional<Straggler> straggler;
+  std::string step_event;          // The hosts were read with this value of --step-event.
   std::vector<std::string> notes;  // Of all hosts, each once.
 };
 
 // Reads runs, warns of each file that it cannot use, and goes on.
 class RunReader {
  public:
+  // `step_event` is the value of --step-event, or is empty.
+  explicit RunReader(std::string step_event) : step_event_(std::move(step_event)) {}
+
   void for_each_host(const Run& run, const std::function<void(const ProfileFile&, Capture&)>& visit);
   // Nothing if no file of the run can be used.
   std::optional<RunFigures> read(const Run& run);
@@ -37,6 +41,7 @@ class RunReader {
   int exit_code() const noexcept { return failures_.empty() ? kSuccess : (files_read_ > 0 ? kFoundFault : kCannotRun); }
 
  private:
+  std::string step_event_;
   std::vector<std::string> failures_;
   std::size_t files_read_ = 0;
 };

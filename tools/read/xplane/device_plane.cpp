@@ -89,7 +89,7 @@ void read_executions(const XPlane& plane, const XLine& line, const FileClock& cl
   for (const XEvent& event : line.events()) {
     const auto span = clock.span(line, event);
     if (!span) continue;
-    contents.executions[program_of_module(metadata_of(plane, event).name())].push_back(*span);
+    contents.executions[program_of_module(metadata_of(plane, event).name())].push_back({span->begin_ns, span->end_ns});
   }
 }
 

@@ -103,8 +103,11 @@ class HostPlaneReader {
     const std::string_view module = module_.text(event.stats());
     const auto number = module.empty() ? std::nullopt : execution_.integer(event.stats());
     if (!number) return;
-    Interval& whole = executions_.try_emplace({module, *number}, span).first->second;
-    whole = {std::min(whole.begin_ns, span.begin_ns), std::max(whole.end_ns, span.end_ns)};
+    const auto [entry, is_new] = executions_.try_emplace({module, *number});
+    Execution& whole = entry->second;
+    if (is_new) whole = {span.begin_ns, span.end_ns, program_.integer(event.stats()).value_or(0)};
+    whole.begin_ns = std::min(whole.begin_ns, span.begin_ns);
+    whole.end_ns = std::max(whole.end_ns, span.end_ns);
   }
 
   bool read_marker(const XEvent& event, Interval span) {
@@ -130,19 +133,24 @@ class HostPlaneReader {
     if (is_new) {
       trace_.sites.push_back(describe(metadata_of(plane_, event)));
       if (is_marker) trace_.sites.back().is_step = true;
-      contents_.roles.push_back(role_of(event, trace_.sites.back().name));
+      // TensorFlow displays only an op's type, so the evidence is in its full name.
+      const std::string& name = contents_.is_own ? trace_.sites.back().name : metadata_of(plane_, event).name();
+      contents_.roles.push_back(role_of(event, name));
+      contents_.signs.push_back(signs_of_event(name));
     }
     return entry->second;
   }
 
   Role role_of(const XEvent& event, std::string_view name) const {
     if (is_python_frame(name)) return Role::kFrame;
-    if (is_jax_call(name) || function_call_.in(event.stats()) != nullptr) return Role::kFrameworkCall;
+    if (is_jax_call(name) || is_keras_batch(name) || is_graph_run(name) || name == "train_function" ||
+        function_call_.in(event.stats()) != nullptr) {
+      return Role::kFrameworkCall;
+    }
     if (contents_.is_own) return Role::kPlain;
     if (module_.in(event.stats()) != nullptr) return is_xla_collective(name) ? Role::kCollective : Role::kOp;
-    // TensorFlow names an op "path:Type".
-    if (contains_any(name, {":Collective", ":Horovod"})) return Role::kCollective;
-    return contains(name, ":") && !contains_any(name, {"::", " "}) ? Role::kOp : Role::kPlain;
+    if (contains_any(name, {":Collective", ":Horovod", ": Collective", ": Horovod"})) return Role::kCollective;
+    return is_graph_op(name) || starts_with(name, kEagerOpPrefix) ? Role::kOp : Role::kPlain;
   }
 
   ScopeSite describe(const XEventMetadata& metadata) const {
@@ -253,9 +261,10 @@ class HostPlaneReader {
   const StatKey source_{plane_, xplane::kSourceStat};
   const StatKey amounts_[2] = {{plane_, xplane::argument_key("flops")}, {plane_, xplane::argument_key("bytes")}};
   const StatKey module_{plane_, "hlo_module"};
+  const StatKey program_{plane_, "program_id"};
   const StatKey execution_{plane_, "run_id"};
   const StatKey function_call_{plane_, "tf_function_call"};
-  std::map<std::pair<std::string_view, std::int64_t>, Interval> executions_;
+  std::map<std::pair<std::string_view, std::int64_t>, Execution> executions_;
   // By metadata id. One name may be a marker in some events only, so markers have sites of their own.
   std::unordered_map<std::int64_t, std::uint32_t> sites_[2];
   std::unordered_map<std::int64_t, std::uint32_t> call_names_;

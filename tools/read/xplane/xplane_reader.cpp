@@ -1,5 +1,8 @@
 #include "read/xplane/xplane_reader.hpp"
 
+#include <stepprof/detail/analysis/gpu/gpu_timeline.hpp>
+#include <stepprof/detail/base/parsing.hpp>
+
 #include "read/vocabulary.hpp"
 #include "read/xplane/findings.hpp"
 #include "read/xplane/planes.hpp"
@@ -26,6 +29,7 @@ void read_own_facts(const XPlane& plane, const fs::path& path, Contents& content
   }
   contents.is_own = true;
   contents.format_version = *version;
+  trace.unrecorded_scope = StatKey(plane, xplane::kUnrecordedScopeStat).text(plane.stats());
   trace.gpu.source = StatKey(plane, xplane::kGpuSourceStat).text(plane.stats());
   xplane::for_each_fact(trace, [&fact](std::string_view name, auto& field) {
     field = static_cast<std::remove_reference_t<decltype(field)>>(fact(name).value_or(0));
@@ -64,6 +68,27 @@ void find_start(const XSpace& space, const FileClock& clock, Contents& contents)
   }
 }
 
+// XLA stores each compiled program in this plane, under a name such as "jit_train_step(12)".
+void read_programs(const XPlane& plane, Contents& contents) {
+  for (const auto& [id, metadata] : plane.event_metadata()) {
+    std::string_view number = metadata.name();
+    take_until(number, '(');
+    Signs& signs =
+        contents.programs[program_of_module(metadata.name())][parse_whole_number(take_until(number, ')')).value_or(0)];
+    for (const XStat& stat : metadata.stats()) signs |= signs_of_program(stat.bytes_value());
+  }
+}
+
+// Plug-ins for other accelerators name their planes in the same way. `repair` gives an idle GPU a "CUSTOM" name.
+void note_other_accelerator(const XSpace& space, Trace& trace) {
+  for (const XPlane& plane : space.planes()) {
+    const bool is_other = starts_with(plane.name(), "/device:") && !is_gpu_plane(plane) &&
+                          !starts_with_any(plane.name(), {"/device:CPU", "/device:CUSTOM:GPU"});
+    if (!is_other || !has_events(plane)) continue;
+    return trace.findings.push_back(accelerator_finding(has_tpu_work(space) ? "a TPU" : in_quotes(plane.name(), 100)));
+  }
+}
+
 }  // namespace
 
 Contents read_contents(const XSpace& space, const fs::path& path) {
@@ -77,14 +102,19 @@ Contents read_contents(const XSpace& space, const fs::path& path) {
     read_own_facts(plane, path, contents);
     read_host_plane(plane, clock, contents, launches);
   }
-  for (const Finding& finding : contents.is_own ? stored_findings(space) : Findings()) {
-    // The command compares the ranks anew.
-    if (!corrects_viewer(finding.code) && finding.code != codes::kStraggler) contents.trace.findings.push_back(finding);
+  for (const Finding& finding : contents.is_own || contents.is_repaired ? stored_findings(space) : Findings()) {
+    // The command compares the ranks anew. In a framework's file it also finds all else anew, except what it could
+    // only know while it inferred the steps.
+    const bool is_kept = contents.is_own ? !corrects_viewer(finding.code) && finding.code != codes::kStraggler
+                                         : finding.code == codes::kStepsUncertain;
+    if (is_kept) contents.trace.findings.push_back(finding);
   }
   sort_calls(contents.trace.gpu.calls, launches);
   for (const XPlane& plane : space.planes()) {
+    if (plane.name() == "/host:metadata") read_programs(plane, contents);
     if (starts_with(plane.name(), "/device:")) read_device_plane(plane, clock, contents, launches);
   }
+  if (!contents.is_own && !has_kernels(contents.trace.gpu)) note_other_accelerator(space, contents.trace);
   if (!contents.is_own) contents.trace.producer = framework_of(contents);
   find_start(space, clock, contents);
   finish_reading(contents);
@@ -105,7 +135,6 @@ Contents XplaneReader::read(const ProfileFile& file) const {
   const XSpace& space = parsed.space();
   Contents contents = read_contents(space, file.path);
   std::vector<std::string>& notes = contents.notes;
-  if (has_tpu_work(space)) notes.emplace_back("stepprof does not analyse TPUs, so their time reads as host compute.");
   for (const std::string& error : space.errors()) notes.push_back("Its profiler reports: " + error);
   if (!parsed.mended_text().empty()) {
     notes.push_back("XProf cannot open it, for text that is not UTF-8: " + parsed.mended_text() +

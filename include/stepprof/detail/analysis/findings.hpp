@@ -21,6 +21,7 @@ inline constexpr Code kSlowInput = "slow-input";                 // Input scopes
 inline constexpr Code kLongWait = "long-wait";                   // Wait scopes take much of the step.
 inline constexpr Code kCostlyAside = "costly-aside";             // Asides take much of the wall time.
 inline constexpr Code kUnmarkedTime = "unmarked-time";           // Much time lies between steps, in no scope.
+inline constexpr Code kUnrecordedTime = "unrecorded-time";   // No op of a framework runs for much of the step.
 inline constexpr Code kBlocked = "blocked";                      // The training thread is blocked in some call.
 inline constexpr Code kBlockedReading = "blocked-reading";       // It is blocked in a read.
 inline constexpr Code kBlockedWriting = "blocked-writing";       // It is blocked in a write.
@@ -59,8 +60,8 @@ inline constexpr Code kStepsOnTwoThreads = "steps-on-two-threads";     // A seco
 inline constexpr Code kLoopsMixed = "loops-mixed";                     // The steps come from more than one loop.
 inline constexpr Code kStepEndedElsewhere = "step-ended-elsewhere";    // A step began and ended on different threads.
 inline constexpr Code kScopeEndedElsewhere = "scope-ended-elsewhere";  // A scope began and ended on different threads.
-inline constexpr Code kScopeSpansSteps = "scope-spans-steps";          // An input, wait or aside outlived its step.
-inline constexpr Code kMissedPop = "missed-pop";                    // A scope that C code pushed was never popped.
+inline constexpr Code kScopeSpansSteps = "scope-spans-steps";       // An input, wait or aside was open at its step's end.
+inline constexpr Code kMissedPop = "missed-pop";             // A scope that C code pushed was never popped.
 inline constexpr Code kPopWithoutPush = "pop-without-push";            // C code popped a scope while none was open.
 inline constexpr Code kPushedTooDeep = "pushed-too-deep";              // C code nested more scopes than are kept.
 inline constexpr Code kUnknownKind = "unknown-kind";                   // C code passed a number that is no scope kind.
@@ -116,6 +117,8 @@ inline constexpr Code kGpuLastStepsLeftOut = "gpu-last-steps-left-out";      // 
 
 // What the command inferred or left out when it read a profile.
 inline constexpr Code kInferredSteps = "inferred-steps";      // The profile has no markers, so its steps are inferred.
+inline constexpr Code kStepsUncertain = "steps-uncertain";   // The inferred steps may be wrong, so there is no verdict.
+inline constexpr Code kAcceleratorNotAnalysed = "accelerator-not-analysed"; // Work ran on a TPU or the like.
 inline constexpr Code kStepsUnfinished = "steps-unfinished";  // The last steps' work had not finished.
 inline constexpr Code kStrayGpuWork = "stray-gpu-work";       // GPU work with impossible timestamps was left out.
 inline constexpr Code kEventsUntimed = "events-untimed";      // Events without usable timestamps were left out.

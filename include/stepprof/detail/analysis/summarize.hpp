@@ -117,7 +117,6 @@ inline void add_evidence(const Trace& trace, std::size_t first, std::size_t end,
   double timed_steps = 0;
   for (std::size_t i = first; i < end; ++i) {
     const Step& step = trace.steps[i];
-    summary.unrecorded_ns += ratio(step.unrecorded_ns, end - first);
     if (step.clocks == ThreadClocks::kNone) continue;
     ++timed_steps;
     time.clocks = std::min(time.clocks, step.clocks);
@@ -130,6 +129,10 @@ inline void add_evidence(const Trace& trace, std::size_t first, std::size_t end,
   for (double* sum : {&time.step_ns, &time.blocked, &time.runnable, &time.blocked_in_work, &time.runnable_in_work})
     *sum = ratio(*sum, timed_steps);
   if (timed_steps > 0) summary.thread_time = time;
+  summary.unrecorded_scope = trace.unrecorded_scope;
+  summary.steps_are_uncertain = finding_with(trace.findings, codes::kStepsUncertain) != nullptr;
+  summary.has_other_accelerator = finding_with(trace.findings, codes::kAcceleratorNotAnalysed) != nullptr;
+  summary.lacks_ops = trace.lacks_ops;
   summary.load = trace.load;
   summary.stacks = trace.samples;
   summary.sampled = sampled_step(trace, {trace.steps[first].begin_ns, trace.steps[end - 1].end_ns});

@@ -28,7 +28,11 @@ struct Evidence {
   Sampling stacks;
   SampledStep sampled;
   Imbalance imbalance;
-  double unrecorded_ns = 0;
+  String unrecorded_scope;  // Names the scope that holds most of the time with no recorded op, or is empty.
+  // The command may find that a framework's profile cannot support a verdict, or not "compute-bound".
+  bool steps_are_uncertain = false;
+  bool has_other_accelerator = false;
+  bool lacks_ops = false;
 };
 
 // A job's first step includes warming up. Unless it is the only step, it is left out of the means and percentiles.

@@ -45,6 +45,7 @@ class HostPlane {
     out_.plane_stat(kFormatVersionStat, kFormatVersion);
     out_.plane_stat(kWriterVersionStat, STEPPROF_VERSION_STRING);
     if (!trace_.gpu.source.empty()) out_.plane_stat(kGpuSourceStat, trace_.gpu.source);
+    if (!trace_.unrecorded_scope.empty()) out_.plane_stat(kUnrecordedScopeStat, trace_.unrecorded_scope);
     for_each_fact(
         trace_, [this](std::string_view name, auto value) { out_.plane_stat(name, static_cast<std::int64_t>(value)); });
     for (const Finding& banner : banners_) {

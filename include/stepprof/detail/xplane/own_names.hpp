@@ -48,6 +48,7 @@ inline constexpr std::string_view kMessageStat = "stepprof_finding_message";
 inline constexpr std::string_view kSavesStat = "stepprof_finding_saves_ns";
 inline constexpr std::string_view kFigurePrefix = "stepprof_figure_";
 inline constexpr std::string_view kMadeUpStat = "stepprof_step_is_made_up";
+inline constexpr std::string_view kUnrecordedScopeStat = "stepprof_unrecorded_scope";
 inline constexpr std::string_view kStepEventStat = "stepprof_step_event";  // Only a repaired file has this.
 
 inline constexpr std::string_view kGpuSourceStat = "stepprof_gpu_source";

@@ -65,19 +65,11 @@ class StepLines {
     for (const Tile& tile : timeline_.tiles) declare(tile);
     out_.line(line_id, kBreakdownLine, [&] {
       for (const StepFigures& step : timeline_.steps) {
-        // Time that a framework did not record gets no tile, so that it counts as "All others" and not as compute.
-        Nanos unrecorded_ns = on_gpu_ ? 0 : trace_.steps[step.step].unrecorded_ns;
         // XProf drops a step with no compute, and a picosecond of it is enough.
-        int taken_ps = step.spent[compute.activity] <= unrecorded_ns ? 1 : 0;
+        int taken_ps = step.spent[compute.activity] == 0 ? 1 : 0;
         if (taken_ps != 0) write_tile(step, {step.begin_ns, step.begin_ns, compute.activity}, 0, taken_ps);
-        for (std::size_t i = step.first_tile; i < step.end_tile; ++i, taken_ps = 0) {
-          Tile tile = timeline_.tiles[i];
-          const Nanos left_out =
-              tile.activity == compute.activity ? std::min(unrecorded_ns, tile.end_ns - tile.begin_ns) : 0;
-          unrecorded_ns -= left_out;
-          tile.begin_ns += left_out;
-          if (tile.begin_ns < tile.end_ns) write_tile(step, tile, taken_ps, 0);
-        }
+        for (std::size_t i = step.first_tile; i < step.end_tile; ++i, taken_ps = 0)
+          write_tile(step, timeline_.tiles[i], taken_ps, 0);
       }
     });
   }

@@ -36,8 +36,8 @@ inline String bare_kernel_name(std::string_view kernel) {
 // "reduce", "gather" and "combine" are computations, and so is a matrix product with a fused exchange.
 inline bool is_collective_name(std::string_view kernel) {
   const String name = bare_kernel_name(kernel);
-  for (const std::string_view library :
-       {"nccl", "rccl", "mscclkernel", "nvshmemi_", "deep_ep::inter", "deep_ep::intra"}) {
+  for (const std::string_view library : {"nccl", "rccl", "mscclkernel", "nvshmemi_", "deep_ep::inter", "deep_ep::intra",
+                                         "dpsk::ep::inter", "dpsk::ep::intra"}) {
     if (starts_with(name, library)) return true;
   }
   return has_any(name, {"all_reduce", "allreduce", "all_gather", "allgather", "reduce_scatter", "reducescatter",

@@ -8,7 +8,7 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// Says what a part of a step was spent on. The host's timeline uses only the first four.
+// Says what a part of a step was spent on. The host's timeline uses the first four, and kUnrecorded.
 enum class Activity : std::uint8_t {
   kInput,
   kHostCompute,
@@ -19,9 +19,10 @@ enum class Activity : std::uint8_t {
   kDeviceCopy,
   kOutput,
   kLaunch,
-  kQueued,  // The GPU is idle although work has been launched.
+  kQueued,      // The GPU is idle although work has been launched.
+  kUnrecorded,  // A framework's profile shows no op on the host, so the time may have gone to anything.
 };
-inline constexpr std::size_t kActivityCount = 10;
+inline constexpr std::size_t kActivityCount = 11;
 
 struct ActivityNames {
   const char* key;   // The name in JSON.
@@ -39,6 +40,7 @@ inline constexpr ActivityNames kActivityNames[kActivityCount] = {
     {"output", "output"},
     {"launch", "launch"},
     {"queued", "queued"},
+    {"unrecorded", "no recorded op"},
 };
 
 constexpr Activity activity_of(Kind kind) noexcept {

@@ -74,9 +74,7 @@ struct Step {
   Nanos wait_ns = 0;
   Nanos aside_ns = 0;
   Nanos aside_before_ns = 0;  // The time in asides between the previous step and this one.
-  std::uint32_t thread = 0;   // An index into Trace::threads.
-  // In a framework's profile, this is the host compute during which no thread has any event, so its use is unknown.
-  Nanos unrecorded_ns = 0;
+  std::uint32_t thread = 0;
   ThreadClocks clocks = ThreadClocks::kNone;
   OffCpu<Nanos> off_cpu = {};
   bool lacks_scopes = false;  // True if some scopes that ended during the step were dropped.
@@ -130,6 +128,11 @@ struct Trace {
 
   Vector<Step> steps;            // Steps are in order, and never overlap.
   bool step_is_made_up = false;  // True if no step finished, so that the only step is the whole capture.
+
+  // Holds the parts of a framework's steps in which no op ran, in order, and the scope that most of that time lies in.
+  Intervals unrecorded;
+  String unrecorded_scope;
+  bool lacks_ops = false;  // True if a framework's profile holds only annotations, which may hold anything.
 
   Vector<Thread> threads;
   Vector<ScopeSite> sites;

@@ -32,8 +32,8 @@ inline Findings viewer_corrections(const Trace& trace, const Summary& summary) {
              then_sentence(how_to_mark_input(summary.producer))});
   }
   ByActivity<double> others;
-  for (const Activity activity :
-       {Activity::kWait, Activity::kAside, Activity::kLaunch, Activity::kQueued, Activity::kHostCompute}) {
+  for (const Activity activity : {Activity::kWait, Activity::kAside, Activity::kLaunch, Activity::kQueued,
+                                  Activity::kHostCompute, Activity::kUnrecorded}) {
     if (summary.gpu || activity != Activity::kHostCompute) others[activity] = summary.spent_ns[activity];
   }
   double other_ns = 0;

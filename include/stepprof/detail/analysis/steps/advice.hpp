@@ -17,6 +17,7 @@ class Adviser {
     if (summary_.gpu || summary_.lacks_gpu_time || summary_.stacks.runtimes.cuda) return std::move(found_);
     add_input();
     add_waits();
+    add_unrecorded_time();
     if (!summary_.thread_time) return std::move(found_);
     const Causes causes = causes_of(summary_, *summary_.thread_time);
     add_shortage(causes);
@@ -82,6 +83,13 @@ class Adviser {
     const double time = summary_.spent_ns[Activity::kWait];
     add(codes::kLongWait, time, "waits" + location_text(Kind::kWait, time),
         "overlapping them with work, or speeding up what they wait for,");
+  }
+
+  void add_unrecorded_time() {
+    const String& scope = summary_.unrecorded_scope;
+    add(codes::kUnrecordedTime, summary_.spent_ns[Activity::kUnrecorded],
+        "spent outside any op" + (scope.empty() ? "" : ", chiefly in " + in_quotes(scope)),
+        "speeding up that Python code, or overlapping it with the ops,");
   }
 
   void add_asides() {
@@ -211,7 +219,9 @@ class Adviser {
 };
 
 // Returns the advice about the host, for a capture or a whole job. A single step is too little evidence for any.
-inline Findings advice(const Summary& summary) { return summary.steps > 1 ? Adviser(summary).advise() : Findings(); }
+inline Findings advice(const Summary& summary) {
+  return summary.steps > 1 && !summary.steps_are_uncertain ? Adviser(summary).advise() : Findings();
+}
 
 }  // namespace STEPPROF_DETAIL_BACKEND
 }  // namespace stepprof::detail

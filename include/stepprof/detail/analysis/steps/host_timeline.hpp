@@ -1,5 +1,5 @@
 // Builds the host's Timeline from the scopes of each step's thread. Where scopes overlap, an aside takes precedence
-// over input, and input over a wait. All other time is compute.
+// over input, and input over a wait. All other time is compute, unless a framework recorded no op for it.
 #pragma once
 
 #include <algorithm>
@@ -84,21 +84,31 @@ inline Timeline host_timeline(const Trace& trace) {
   Timeline timeline;
   timeline.steps.reserve(trace.steps.size());
   Vector<PhaseWalk> walks = phase_walks(trace);
+  const auto extend_with_compute = [&](Nanos until_ns) {
+    for_each_within(trace.unrecorded, {timeline.steps.back().end_ns, until_ns}, [&](Interval /*whole*/, Interval part) {
+      timeline.extend(part.begin_ns, Activity::kHostCompute);
+      timeline.extend(part.end_ns, Activity::kUnrecorded);
+    });
+    timeline.extend(until_ns, Activity::kHostCompute);
+  };
   for (std::size_t i = 0; i < trace.steps.size(); ++i) {
     const Step& step = trace.steps[i];
     timeline.begin_step(i, step.begin_ns);
-    walks[step.thread].through(trace, step, [&timeline](Nanos from, Nanos to, Activity activity) {
+    walks[step.thread].through(trace, step, [&](Nanos from, Nanos to, Activity activity) {
       const bool has_too_many_tiles = timeline.tiles.size() > 65536 + 8 * timeline.steps.size();
       if (has_too_many_tiles) return;
-      timeline.extend(from, Activity::kHostCompute);
+      extend_with_compute(from);
       timeline.extend(to, activity);
     });
-    timeline.extend(step.end_ns, Activity::kHostCompute);
+    extend_with_compute(step.end_ns);
     if (matches_totals(timeline.steps.back(), step)) continue;
     timeline.remove_latest_step();
     timeline.begin_step(i, step.begin_ns);
     timeline.extend(std::min(step.begin_ns + step.input_ns, step.end_ns), Activity::kInput);
-    timeline.extend(step.end_ns - step.aside_ns - step.wait_ns, Activity::kHostCompute);
+    const Nanos compute_end_ns = step.end_ns - step.aside_ns - step.wait_ns;
+    timeline.extend(compute_end_ns - time_within(trace.unrecorded, {step.begin_ns, step.end_ns}),
+                    Activity::kHostCompute);
+    timeline.extend(compute_end_ns, Activity::kUnrecorded);
     timeline.extend(step.end_ns - step.aside_ns, Activity::kWait);
     timeline.extend(step.end_ns, Activity::kAside);
   }

@@ -16,6 +16,7 @@ struct RankFigures {
   Nanos waiting_ns = 0;  // The time in wait scopes and collectives.
   Nanos input_ns = 0;
   bool wait_is_measured = true;  // If false, the rank's waiting looks like work.
+  String host = {};  // It is set for a framework's profile, whose user knows the hosts by name and not by rank.
 
   Nanos working_ns() const noexcept { return step_ns - waiting_ns; }
 };
@@ -54,9 +55,9 @@ inline String straggler_text(const Straggler& straggler) {
     return duration_text(rank.working_ns()) + " a step (input " + duration_text(rank.input_ns) + ") and waits " +
            duration_text(rank.waiting_ns);
   };
-  return "The ranks differ: rank " + decimal(straggler.slowest.rank) +
-         " is the one that the others wait for. It works " + work(straggler.slowest) + "; a typical rank works " +
-         work(straggler.typical) + '.' +
+  return "The ranks differ: rank " + decimal(straggler.slowest.rank) + " is the one that the others wait for. It " +
+         (straggler.slowest.host.empty() ? "" : "is " + in_quotes(straggler.slowest.host) + ", and ") + "works " +
+         work(straggler.slowest) + "; a typical rank works " + work(straggler.typical) + '.' +
          (straggler.unmeasured_ranks == 0 ? ""
                                           : " This leaves out " + counted(straggler.unmeasured_ranks, "rank") +
                                                 " with no wait scope, whose waiting is not measured.");

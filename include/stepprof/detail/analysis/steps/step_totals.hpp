@@ -28,7 +28,7 @@ class StepTotals {
     std::array<double, kMaxCounts> counts{};
   };
 
-  // `spent` is indexed by Activity, and sums to the step's length. For a host's step it has only the first four
+  // `spent` is indexed by Activity, and sums to the step's length. While a job runs, it has only the first four
   // entries.
   template <std::size_t kSize>
   STEPPROF_DETAIL_HOT void add(const StepTimes& step, const std::array<std::int64_t, kSize>& spent,

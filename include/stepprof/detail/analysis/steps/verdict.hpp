@@ -40,8 +40,13 @@ inline Judgement verdict_by_labels(const Summary& summary) {
   if (summary.share_of_training(std::max(input, wait)) >= kBindingShare)
     return {input >= wait ? Verdict::kInputBound : Verdict::kWaitBound, evidence};
   if (!has_operations) return {summary.input_is_measured ? Verdict::kComputeBound : Verdict::kUnknown, evidence};
-  if (summary.share_of_training(summary.unrecorded_ns) < kBindingShare) return {Verdict::kComputeBound};
-  return {Verdict::kUnknown, "nothing was recorded for " + share_text(summary.unrecorded_ns, summary)};
+  if (summary.has_other_accelerator) return {Verdict::kUnknown, "the work ran on an accelerator that is not analysed"};
+  const double unrecorded = summary.spent_ns[Activity::kUnrecorded];
+  if (summary.share_of_training(unrecorded) >= kBindingShare)
+    return {Verdict::kUnknown, "no op was recorded for " + share_text(unrecorded, summary)};
+  if (summary.lacks_ops)
+    return {Verdict::kUnknown, "the profile holds no op, so nothing shows whether its events computed or waited"};
+  return {Verdict::kComputeBound};
 }
 
 // Judges by the scopes and the training thread's CPU clocks.
@@ -102,6 +107,7 @@ inline Verdict verdict_on_gpu(const Summary& summary, const GpuSummary& gpu) {
 }
 
 inline Judgement judge(const Summary& summary) {
+  if (summary.steps_are_uncertain) return {Verdict::kUnknown, "it is uncertain which work makes up a step"};
   if (summary.gpu) return {verdict_on_gpu(summary, *summary.gpu)};
   if (summary.lacks_gpu_time)
     return {Verdict::kUnknown, "outside a capture only the host's time is known, and the GPU may hide any part of it"};
@@ -118,7 +124,7 @@ inline double perfect_loader_saving(const Summary& summary) noexcept {
 inline String verdict_text(const Summary& summary) {
   const Judgement judged = judge(summary);
   String text = verdict_name(judged.verdict) + (judged.evidence.empty() ? "" : ": " + judged.evidence);
-  if (summary.lacks_gpu_time) return text;
+  if (summary.lacks_gpu_time || summary.steps_are_uncertain) return text;
   if (!summary.input_is_measured) return text + "; " + how_to_mark_input(summary.producer);
   const double saving = perfect_loader_saving(summary);
   const String speed_up = saving > kLeastShareShown && saving < kLargestSavingShown
