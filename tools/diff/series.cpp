@@ -19,6 +19,28 @@ struct KnownSteps {
   }
 };
 
+// Returns the steps, and only those scopes that overlap `interval`. A scope table takes time for every name in its
+// trace, so this keeps the tables of all blocks together about as quick as one table of the whole trace.
+Trace scopes_during(const Trace& trace, Interval interval) {
+  Trace part;
+  part.steps = trace.steps;
+  std::vector<std::uint32_t> site_in_part(trace.sites.size(), kNoIndex);
+  for (const Thread& thread : trace.threads) {
+    Vector<Event>& events = part.threads.emplace_back().events;
+    for (const Event& event : thread.events) {
+      if (event.begin_ns > interval.end_ns) break;
+      if (event.end_ns < interval.begin_ns) continue;
+      std::uint32_t& site = site_in_part[event.site];
+      if (site == kNoIndex) {
+        site = static_cast<std::uint32_t>(part.sites.size());
+        part.sites.push_back(trace.sites[event.site]);
+      }
+      events.emplace_back(event.begin_ns, event.end_ns, site);
+    }
+  }
+  return part;
+}
+
 class SeriesBuilder {
  public:
   SeriesBuilder(const Capture& capture, JobMeasures& measures)
@@ -111,7 +133,8 @@ class SeriesBuilder {
   void add_tables(std::size_t block) {
     const std::size_t first = first_of(block);
     const std::size_t last = first_of(block + 1) - 1;
-    for (const TimeRow& row : scope_table(trace_, {on_host(first).begin_ns, on_host(last).end_ns})) {
+    const Interval in_block{on_host(first).begin_ns, on_host(last).end_ns};
+    for (const TimeRow& row : scope_table(scopes_during(trace_, in_block), in_block)) {
       const bool is_aside = row.kind == Kind::kAside;
       if (is_aside && !row.in_aside && !row.on_other_thread) continue;  // add_asides() adds its total time.
       const bool is_within_aside = is_aside && !row.on_other_thread;
