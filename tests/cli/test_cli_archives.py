@@ -212,3 +212,12 @@ def test_an_output_may_be_named_after_its_profile_and_is_then_not_taken_for_one(
     assert stepprof.runs("logs") == expected
     for output in (f"other.{name}", f"other.{name}.gz"):
         assert "names a profile" in stepprof("report", file, "-o", output, code=2).stderr
+
+
+def test_every_run_of_a_large_log_folder_behind_a_link_is_found(stepprof, tmp_path):
+    for number in range(20_001):
+        (tmp_path / "sweep/plugins/profile" / f"empty{number}").mkdir(parents=True)
+    healthy().save(in_run(tmp_path / "sweep"))
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/sweep").symlink_to(tmp_path / "sweep")
+    assert stepprof.summary("logs")["steps"] == 8

@@ -137,6 +137,13 @@ def test_the_summary_is_found_however_the_job_is_named(gate, tmp_path):
     assert gate("a", "b", code=1)["whole_job"]
 
 
+@pytest.mark.parametrize("name", ["baseline.json", "job.summary (1).json", "JOB.SUMMARY.JSON", "baseline"])
+def test_a_summary_may_be_kept_under_any_name(gate, tmp_path, name):
+    (gate.job("a") / "job.summary.json").rename(tmp_path / name)
+    gate.job("b", 12)
+    assert gate(name, "b", code=1)["wall"]["change"] == pytest.approx(0.2)
+
+
 def test_the_captures_of_one_job_are_one_run_but_can_be_compared(gate):
     gate.job("a")
     logs = gate.job("b")

@@ -101,6 +101,16 @@ def test_a_job_on_another_host_has_died_once_it_is_long_silent(run, launch, logs
     assert "it has written nothing for 10" in run("stepprof", "watch", logs.folder, code=1).stdout
 
 
+def test_a_job_has_not_ended_if_a_rank_died_before_its_first_summary(run, launch, logs):
+    first, second = (launch("manual", RANK=n, WORLD_SIZE=2).do("train 5") for n in range(2))
+    wait_until((logs.folder / ".stepprof/exp/rank1").exists)
+    second.kill()
+    first.finish()
+    (logs.folder / "exp.rank1.summary.json").unlink(missing_ok=True)
+    os.utime(logs.folder / "exp.summary.json", (0, 0))
+    assert "rank 1 has started but written no summary" in run("stepprof", "watch", logs.folder, code=1).stdout
+
+
 def test_watch_refuses_what_is_no_log_folder(run):
     (run.folder / "job.summary.json").write_text("{")
     assert "is no sound job summary" in run("stepprof", "watch", ".", code=2).stderr

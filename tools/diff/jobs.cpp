@@ -38,8 +38,9 @@ JobTable job_table(const Located& found) {
   for (const ProfileFile& file : found.summaries) {
     const fs::path log_folder = resolved(fs::absolute(file.path).parent_path());
     summaries.insert(log_folder / file.path.filename());
-    if (const auto owner = log_names::parse_summary_file(file.path.filename().string()))
-      job_at(log_folder, owner->job).summaries.emplace(owner->rank, file);
+    const auto owner =
+        log_names::parse_summary_file(file.path.filename().string()).value_or(log_names::JobAndRank{file.path.stem()});
+    job_at(log_folder, owner.job).summaries.emplace(owner.rank, file);
   }
   for (const auto& [file, rank] : found.started_ranks) {
     const fs::path roster = fs::absolute(file).parent_path();

@@ -5,6 +5,7 @@
 #include <stepprof/detail/recorder/store/names.hpp>
 
 #include "jobs/job_summary.hpp"
+#include "read/find/file_names.hpp"
 #include "read/find/input.hpp"
 
 namespace stepprof::detail::command {
@@ -122,7 +123,21 @@ JobState LogWatcher::read_job(const std::string& job, const std::vector<fs::path
                         [&order](const RankState& a, const RankState& b) { return order(a) < order(b); });
   state.status = deciding.status;
   state.cause = (state.ranks.size() > 1 ? "on rank " + decimal(deciding.rank) + ", " : "") + deciding.cause;
+  if (state.status == JobStatus::kEnded) check_unsummarised_ranks(state, summaries);
   return state;
+}
+
+// A rank that dies in its first second leaves no summary, but only its file in the roster. A rank that has no steps
+// looks the same until it exits, so it is given some time after the others have ended.
+void LogWatcher::check_unsummarised_ranks(JobState& state, const std::vector<fs::path>& summaries) {
+  for (const fs::path& file : entries_of(marker_of(state.name).parent_path())) {
+    const std::optional<int> rank = rank_of_roster_file(file);
+    if (!rank || fs::exists(folder_ / log_names::summary_file(state.name, *rank))) continue;
+    const auto is_old = [this](const fs::path& summary) { return age_ns(summary) > kOverdueIfDead; };
+    state.status = std::all_of(summaries.begin(), summaries.end(), is_old) ? JobStatus::kDied : JobStatus::kStalled;
+    state.cause = "rank " + decimal(*rank) + " has started but written no summary, and the others have ended";
+    return;
+  }
 }
 
 JobState LogWatcher::state_of(const std::string& job) { return read_job(job, summaries_by_job()[job]); }

@@ -50,6 +50,7 @@ class LogWatcher {
   Nanos age_ns(const fs::path& file);
   RankState read_rank(const fs::path& file);
   JobState read_job(const std::string& job, const std::vector<fs::path>& summaries);
+  void check_unsummarised_ranks(JobState& state, const std::vector<fs::path>& summaries);
 
   fs::path folder_;
   std::map<fs::path, LastChange> changes_;

@@ -30,6 +30,13 @@ bool is_named_after_profile(const ProfileFile& file) try {
   return false;
 }
 
+// True for a job's summary that was saved under another name, such as "baseline.json".
+bool is_renamed_summary(const ProfileFile& file) try {
+  return contains(read_whole(file, 64), "\"format_version\"");
+} catch (const BadFile&) {
+  return false;
+}
+
 bool starts_as_json(const ProfileFile& file) try {
   const std::string head = read_whole(file, 64);
   // XProf's format starts with a line feed and a length, which may look like a bracket.
@@ -110,7 +117,10 @@ class Locator {
       for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator() && entries_left > 0;
            at.increment(error), --entries_left) {
         std::error_code ignored;
-        if (at->is_directory(ignored)) {
+        if (at->path().filename() == "plugins" && fs::is_directory(at->path() / "profile", ignored) &&
+            !at->is_symlink(ignored)) {
+          walk_below(at->path(), SIZE_MAX);  // A log folder's runs are all searched, however many there are.
+        } else if (at->is_directory(ignored)) {
           (at->is_symlink(ignored) ? links_ : folders).push_back(at->path());
         } else if (is_archive_name(at->path().filename().string())) {
           archives_.push_back(at->path());
@@ -158,7 +168,9 @@ class Locator {
     if (is_summary_name(name)) return found_.summaries.push_back(std::move(file));
     if (is_archive(file)) return take_archive(file, {});
     if (refuse_if_nsight_file(file)) return;
-    if (is_json_name(name) || starts_as_json(file)) open_as(Format::kKineto, file);
+    const bool is_json = is_json_name(name) || starts_as_json(file);
+    if (is_json && !open_as(Format::kKineto, file) && is_renamed_summary(file))
+      return found_.summaries.push_back(std::move(file));
     add_file(std::move(file), resolved(root_.has_parent_path() ? root_.parent_path() : ".") / name, {});
   }
 
