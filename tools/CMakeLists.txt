@@ -17,12 +17,11 @@ endforeach()
 set(page_text ${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp)
 configure_file(report/page_text.cpp.in ${page_text} @ONLY)
 
-# Each list is compiled as one unit, because the headers cost more than the code. The first has the loops over events.
+# Each list is compiled as one unit, because the headers cost more than the code.
 file(GLOB reading CONFIGURE_DEPENDS support/*.cpp read/*.cpp read/*/*.cpp)
-list(APPEND reading ${CMAKE_CURRENT_SOURCE_DIR}/repair/cut.cpp ${CMAKE_CURRENT_SOURCE_DIR}/report/lanes.cpp)
-file(GLOB telling CONFIGURE_DEPENDS */*.cpp)
+file(GLOB subcommands CONFIGURE_DEPENDS */*.cpp)
 file(GLOB running CONFIGURE_DEPENDS run/*.cpp)
-list(REMOVE_ITEM telling ${reading} ${running})
+list(REMOVE_ITEM subcommands ${reading} ${running})
 
 add_library(stepprof_reading OBJECT ${reading})
 target_include_directories(stepprof_reading PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -32,21 +31,15 @@ target_include_directories(stepprof_reading SYSTEM PRIVATE ${STEPPROF_RAPIDJSON_
 # A damaged file can hold times whose sums overflow. They then wrap, where they would be undefined.
 target_compile_options(stepprof_reading PUBLIC -fwrapv)
 
-add_library(stepprof_telling OBJECT ${telling} ${page_text})
-target_link_libraries(stepprof_telling PRIVATE stepprof_reading nlohmann_json::nlohmann_json)
+add_library(stepprof_subcommands OBJECT ${subcommands} ${page_text})
+target_link_libraries(stepprof_subcommands PRIVATE stepprof_reading nlohmann_json::nlohmann_json)
 set_source_files_properties(${page_text} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_target_properties(stepprof_reading stepprof_telling PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(stepprof_reading stepprof_subcommands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_subdirectory(run)
 
 add_executable(stepprof_command main.cpp)
-target_link_libraries(stepprof_command PRIVATE stepprof_reading stepprof_telling stepprof_launcher CLI11::CLI11)
+target_link_libraries(stepprof_command PRIVATE stepprof_reading stepprof_subcommands stepprof_launcher CLI11::CLI11)
 target_compile_definitions(stepprof_command PRIVATE STEPPROF_VERSION="${PROJECT_VERSION}")
 set_target_properties(stepprof_command PROPERTIES OUTPUT_NAME stepprof)
 install(TARGETS stepprof_command)
-
-if(STEPPROF_BUILD_TESTS)
-  # Beside the tests, build time matters more: these two have no loop over events.
-  target_compile_options(stepprof_telling PRIVATE -O0)
-  target_compile_options(stepprof_command PRIVATE -O0)
-endif()
