@@ -1,4 +1,4 @@
-// The command line: each subcommand's arguments, and the exit code of a failure.
+// Parses the command line, runs the subcommand, and turns a failure into an exit code.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <memory>
@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kPathHelp = "A log folder at any depth, a run's folder, or one .xplane.pb file";
 
-// Each declares its arguments, and returns what runs it and gives the exit code.
+// Each add_ function declares a subcommand's arguments, and returns an Action that runs it and gives its exit code.
 using Action = std::function<int()>;
 
 Action add_doctor(CLI::App& command) {
@@ -136,7 +136,8 @@ Action add_run(CLI::App& command, const std::vector<std::string>& program) {
   };
 }
 
-// The words after `run ... --` are the program's, and CLI11 would read options and lists into them.
+// Returns how many words are stepprof's own. Those after `run ... --` are the program's, and CLI11 must not parse them
+// as options.
 int count_own_words(int argc, char** argv) {
   if (argc < 2 || argv[1] != std::string_view("run")) return argc;
   return static_cast<int>(std::find(argv, argv + argc, std::string_view("--")) - argv);

@@ -159,6 +159,35 @@ def test_a_step_whose_update_was_skipped_is_still_a_step(read):
     assert times(read(loop)) == (8, 79 / 8, 10)
 
 
+def test_an_optimizer_that_is_compiled_after_its_first_steps(read):
+    loop = Eager()
+    for step in range(8):
+        loop.fetch()
+        loop.forward()
+        loop.backward()
+        loop.optimizer() if step < 2 else loop.op("Torch-Compiled Region: 0/0", 1)
+    assert times(read(loop)) == (8, 10, 10)
+
+
+def test_the_first_step_includes_what_it_initialises(read):
+    loop = Eager()
+    for step in range(8):
+        loop.forward(8, 4)
+        if step == 0:
+            loop.op("aten::empty", 40)
+        loop.backward(1)
+        loop.optimizer()
+    assert times(read(loop)) == (8, 15, 50)
+
+
+def test_updates_alone_are_enough(read):
+    loop = Eager()
+    for _ in range(8):
+        loop.op("custom::solve", 9)
+        loop.optimizer()
+    assert times(read(loop)) == (8, 10, 10)
+
+
 def test_without_gradients_each_fetch_that_runs_the_model_is_a_step(read, stepprof):
     loop = Eager()
     for _ in range(2):

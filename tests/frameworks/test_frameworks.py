@@ -26,7 +26,9 @@ LOOPS = {
         "marked_steps",
         "eager_tape",
         "eager_regression_without_a_loader",
+        "line_through_points",
         "accumulation_in_two_functions",
+        "two_models_through_one_function",
     ],
     "jax": [
         "update_and_accuracy_without_jit",
@@ -36,6 +38,7 @@ LOOPS = {
         "grad_without_jit",
         "accumulation_with_an_update_without_jit",
         "two_models_in_turn",
+        "inference_only",
     ],
     "pytorch": [
         "validation_under_no_grad",
@@ -73,7 +76,9 @@ def record(framework: str, loop: str, folder: Path) -> list[float]:
 def test_the_steps_are_those_of_the_loops_own_clock(run, xprof, tmp_path, framework, loop):
     stepprof, clock = Command(run), record(framework, loop, tmp_path)
     summary = stepprof.summary("logs")
-    assert (summary["steps"], summary["step_ms"]["median"]) == (len(clock), pytest.approx(median(clock), rel=0.05))
+    # A first step that compiles is reported apart, and is in no median.
+    measured = clock if summary["step_ms"]["first"] is None else clock[1:]
+    assert (summary["steps"], summary["step_ms"]["median"]) == (len(clock), pytest.approx(median(measured), rel=0.05))
     assert "steps-uncertain" not in [finding["code"] for finding in summary["findings"]]
     assert ADVICE.get(loop, "") in " ".join(finding["message"] for finding in summary["findings"])
     if loop == "asleep_in_callbacks":

@@ -1,4 +1,4 @@
-// The checks behind doctor. Their codes are public, and docs/command.md lists them.
+// Declares the checks that `stepprof doctor` runs. Their codes are public, and docs/command.md lists them.
 #pragma once
 
 #include <set>
@@ -12,27 +12,28 @@ namespace stepprof::detail::command {
 struct Diagnosis {
   std::string code;
   fs::path path;
-  std::string message;  // The cause and the evidence.
+  std::string message;  // Gives the cause and the evidence.
   std::string fix;
 };
 
 using Diagnoses = std::vector<Diagnosis>;
 
-// What the checks of one path share.
+// Holds the state that the checks of one path share.
 struct Examination {
   fs::path root;
-  std::string repair;       // The command that repairs it.
-  std::set<fs::path> lost;  // Files that repair cannot help.
+  std::string repair;               // The command line that repairs the path.
+  std::set<fs::path> unrepairable;  // Holds the files that `repair` cannot help.
   Diagnoses findings;
 };
 
-// What one file holds.
+// Checks the contents of one file.
 void check_file(const ProfileFile& file, Examination& examination);
 
-// Where the files lie and what they are called. Comes after check_file(), so as to offer no repair that would fail.
+// Checks where the files lie and what they are called. Call it after check_file(), so that it offers no repair that
+// would fail.
 void check_folders(const Located& found, Examination& examination);
 
-// Returns what it found in order, as lines of text.
+// Checks this machine, and returns lines of text that describe what works.
 std::string check_machine(Diagnoses& findings);
 
 }  // namespace stepprof::detail::command

@@ -1,4 +1,4 @@
-// stepprof doctor: why the viewer will show nothing, or something wrong.
+// stepprof doctor: says why XProf will show nothing, or something wrong.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 namespace stepprof::detail::command {
 
 struct DoctorCall {
-  std::optional<std::string> path;  // Without one, it checks this machine.
+  std::optional<std::string> path;  // Without a path, the command checks this machine.
   bool json = false;
 };
 

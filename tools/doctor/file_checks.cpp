@@ -1,4 +1,4 @@
-// Findings from what a profile holds.
+// Checks the contents of one profile.
 #include <stepprof/detail/analysis/steps/remedies.hpp>
 #include <stepprof/detail/base/figures.hpp>
 
@@ -60,7 +60,7 @@ std::optional<Diagnosis> check_steps(const XSpace& space, const Contents& conten
       return despite_markers(codes::kNoStepMarker, is_grouped(space, contents)
                                                        ? "other events have a group_id, and the markers have none."
                                                        : "none has the stat _r, by which XProf knows a marker.");
-    case ViewerSees::kHollowMarkers:
+    case ViewerSees::kMarkersWithoutCompute:
       return despite_markers(codes::kNoStepMarker,
                              "it drops a step that holds no compute, and input and names that start with \"train\" or "
                              "\"test\" do not count as that.");
@@ -85,7 +85,8 @@ std::optional<Diagnosis> check_steps(const XSpace& space, const Contents& conten
                                                     in_quotes(plane) + " nor any other holds a kernel.");
 }
 
-// The SDK's report ends with its own remedy. The frameworks' have only their words to go by.
+// Returns the remedy for a report of a CUPTI failure. The SDK's report ends with its own remedy. For a framework's
+// report, the remedy is chosen by its wording.
 std::string fix_for_cupti(std::string_view report, bool is_own) {
   const std::string words = lower_case(report);
   if (is_own)
@@ -122,7 +123,7 @@ std::optional<Diagnosis> check_cupti(const XSpace& space, const Contents& conten
 std::optional<Diagnosis> check_kernels(const Contents& contents) {
   const Trace& trace = contents.trace;
   const std::uint64_t launches = contents.is_own ? trace.gpu.counts.launches : contents.launches;
-  // An early save comes before the kernels' records do.
+  // A profile that was saved during its capture may not have received the kernels' records yet.
   if (launches == 0 || has_kernels(trace.gpu) || trace.gpu.counts.kernels > 0 || trace.in_progress) return std::nullopt;
   return Diagnosis{codes::kLaunchesWithoutKernels, "",
                    "The host made " + counted(launches, "kernel launch call") +
@@ -172,7 +173,7 @@ void check_file(const ProfileFile& file, Examination& examination) {
   try {
     (is_xplane ? check_xplane : check_kineto)(file, examination.repair, found);
   } catch (const BadFile& bad) {
-    examination.lost.insert(file.path);
+    examination.unrepairable.insert(file.path);
     Diagnosis fault{codes::kUnreadableFile, "", bad.cause, bad.remedy};
     if (bad.reason == BadFile::Reason::kNewerFormat) fault.code = codes::kNewerFormat;
     if (bad.reason == BadFile::Reason::kNoSteps) fault.code = is_xplane ? codes::kNoStepMarker : codes::kPytorchTrace;
@@ -180,7 +181,8 @@ void check_file(const ProfileFile& file, Examination& examination) {
     found.emplace_back(fault);
   }
   for (const auto& finding : found) {
-    if (!finding || (examination.lost.count(file.path) != 0 && ends_with(finding->fix, examination.repair))) continue;
+    if (!finding || (examination.unrepairable.count(file.path) != 0 && ends_with(finding->fix, examination.repair)))
+      continue;
     examination.findings.push_back({finding->code, file.path, finding->message, finding->fix});
   }
 }

@@ -1,4 +1,4 @@
-// Findings that names, places and dates give away, without opening a profile.
+// Checks the names, places and dates of the files, without opening a profile.
 #include <stepprof/detail/base/figures.hpp>
 #include <stepprof/detail/xplane/names.hpp>
 
@@ -55,7 +55,7 @@ Diagnosis no_profile_data(const fs::path& root, const Located& found) {
           "XProf will say \"No profile data was found\": there is no .xplane.pb file here or below." + evidence, fix};
 }
 
-// The log folder above `root`, if `root` is plugins, plugins/profile or a run.
+// Returns the log folder above `root`, if `root` is plugins, plugins/profile or a run's folder.
 std::optional<fs::path> log_folder_above(const fs::path& root, const Run& run) {
   if (!fs::is_directory(root) || run.files[0].placement != Placement::kInRun) return std::nullopt;
   const fs::path below = run.folder.lexically_normal().lexically_relative(root.lexically_normal());
@@ -103,7 +103,7 @@ void check_host_name(const ProfileFile& file, Diagnoses& findings) {
                       "Run: mv -n " + shell_word(file.path) + ' ' + shell_word(better)});
 }
 
-// The first folder on the way down from the root that is a link to somewhere outside it.
+// Returns the first folder on the way down from the root that is a link to somewhere outside the root.
 std::optional<fs::path> link_out_of(const fs::path& root, const fs::path& folder) {
   if (!fs::is_directory(root) || is_within(folder, root)) return std::nullopt;
   fs::path link = root;
@@ -114,7 +114,7 @@ std::optional<fs::path> link_out_of(const fs::path& root, const fs::path& folder
   return link;
 }
 
-// Whether XProf can reach a run that lies where it should.
+// Checks that XProf can reach a run that lies where it should.
 void check_reach(const Run& run, Examination& examination) {
   const std::string fix = "run: " + examination.repair;
   const auto add = [&examination](Diagnosis finding) {
@@ -159,7 +159,8 @@ void check_split(const Run& run, Examination& examination) {
        "Run: " + examination.repair});
 }
 
-// Without its marker, which the SDK deletes whenever it saves, the viewer discards the cache.
+// Checks for an outdated cache. XProf discards a cache without cache_version.txt, which the SDK deletes whenever it
+// saves.
 void check_cache(const Run& run, Diagnoses& findings) {
   std::error_code error;
   if (!fs::exists(run.folder / xplane::kCacheMarker, error)) return;
@@ -191,7 +192,9 @@ void check_folders(const Located& found, Examination& examination) {
   Diagnoses& findings = examination.findings;
   for (const BadFile& bad : found.refused)
     findings.push_back({codes::kUnreadableFile, bad.path, bad.cause, bad.remedy});
-  const auto can_repair = [&examination](const ProfileFile& file) { return examination.lost.count(file.path) == 0; };
+  const auto can_repair = [&examination](const ProfileFile& file) {
+    return examination.unrepairable.count(file.path) == 0;
+  };
   const auto can_repair_run = [&](const Run& run) {
     return std::any_of(run.files.begin(), run.files.end(), can_repair);
   };

@@ -1,4 +1,5 @@
-// Whether this machine can trace a GPU and show a profile. It searches as the SDK does, and words failures alike.
+// Checks whether this machine can trace a GPU and show a profile. It searches for the libraries as the SDK does, and
+// reports failures in the same words.
 #include <unistd.h>
 
 #include <stepprof/detail/analysis/print/lines.hpp>
@@ -12,7 +13,7 @@
 namespace stepprof::detail::command {
 namespace {
 
-// The SDK's failures are a cause and then, in the last sentences, a remedy.
+// The SDK describes a failure with its cause first, and its remedy in the last sentences.
 Diagnosis from_failure(Code code, const fs::path& path, std::string failure, const char* fallback_fix) {
   failure[0] = starts_with(failure, "libcupti") ? failure[0] : static_cast<char>(std::toupper(failure[0]));
   const std::size_t end = failure.find(". ");
@@ -29,7 +30,7 @@ bool has_nvidia_gpu() {
   return os::exists("/dev/nvidiactl");
 }
 
-// True if the driver works. Unlike the SDK inside a job, this process is free to load and initialise it.
+// Returns true if the driver works. Unlike the SDK inside a job, this process is free to load and initialise it.
 bool check_driver(gpu::Driver& driver, LabelledLines& lines, Diagnoses& findings) {
   constexpr const char* kLibrary = "libcuda.so.1";
   std::string error;
@@ -59,9 +60,9 @@ bool check_driver(gpu::Driver& driver, LabelledLines& lines, Diagnoses& findings
   return true;
 }
 
-// Starting it is the only way to learn of missing privileges, or of a mismatch with the driver.
+// Starting CUPTI is the only way to learn of missing privileges, or of a mismatch with the driver.
 std::string try_tracing(const gpu::CuptiSearch& search) {
-  // It keeps a pointer to this object for as long as the process lives.
+  // CUPTI keeps a pointer to this object for as long as the process lives.
   static gpu::Cupti cupti;
   if (!cupti.bind(search.library)) {
     return "this is not a libcupti of CUDA 11.8 or later. Set STEPPROF_CUPTI to one that is.";
@@ -113,7 +114,7 @@ std::optional<fs::path> find_program(const char* name) {
   return std::nullopt;
 }
 
-// The viewer's package in a program's environment, such as "xprof-2.24.4". Starting Python would take seconds.
+// Finds XProf's package, such as "xprof-2.24.4", in a program's environment. Asking Python would take seconds.
 std::string viewer_package_beside(const fs::path& program) {
   const std::string libraries = resolved(program).parent_path().parent_path() / "lib/";
   for (const std::string& python : os::list_folder(libraries)) {

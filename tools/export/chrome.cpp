@@ -34,7 +34,8 @@ class ChromeTrace::Track {
  public:
   Track(ChromeTrace& trace, int process, std::string name) : trace_(trace), process_(process), name_(std::move(name)) {}
 
-  // In order of their beginnings, parents first. Returns the members that tell where the span begins.
+  // Spans must be added in order of their beginnings, parents first. Returns the JSON members that say where the span
+  // begins.
   std::string add(Nanos begin_ns, Nanos end_ns, std::string_view name, const std::string& members = {}) {
     Row& row = row_for(begin_ns, end_ns);
     row.open_until.push_back(end_ns);

@@ -1,4 +1,4 @@
-// stepprof export: a run in the format of another tool.
+// stepprof export: writes a run in the format of another tool.
 #pragma once
 
 #include "support/console.hpp"
@@ -8,7 +8,7 @@ namespace stepprof::detail::command {
 struct ExportCall {
   std::string path;
   std::string step_event;
-  std::string format;  // "chrome" or "folded".
+  std::string format;  // It is "chrome" or "folded".
   std::string output;
 };
 

@@ -74,7 +74,8 @@ Finding accelerator_finding(std::string_view device) {
 Marker marker_at(Interval span, std::uint32_t thread, std::size_t position) {
   Marker marker;
   marker.group = marker.step.label = static_cast<std::int64_t>(position);
-  // Only step 0 of a job is set apart as warming up, and other producers do not say which that is.
+  // The step with index 0 is reported apart as a warm-up, and other producers do not say which step was the job's
+  // first.
   marker.step.index = marker.group + 1;
   marker.step.begin_ns = marker.step.block_begin_ns = span.begin_ns;
   marker.step.end_ns = span.end_ns;

@@ -8,7 +8,7 @@ namespace {
 
 Nanos length_of(const Marker& marker) { return marker.step.end_ns - marker.step.begin_ns; }
 
-// As in the viewer, a group's longest marker is its step.
+// Keeps only the longest marker of each group, which XProf also takes for the step.
 std::vector<Marker> longest_of_each_group(const std::vector<Marker>& markers) {
   std::vector<Marker> longest;
   std::unordered_map<std::int64_t, std::size_t> places;
@@ -20,7 +20,8 @@ std::vector<Marker> longest_of_each_group(const std::vector<Marker>& markers) {
   return longest;
 }
 
-// A marker inside another is no step, and one that overlaps the one before begins where that ends.
+// Sorts the markers. One that lies inside another is dropped, and one that overlaps the previous one is made to begin
+// where that ends.
 std::vector<Marker> in_sequence(std::vector<Marker> markers) {
   std::stable_sort(markers.begin(), markers.end(), [](const Marker& a, const Marker& b) {
     if (a.step.begin_ns != b.step.begin_ns) return a.step.begin_ns < b.step.begin_ns;

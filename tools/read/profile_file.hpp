@@ -1,4 +1,4 @@
-// One host's profile as it was found: on the disk, or inside an archive.
+// Describes one host's profile as it was found, on the disk or inside an archive.
 #pragma once
 
 #include <cstdio>
@@ -10,9 +10,9 @@
 namespace stepprof::detail::command {
 
 enum class Placement : std::uint8_t {
-  kInRun,        // plugins/profile/<run>/<host>.xplane.pb
-  kMisnamed,     // In a run's folder, with another ending.
-  kBackslashes,  // A Windows path has become one name.
+  kInRun,        // It is at plugins/profile/<run>/<host>.xplane.pb, where XProf looks.
+  kMisnamed,     // It is in a run's folder, but has another ending.
+  kBackslashes,  // A Windows path with backslashes has become one file name.
   kLoose,
 };
 
@@ -21,7 +21,8 @@ enum class Format : std::uint8_t {
   kKineto,  // The JSON that PyTorch's profiler writes.
 };
 
-// What a profile says about the process that recorded it. A format leaves the fields that it lacks at their defaults.
+// Holds what a profile says about the process that recorded it. A format leaves the fields that it lacks at their
+// defaults.
 struct ProfileHeader {
   std::string host;
   std::optional<int> rank;
@@ -30,20 +31,20 @@ struct ProfileHeader {
 };
 
 struct ProfileFile {
-  fs::path path;  // For a member of an archive, as if the archive were a folder.
+  fs::path path;  // The path of an archive's member reads as if the archive were a folder.
   std::string host;
   Placement placement = Placement::kLoose;
-  std::uintmax_t bytes = 0;  // As stored, so possibly compressed. 0 unless it is a plain file.
+  std::uintmax_t bytes = 0;  // The size as stored, so possibly compressed. It is 0 unless this is a regular file.
   std::int64_t written_ns = 0;
   Format format = Format::kXplane;
-  ProfileHeader header;  // Filled in only if the file had to be opened to tell its format.
+  ProfileHeader header;  // It is filled in only if the file had to be opened to tell its format.
 
   // An archive's members lie one after the other in a temporary file that has no name, so nothing is left behind.
   std::shared_ptr<std::FILE> unpacked;
   std::uintmax_t unpacked_at = 0;
 };
 
-// Why one file cannot be used. Its neighbours still can.
+// Says why one file cannot be used. The other files of the run still can.
 class BadFile : public Failure {
  public:
   enum class Reason : std::uint8_t { kDamaged, kNewerFormat, kNoSteps };

@@ -21,6 +21,12 @@ Signs signs_of_pytorch_op(std::string_view op) {
                                                                                                    : 0;
 }
 
+// Traces from 2021 have only the node's own name, such as "AddmmBackward".
+bool is_autograd_node(std::string_view name) {
+  return starts_with(name, "autograd::engine::evaluate_function") || ends_with(name, "::AccumulateGrad") ||
+         (ends_with_any(name, {"Backward", "Backward0", "Backward1"}) && !contains_any(name, {" ", ":"}));
+}
+
 // `path` is the op's place in a graph, and is empty for an eager op.
 Signs signs_of_tensorflow_op(std::string_view path, std::string_view type) {
   if (is_input_name(type)) return sign::kFetch;
@@ -48,8 +54,7 @@ Signs signs_of_jax_call(std::string_view name) {
 Signs signs_of_event(std::string_view name) {
   if (is_optimizer_step(name)) return sign::kUpdate;
   if (starts_with(name, "aten::")) return signs_of_pytorch_op(name.substr(name.find("::") + 2));
-  if (starts_with(name, "autograd::engine::evaluate_function") || ends_with(name, "::AccumulateGrad"))
-    return sign::kGradient;
+  if (is_autograd_node(name)) return sign::kGradient;
   if (starts_with(name, "Torch-Compiled Region")) return sign::kArithmetic | sign::kFused;
   if (is_jax_call(name)) return signs_of_jax_call(name);
   if (name == "tf.function-graph_building" || ends_with_any(name, {"Client::Compile", "(dynamo_timed)"}))

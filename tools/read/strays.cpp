@@ -8,7 +8,7 @@
 namespace stepprof::detail::command {
 namespace {
 
-// Far more than neighbours on a stream overlap, or than two sound clocks differ.
+// This is far more than neighbours on a stream overlap, or than two working clocks differ.
 constexpr Nanos kStrayTolerance = 1000 * kMicrosecond;
 
 class StrayFinder {
@@ -25,7 +25,7 @@ class StrayFinder {
  private:
   const ApiCall& call_of(std::size_t work) const { return trace_.gpu.calls[work_[work].call]; }
 
-  // A fault in much of the work is one of the clock, and no record is to blame.
+  // If much of the work is suspect, the clock is at fault and not the records, so none is marked.
   void mark_if_few(const std::vector<std::size_t>& suspects) {
     if (suspects.size() > 1 + work_.size() / 10) return;
     for (const std::size_t work : suspects) is_stray_[work] = true;
@@ -67,7 +67,8 @@ class StrayFinder {
     mark_if_few(overtaken);
   }
 
-  // Nothing overtakes a stream's last work. But an idle GPU does not leave it waiting once the host has finished.
+  // Marks work that begins long after everything else has ended. An idle GPU would not leave it waiting, and
+  // mark_overtaken() cannot find a stream's last work.
   void mark_after_the_end() {
     constexpr Nanos kLongestWait = 100 * kStrayTolerance;
     Nanos quiet_since = -kForever;

@@ -11,7 +11,7 @@
 
 namespace stepprof::detail::command {
 
-// Removes it from the trace, and names it in a finding. Each device's work must be in order of time.
+// Removes such work from the trace, and reports it in a finding. Each device's work must be in order of time.
 void leave_out_strays(Trace& trace);
 
 }  // namespace stepprof::detail::command

@@ -110,7 +110,7 @@ bool is_jax_primitive(std::string_view name) {
                                 "general",      "einsum",  "conv",      "dilated"}));
 }
 
-// "$train.py:12 main" from TensorFlow and JAX; "train.py(12): main" and "<built-in function sleep>" from PyTorch.
+// TensorFlow and JAX write "$train.py:12 main". PyTorch writes "train.py(12): main" or "<built-in function sleep>".
 bool is_python_frame(std::string_view name) {
   return starts_with_any(name, {"$", "<built-in"}) || contains(name, ".py(");
 }

@@ -12,10 +12,11 @@
 namespace stepprof::detail::command {
 namespace {
 
-// The event file that older TensorBoards need. Its name also marks the folder as repair's.
+// Older TensorBoards list a folder only if it has an event file. This name also marks the folder as written by
+// `repair`.
 constexpr const char* kRepairMarker = "events.out.tfevents.0.stepprof-repair.profile-empty";
 
-// "train/run" becomes train/plugins/profile/run, which the viewer lists under the same name.
+// Returns the folder for a run. "train/run" becomes train/plugins/profile/run, which XProf lists under the same name.
 fs::path run_folder_for(const fs::path& name) {
   fs::path folder;
   for (const fs::path& part : name.parent_path()) folder /= file_name_from(part.string(), "logs");
@@ -83,7 +84,7 @@ const fs::path& Destination::write(const ProfileFile& original, std::string_view
   // A folder that held anything else stays unmarked, so that nothing in it is ever replaced.
   const bool is_new = os::list_folder(folder_).empty();
   write_file(target, bytes);
-  // Without its marker, the viewer discards whatever it has cached since the sweep.
+  // Without cache_version.txt, XProf discards whatever it has cached since the cache files were removed.
   os::remove_file(target.parent_path() / xplane::kCacheMarker);
   if (swept_.insert(target.parent_path()).second) remove_viewer_cache(target.parent_path());
   if (is_new) write_file(folder_ / kRepairMarker, "");

@@ -1,4 +1,5 @@
-// The log folder that repair writes. It never lies in an input, and replaces nothing but repair's own earlier work.
+// Manages the log folder that `repair` writes. It never lies in an input, and only an earlier repair's files are
+// replaced.
 #pragma once
 
 #include <map>
@@ -10,13 +11,13 @@ namespace stepprof::detail::command {
 
 class Destination {
  public:
-  // Plans every file, and throws before anything is written if one of them may not be.
+  // Chooses a path for every file. If one of them must not be written, it throws before anything is.
   Destination(fs::path folder, const fs::path& input, const Located& found);
 
-  // A new folder that this input can be repaired into.
+  // Returns a new folder that this input can be repaired into.
   static fs::path suggestion(const fs::path& input);
 
-  // Returns where it went.
+  // Writes the repaired copy of a file, and returns its path.
   const fs::path& write(const ProfileFile& original, std::string_view bytes);
 
  private:
@@ -25,7 +26,7 @@ class Destination {
   fs::path folder_;
   std::map<fs::path, fs::path> targets_;
   std::set<fs::path> taken_;
-  std::set<fs::path> swept_;  // Run folders whose cache is gone. Listing one costs as much as it has files.
+  std::set<fs::path> swept_;  // Holds the run folders whose cache was removed, so that each is listed only once.
 };
 
 }  // namespace stepprof::detail::command

@@ -1,4 +1,4 @@
-// The changes that repair makes to a parsed file. Only cut_to_steps() removes an event.
+// Declares the changes that `repair` makes to a parsed file. Only cut_to_steps() removes events.
 #pragma once
 
 #include "read/runs/capture.hpp"
@@ -8,12 +8,12 @@ namespace stepprof::detail::command {
 
 // Removes GPU and TPU planes with no event. If no GPU has a kernel, the others get a name that the overview ignores and
 // the trace viewer still shows. Returns how many planes it touched.
-int set_idle_devices_aside(XSpace& space, bool has_kernels);
+int hide_idle_devices(XSpace& space, bool has_kernels);
 
-// A whole file in the SDK's format, for a trace that has none in XProf's.
+// Returns a complete file in the SDK's format, for a trace that was not in XProf's format.
 std::string encoded(const Capture& capture, const Findings& banners);
 
-// Writes the capture's steps and their breakdown as the SDK would, and puts the file's own grouping out of use.
+// Writes the capture's steps and their breakdown as the SDK would, and hides the file's own grouping from XProf.
 void write_steps(XSpace& space, const Capture& capture, const FileClock& clock,
                  const std::vector<std::int64_t>& line_of_thread);
 

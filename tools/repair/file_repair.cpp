@@ -14,7 +14,7 @@
 namespace stepprof::detail::command {
 namespace {
 
-// Those that new steps make untrue.
+// Returns the findings that depend on step boundaries, which are recomputed if `repair` moves them.
 Findings findings_of_steps(const Capture& capture) {
   Findings all = derived_findings(capture.trace, capture.analysis, capture.summary);
   append(all, viewer_corrections(capture.trace, capture.summary));
@@ -70,10 +70,10 @@ class FileRepair {
     const bool changes_steps = has_step_event() || call_.steps || contents.trace.step_is_made_up;
     const bool has_old_banners = changes_steps && (is_own || contents.is_repaired);
     const Findings outdated = has_old_banners ? findings_of_steps(make_capture(contents)) : Findings();
-    if (const int planes = set_idle_devices_aside(space(), has_kernels(contents.trace.gpu))) {
+    if (const int planes = hide_idle_devices(space(), has_kernels(contents.trace.gpu))) {
       log_.add("devices", counted(planes, "plane") + " with no kernel no longer in the overview");
     }
-    const std::optional<Capture> regrouped = settle_steps(std::move(contents));
+    const std::optional<Capture> regrouped = write_steps_if_needed(std::move(contents));
     if (call_.steps) cut(parse_range(*call_.steps));
     if (const Contents result = read(); what_viewer_sees(space(), result) != ViewerSees::kSteps) {
       throw BadFile(path_, "XProf would still show no step for it.", record_again(result));
@@ -92,8 +92,9 @@ class FileRepair {
     return space().SerializeAsString();
   }
 
-  // Nothing if the file's steps stay as they are.
-  std::optional<Capture> settle_steps(Contents contents) {
+  // Writes new steps into the file and returns their analysis, or returns nothing if the file's steps can stay as they
+  // are.
+  std::optional<Capture> write_steps_if_needed(Contents contents) {
     const ViewerSees seen = what_viewer_sees(space(), contents);
     if (seen == ViewerSees::kTpuWithoutSteps) throw BadFile(path_, kTpuWithoutSteps, record_again(contents));
     if (has_tpu_work(space()) && has_step_event()) {
@@ -110,7 +111,7 @@ class FileRepair {
     const FileClock clock(space());
     const std::vector<std::int64_t> lines = contents.line_of_thread;
     Capture capture = with_steps(std::move(contents));
-    if (!capture.analysis.on_gpu()) set_idle_devices_aside(space(), false);
+    if (!capture.analysis.on_gpu()) hide_idle_devices(space(), false);
     write_steps(space(), capture, clock, lines);
     // The doubt is stored at once, because reading the file again does not infer the steps again.
     const Finding* doubt = finding_with(capture.trace.findings, codes::kStepsUncertain);
@@ -151,7 +152,7 @@ class FileRepair {
     if (!others.empty()) log_.add("runners-up", others + "; choose with --step-event NAME");
   }
 
-  // Numbers may repeat, as each epoch's do; the first stretch of them is taken.
+  // Keeps only the steps with these numbers. If the numbers repeat, as each epoch's may, the first such range is kept.
   void cut(LabelRange range) {
     const Capture capture = make_capture(read());
     const std::vector<Step>& steps = capture.trace.steps;
@@ -165,9 +166,9 @@ class FileRepair {
     }
     cut_to_steps(space(), capture, FileClock(space()), static_cast<std::size_t>(first - steps.begin()),
                  static_cast<std::size_t>(end - steps.begin()));
-    // The steps that are left may be ones that the GPU figures leave out.
+    // The remaining steps may all be ones that the GPU's figures leave out.
     const Contents left = read();
-    set_idle_devices_aside(space(), has_kernels(left.trace.gpu) && !left.on_device.empty());
+    hide_idle_devices(space(), has_kernels(left.trace.gpu) && !left.on_device.empty());
     log_.add("cut", "to " + counted(end - first, "step") + " (" + std::to_string(first->label) + " to " +
                         std::to_string((end - 1)->label) + ") of " + std::to_string(steps.size()));
   }

@@ -15,10 +15,11 @@ struct LabelRange {
   bool holds(const Step& step) const noexcept { return step.label >= first && step.label < end; }
 };
 
-// From "a:b". Throws if it is no range.
+// Parses "a:b". Throws if the text is not a range.
 LabelRange parse_range(const std::string& text);
 
-// XProf shows the first host's breakdown for a whole run, so the last host's file says which one holds the others up.
+// Makes the banners for each host of a run in turn. XProf shows only the first host's breakdown, so the last host's
+// file gets a banner that says which host holds the others up.
 class RunBanners {
  public:
   explicit RunBanners(const Run& run) : files_left_(run.files.size()) {}
@@ -38,10 +39,10 @@ class RunBanners {
 
 struct Repaired {
   std::string bytes;
-  std::string log;  // What was changed, as lines of text.
+  std::string log;  // Describes what was changed, as lines of text.
 };
 
-// Throws BadFile, also if the page would still have no step.
+// Throws BadFile if the file cannot be read, or if XProf would still show no step for it.
 Repaired repair_file(const ProfileFile& file, const RepairCall& call, RunBanners& banners);
 
 }  // namespace stepprof::detail::command

@@ -1,10 +1,10 @@
-// Keeps the devices that did no work out of the viewer's overview.
+// Keeps the devices that did no work out of XProf's overview.
 #include "read/xplane/viewer.hpp"
 #include "repair/edits.hpp"
 
 namespace stepprof::detail::command {
 
-int set_idle_devices_aside(XSpace& space, bool has_kernels) {
+int hide_idle_devices(XSpace& space, bool has_kernels) {
   const bool has_idle_tpus = !has_tpu_work(space);
   int touched = 0;
   for (int i = space.planes_size(); i-- > 0;) {

@@ -1,5 +1,5 @@
 // Writes a capture's steps with the SDK's own writer: as a whole file, or as the lines that the overview is computed
-// from, which are then grafted onto another producer's file.
+// from, which are then copied into another producer's file.
 #include <stepprof/detail/xplane/space.hpp>
 
 #include "repair/edits.hpp"
@@ -14,7 +14,7 @@ xplane::WriteAt writer_into(std::string& bytes) {
   };
 }
 
-// A plane with only a Steps line and a breakdown line, in that order.
+// Returns a plane with only a Steps line and a breakdown line, in that order.
 XPlane step_lines_of(const Capture& capture, xplane::StepLines::Plane kind, const FileClock& clock,
                      const std::vector<std::int64_t>& line_of_thread) {
   const bool on_gpu = kind == xplane::StepLines::Plane::kGpu;
@@ -66,23 +66,24 @@ std::int64_t free_line_id(const XPlane& plane) {
   return id;
 }
 
-// Renames the stats and lines from which the viewer takes steps, so that it passes over them and no event is lost.
-void retire_grouping(XPlane& plane) {
+// Renames the stats and lines from which XProf takes steps, so that it ignores them and no event is lost.
+void hide_grouping(XPlane& plane) {
   for (auto& entry : *plane.mutable_stat_metadata()) {
     const std::string& name = entry.second.name();
     if (name == xplane::kGroupId || name == xplane::kStepName || name == xplane::kMadeUpStat ||
         name == xplane::kStepEventStat) {
-      entry.second.mutable_name()->append(kRetiredSuffix);
+      entry.second.mutable_name()->append(kHiddenSuffix);
     }
   }
   for (XLine& line : *plane.mutable_lines()) {
     const bool is_steps = line.name() == xplane::kStepsLine || line.id() == xplane::kGpuStepsLineId;
-    if (is_steps || line.name() == xplane::kBreakdownLine) line.mutable_name()->append(kRetiredSuffix);
+    if (is_steps || line.name() == xplane::kBreakdownLine) line.mutable_name()->append(kHiddenSuffix);
     if (line.id() == xplane::kGpuStepsLineId) line.set_id(free_line_id(plane));
   }
 }
 
-// In a damaged file, an id that events use may be undeclared. It must not be handed out to a new name.
+// Declares every id that the events use. A damaged file may leave one undeclared, and it must not be given to a new
+// name.
 void declare_used_ids(XPlane& plane) {
   auto& declared = *plane.mutable_stat_metadata();
   for (const XLine& line : plane.lines()) {
@@ -93,7 +94,8 @@ void declare_used_ids(XPlane& plane) {
   }
 }
 
-// If any plane lacks this name, even one with no events, the viewer groups the file anew and spoils the steps.
+// Declares the stat "group_id". If any plane lacks it, even one with no events, XProf groups the file anew and spoils
+// the steps.
 void declare_group_id(XPlane& plane) {
   tensorflow::profiler::XStatMetadata metadata;
   metadata.set_name(std::string(xplane::kGroupId));
@@ -101,7 +103,7 @@ void declare_group_id(XPlane& plane) {
 }
 
 // Copies the stats and lines of `source`, under ids that `plane` does not use for anything else.
-void graft(const XPlane& source, XPlane& plane) {
+void copy_lines_into(const XPlane& source, XPlane& plane) {
   std::unordered_map<std::int64_t, std::int64_t> stat_ids;
   for (const auto& [id, metadata] : source.stat_metadata()) {
     const auto known = StatKey(plane, metadata.name()).id();
@@ -147,15 +149,15 @@ std::string encoded(const Capture& capture, const Findings& banners) {
 void write_steps(XSpace& space, const Capture& capture, const FileClock& clock,
                  const std::vector<std::int64_t>& line_of_thread) {
   for (XPlane& plane : *space.mutable_planes()) {
-    retire_grouping(plane);
+    hide_grouping(plane);
     declare_used_ids(plane);
     declare_group_id(plane);
   }
-  graft(step_lines_of(capture, xplane::StepLines::Plane::kHost, clock, line_of_thread), host_plane_of(space));
+  copy_lines_into(step_lines_of(capture, xplane::StepLines::Plane::kHost, clock, line_of_thread), host_plane_of(space));
   if (!capture.analysis.on_gpu()) return;
   const XPlane gpu_lines = step_lines_of(capture, xplane::StepLines::Plane::kGpu, clock, line_of_thread);
   for (XPlane& plane : *space.mutable_planes()) {
-    if (is_gpu_plane(plane)) graft(gpu_lines, plane);
+    if (is_gpu_plane(plane)) copy_lines_into(gpu_lines, plane);
   }
 }
 

@@ -1,4 +1,4 @@
-// stepprof repair: a copy of the profiles that XProf opens with a full overview.
+// stepprof repair: writes a copy of the profiles that XProf opens with a full overview.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@ struct RepairCall {
   std::string path;
   std::string output;
   std::string step_event;
-  std::optional<std::string> steps;  // "a:b"
+  std::optional<std::string> steps;  // It has the form "a:b".
 };
 
 int repair(const RepairCall& call);

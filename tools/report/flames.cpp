@@ -16,9 +16,9 @@ constexpr double kLeastBoxShare = 0.002;
 struct WaitingBox {
   double total_ns;
   std::uint32_t node;
-  int parent;  // Into the boxes. -1 for a root.
+  int parent;  // Indexes the boxes. It is -1 for a root.
   std::size_t depth;
-  Activity activity;  // That of the scopes around it.
+  Activity activity;  // The activity of the scopes around the box.
 
   bool operator<(const WaitingBox& other) const {
     return std::pair(total_ns, other.node) < std::pair(other.total_ns, node);
@@ -32,7 +32,7 @@ nlohmann::json flames_data(const Capture& capture) {
   const std::vector<std::uint32_t> roots = roots_of(tree);
   const double least_ns = kLeastBoxShare * tree[0].total_ns;
   nlohmann::json boxes = nlohmann::json::array();
-  // The widest first, so that the cap takes only the narrowest.
+  // The widest boxes are added first, so that the cap leaves out only the narrowest.
   std::priority_queue<WaitingBox> waiting;
   const auto add = [&](const WaitingBox& box) {
     const CallNode& node = tree[box.node];

@@ -1,4 +1,4 @@
-// A mean step's call tree as the boxes of a flame graph, few enough to draw however many stacks it has.
+// Turns a mean step's call tree into the boxes of a flame graph, few enough to draw however many stacks it has.
 #pragma once
 
 #include <nlohmann/json.hpp>

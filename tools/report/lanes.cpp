@@ -5,7 +5,7 @@
 namespace stepprof::detail::command {
 namespace {
 
-// In the order in which they are shown.
+// Lanes are shown in this order.
 enum class LaneGroup : std::uint8_t { kBreakdown, kStepThread, kStream, kOtherThread };
 
 struct LaneDraft {
@@ -50,7 +50,7 @@ class LaneBuilder {
     return drafts_.size() - 1;
   }
 
-  // Blocks come by their beginnings, parents first, so the first free row is a nested block's depth.
+  // Blocks are added in order of their beginnings, parents first, so the first free row is a nested block's depth.
   void add_block(std::size_t lane, Block block) {
     block.end_ns = std::max(block.end_ns, block.begin_ns);
     const auto window = first_ending_after(windows_, block.begin_ns);
@@ -130,7 +130,7 @@ class LaneBuilder {
   std::vector<LaneDraft> drafts_;
 };
 
-// Short is relative to the window, so that one very long step does not blur the others.
+// What counts as short is relative to the window, so that one very long step does not blur the others.
 void merge_short_blocks(std::vector<Block>& row, const Intervals& windows, Nanos parts) {
   std::size_t last = 0;
   for (std::size_t i = 1; i < row.size(); ++i) {

@@ -1,4 +1,4 @@
-// One host's events as rows of blocks: a lane for each thread and each GPU stream.
+// Lays out one host's events as rows of blocks, with a lane for each thread and each GPU stream.
 #pragma once
 
 #include "read/runs/capture.hpp"
@@ -8,28 +8,29 @@ namespace stepprof::detail::command {
 struct Block {
   Nanos begin_ns = 0;
   Nanos end_ns = 0;
-  std::string_view name;  // Into the capture.
+  std::string_view name;  // Points into the capture.
   Activity activity = Activity::kHostCompute;
-  std::uint32_t events = 1;  // More where short neighbours were merged. The name is the first one's.
+  std::uint32_t events = 1;  // It is above 1 where short neighbours were merged under the first one's name.
 };
 
 struct Lane {
   std::string name;
-  std::vector<std::vector<Block>> rows;  // By depth. A row's blocks are in order, and do not overlap.
+  std::vector<std::vector<Block>> rows;  // Has one row per depth. A row's blocks are in order, and do not overlap.
 };
 
 struct LaneLimits {
   std::size_t lanes;   // The least busy threads and streams are left out.
-  std::size_t rows;    // Of a lane. What lies deeper is left out.
+  std::size_t rows;    // Limits the rows of one lane. Deeper events are left out.
   std::size_t blocks;  // Short neighbours are merged until there are no more than these, or none can be.
 };
 
 struct Lanes {
-  std::vector<Lane> lanes;  // The breakdown, the steps' thread and its CUDA calls, the streams, then other threads.
+  // The order is: the breakdown, the training thread and its CUDA calls, the streams, and the other threads.
+  std::vector<Lane> lanes;
   std::size_t events_left_out = 0;
 };
 
-// The events that touch a window, uncut.
+// Returns the lanes with the events that touch a window. Events are not clipped to the windows.
 Lanes lanes_of(const Capture& capture, const Intervals& windows, const LaneLimits& limits);
 
 }  // namespace stepprof::detail::command

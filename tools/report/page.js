@@ -38,7 +38,7 @@ function duration(nanos, trim = false) {
   return `${trim ? Number(digits) : digits} ${unit}`;
 }
 
-// A round value that fits into `length` about `count` times.
+// Returns a round value that fits into `length` about `count` times.
 function tickStep(length, count) {
   const least = Math.max(length, count) / count;
   return [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(least))).find((n) => n >= least);

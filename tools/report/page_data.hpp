@@ -1,4 +1,5 @@
-// What page.js draws for one run. Every list in it has a cap, so the page's size does not depend on the profile's.
+// Builds the data that page.js draws for one run. Every list has a cap, so the page's size does not depend on the
+// profile's.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -7,7 +8,7 @@
 
 namespace stepprof::detail::command {
 
-// Times are in nanoseconds, and an activity is its place in kActivityNames.
+// Times are in nanoseconds, and an activity is given as its index in kActivityNames.
 nlohmann::json page_data(const RunFigures& run);
 
 }  // namespace stepprof::detail::command

@@ -1,4 +1,4 @@
-// The text of page.html, page.css and the scripts.
+// Declares the text of page.html, page.css and the scripts, which the build compiles into the command.
 #pragma once
 
 namespace stepprof::page {

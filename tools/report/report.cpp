@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kMaxRuns = 5;
 
-// In one pass, so that a user's text that looks like a slot stays text.
+// Replaces each {{slot}} in one pass, so that a user's text that looks like a slot stays text.
 std::string fill_slots(std::string_view text, const std::map<std::string_view, std::string>& slots) {
   std::string filled;
   for (std::size_t open = text.find("{{"); open != std::string_view::npos; open = text.find("{{")) {

@@ -1,4 +1,4 @@
-// stepprof report: one HTML page that needs no network.
+// stepprof report: writes one HTML page that needs no network.
 #pragma once
 
 #include "support/console.hpp"
@@ -9,7 +9,7 @@ struct ReportCall {
   std::string path;
   std::string step_event;
   std::string output;
-  bool timeline = false;  // Every event, not those of a few steps.
+  bool timeline = false;  // If true, the timeline has every event, and not only those of a few steps.
 };
 
 int report(const ReportCall& call);

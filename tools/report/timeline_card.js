@@ -1,4 +1,4 @@
-// The timeline's card: the ways to a step or a name, the keys, and the lines that say what is in view.
+// Builds the timeline's card: the search for a step or a name, the keys, and the lines that say what is in view.
 "use strict";
 
 class TimelineCard {
@@ -34,7 +34,7 @@ class TimelineCard {
     this.goToPosition(timeline.typical);
   }
 
-  // `label` is for the message, if the page does not hold the step.
+  // `label` is used in the message that is shown if the page does not hold the step.
   goToPosition(position, label) {
     this.#goTo(this.model.steps.find((step) => step.position === position), label);
   }
@@ -66,7 +66,7 @@ class TimelineCard {
     ].filter(Boolean).join(". ");
   }
 
-  // Once the step has left the view, the one in the middle takes its place.
+  // Once the chosen step has left the view, the step in the middle of the view becomes the chosen one.
   #followView() {
     const { from, span } = this.view;
     this.spanText.textContent = `${duration(span)} in view`;

@@ -18,7 +18,7 @@ constexpr std::size_t kSlowStepsHeld = 3;
 // A browser's strings end at 512 MiB, and the data is one string.
 constexpr std::size_t kMaxPageEvents = 10'000'000;
 
-using Positions = std::set<std::size_t>;  // Into the overview's steps.
+using Positions = std::set<std::size_t>;  // They index the overview's steps.
 
 const Step& step_at(const Capture& capture, std::size_t position) {
   return capture.trace.steps[capture.analysis.overview().steps[position].step];
@@ -31,7 +31,7 @@ std::size_t typical_step(const Capture& capture) {
     return std::pair(capture.trace.steps[step.step].lacks_scopes,
                      std::abs(step.training_ns() - capture.summary.median_ns) + step.spent[Activity::kAside]);
   };
-  // The last inferred step was given the median length, which does not make it typical.
+  // The last inferred step's end is only an estimate, so that step is not shown as a typical one.
   const std::size_t end = steps.size() - (capture.step_event.empty() ? 0 : 1);
   std::size_t typical = capture.summary.first_measured();
   for (std::size_t i = typical; i < end; ++i) {
@@ -40,7 +40,7 @@ std::size_t typical_step(const Capture& capture) {
   return typical;
 }
 
-// The slowest first.
+// The slowest step comes first.
 std::vector<std::size_t> slowest_steps(const Capture& capture) {
   const std::vector<StepFigures>& steps = capture.analysis.overview().steps;
   std::vector<std::size_t> slowest;
@@ -65,7 +65,8 @@ Positions chosen_steps(const Capture& capture, std::size_t typical, const std::v
   return chosen;
 }
 
-// For each of the lead's steps, the one of that number; the nearest by position if several have it, or none.
+// Returns, for each of the lead host's steps, this host's step with the same number. If several have it, the nearest by
+// position is taken.
 Positions matching_steps(const Capture& capture, const Capture& lead, const Positions& of_lead) {
   Positions matches;
   for (const std::size_t wanted : of_lead) {
@@ -100,7 +101,7 @@ std::size_t count_events(const Capture& capture) {
   return count;
 }
 
-// What blocks have in common is written once for all ranks, as [name, activity, events].
+// Collects what blocks have in common, which is written once for all ranks, as [name, activity, events].
 class Looks {
  public:
   Nanos place_of(const Block& block) {
@@ -120,7 +121,7 @@ class Looks {
   nlohmann::json data_ = nlohmann::json::array();
 };
 
-// Three numbers a block: the gap since the one before, its length and its look. Differences have few digits.
+// Each block is three numbers: the gap since the previous block, its length and its look. Differences have few digits.
 nlohmann::json row_data(const std::vector<Block>& row, Nanos origin_ns, Looks& looks) {
   std::vector<Nanos> numbers;
   numbers.reserve(3 * row.size());
@@ -132,7 +133,7 @@ nlohmann::json row_data(const std::vector<Block>& row, Nanos origin_ns, Looks& l
   return numbers;
 }
 
-// Times count from the rank's first step. With no `windows`, it holds every event.
+// Times count from the rank's first step. Without `windows`, the result holds every event.
 nlohmann::json rank_data(const Capture& capture, const Positions& positions, const std::optional<Intervals>& windows,
                          const LaneLimits& limits, Looks& looks) {
   const std::vector<StepFigures>& figures = capture.analysis.overview().steps;

@@ -1,4 +1,4 @@
-// What the page's timeline holds of a run: a few typical and slow steps, or everything.
+// Builds the data for the page's timeline of a run: a few typical and slow steps, or everything.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -7,12 +7,12 @@
 
 namespace stepprof::detail::command {
 
-// One for a page, because the limit on events is for all its runs together.
+// Use one writer for a whole page, because the limit on events is for all its runs together.
 class TimelineWriter {
  public:
   explicit TimelineWriter(bool holds_all) : holds_all_(holds_all) {}
 
-  // Reads the other ranks' files again, one at a time. Throws past the limit.
+  // Reads the other ranks' files again, one at a time. Throws if the page would pass the limit on events.
   nlohmann::json data(const RunFigures& run);
 
  private:

@@ -1,7 +1,7 @@
-// The timeline's events, unpacked from what timeline_data.cpp wrote, and the questions that are asked of them.
+// Unpacks the timeline's events from what timeline_data.cpp wrote, and searches them.
 "use strict";
 
-// The first index below `count` for which `isPast` holds; it holds for all later ones too.
+// Returns the first index below `count` for which `isPast` holds. It must hold for all later ones too.
 function firstIndex(count, isPast, low = 0) {
   let high = count;
   while (low < high) {
@@ -85,7 +85,7 @@ class TimelineModel {
     return found;
   }
 
-  // The match after (`direction` 1) or before (-1) a place, by time and then by row. It goes round at either end.
+  // Returns the match after (`direction` 1) or before (-1) a place, by time and then by row. It wraps at either end.
   nextMatch(time, fromRow, direction) {
     let best = null;
     const fromOrder = this.rows.indexOf(fromRow);

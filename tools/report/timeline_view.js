@@ -1,4 +1,4 @@
-// Draws a TimelineModel, and zooms and pans it. A frame costs by its pixels, however many events there are.
+// Draws a TimelineModel, and zooms and pans it. A frame's cost depends on its pixels, not on the number of events.
 "use strict";
 
 const ROW_HEIGHT = 20;
@@ -28,12 +28,12 @@ class TimelineView {
     this.onMove();
   }
 
-  // With a margin on each side, as a share of the length.
+  // Shows a range of time with a margin on each side, which is given as a share of its length.
   fit(begin, end, margin = 0.02) {
     this.show(begin - margin * (end - begin), (1 + 2 * margin) * (end - begin));
   }
 
-  // The time at `anchor`, a share of the width, stays where it is.
+  // Zooms so that the time at `anchor`, a share of the width, stays where it is.
   zoom(factor, anchor = 0.5) {
     const span = Math.max(SHORTEST_SPAN, this.span / factor);
     this.show(this.from + anchor * (this.span - span), span);

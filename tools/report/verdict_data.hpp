@@ -1,4 +1,5 @@
-// The top of the page: the verdict, its evidence, the advice and the notes, in the words of the job's own summary.
+// Builds the top of the page: the verdict, its evidence, the advice and the notes, in the words of the job's own
+// summary.
 #pragma once
 
 #include <nlohmann/json.hpp>

@@ -1,4 +1,4 @@
-// A mean step as a tree: its threads, their scopes, and under each scope the functions that were sampled in it.
+// Builds a mean step as a tree: its threads, their scopes, and under each scope the functions that were sampled in it.
 #pragma once
 
 #include <stepprof/detail/analysis/stacks/functions.hpp>
@@ -7,22 +7,22 @@ namespace stepprof::detail::command {
 
 struct CallNode {
   enum class Type : std::uint8_t {
-    kStep,      // The root of the steps' thread. Its time is the mean step's.
+    kStep,      // The root of the training thread. Its time is the mean step's.
     kThread,    // The root of all other threads of one name. Its time is that of its children.
-    kScope,     // Timed.
-    kFunction,  // Estimated from samples,
-    kCall,      // as is this: the system call in which its parent was blocked.
+    kScope,     // A scope, whose time was measured.
+    kFunction,  // A function, whose time is estimated from samples.
+    kCall,      // The system call in which the parent function was blocked. Its time is an estimate too.
   };
 
   Type type = Type::kStep;
   String name;
-  String module;                    // Of a function.
-  bool is_own = false;              // Of a function.
-  Kind kind = Kind::kCompute;       // Of a scope.
-  std::uint32_t parent = kNoIndex;  // Always before its children.
-  Vector<std::uint32_t> children;   // The most time first.
-  // All are means for one step, and include the children. Estimates may sum to more than the scope that holds them.
-  double calls = 0;  // Of a scope.
+  String module;                    // Only a function has a module.
+  bool is_own = false;              // True for a function of the program's own.
+  Kind kind = Kind::kCompute;       // Only a scope has a kind.
+  std::uint32_t parent = kNoIndex;  // A parent always comes before its children.
+  Vector<std::uint32_t> children;   // They are sorted by time, the longest first.
+  // These are means per step, and include the children. Estimates may sum to more than the scope that holds them.
+  double calls = 0;  // Only a scope's calls are counted.
   double total_ns = 0;
   double running_ns = 0;
   double blocked_ns = 0;
@@ -60,7 +60,7 @@ class CallTreeBuilder {
   }
 
  private:
-  // Made if it is new. `name` is the trace's.
+  // Returns the child of that name, and adds it if it is new. `name` must point into the trace.
   std::uint32_t child(std::uint32_t parent, CallNode::Type type, std::string_view name, Kind kind = Kind::kCompute) {
     const std::size_t label = labels_.try_emplace(name, labels_.size()).first->second;
     const std::uint32_t node =
@@ -106,7 +106,7 @@ class CallTreeBuilder {
     std::uint32_t node = event != kNoIndex ? node_of_event_[sample.thread][event] : kNoIndex;
     if (node == kNoIndex) node = root_of(sample.thread);
     samples.path_of(sample.stack, path_);
-    // The frames that start a process or a thread say nothing.
+    // The frames that start a process or a thread are left out, because every stack has them.
     bool has_begun = own_part(samples, sample.stack) == kNoIndex;
     for (const std::uint32_t index : path_) {
       const Frame& frame = samples.frames[index];
@@ -137,7 +137,7 @@ class CallTreeBuilder {
   CallTree tree_;
 };
 
-// Of the steps that lie in `stretch`. Without samples it has the scopes alone.
+// Returns the tree of the steps that lie in `stretch`. Without samples it has only the scopes.
 inline CallTree call_tree(const Trace& trace, Interval stretch = {}) { return CallTreeBuilder(trace, stretch).build(); }
 
 }  // namespace stepprof::detail::command

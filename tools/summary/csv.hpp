@@ -1,4 +1,4 @@
-// The step, scope and kernel tables as CSV. Their columns are public: they may be added to, never renamed.
+// Writes the step, scope and kernel tables as CSV. Their columns are public: they may be added to, but never renamed.
 #pragma once
 
 #include "read/runs/capture.hpp"

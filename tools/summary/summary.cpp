@@ -40,7 +40,7 @@ std::string run_text(const RunFigures& run) {
   add_rank_lines(run, lines);
   const std::string figures = summary_text(lead.summary);
   for (const std::string& note : run.notes) {
-    if (!contains(figures, note)) lines.add("note", note);  // Some are advice too.
+    if (!contains(figures, note)) lines.add("note", note);  // Some notes are advice too.
   }
   return heading_text(lead.trace, lead.analysis, lead.summary) + '\n' + figures + lines.text();
 }

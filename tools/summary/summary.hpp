@@ -1,4 +1,4 @@
-// stepprof summary: the SDK's summary of each run, with its slowest steps and its ranks.
+// stepprof summary: prints the SDK's summary of each run, with its slowest steps and its ranks.
 #pragma once
 
 #include "support/console.hpp"
@@ -10,7 +10,7 @@ struct SummaryCall {
   std::string step_event;
   bool json = false;
   bool tree = false;
-  std::string csv;  // "steps", "scopes", "kernels", or empty.
+  std::string csv;  // It is "steps", "scopes", "kernels", or empty.
 };
 
 int summary(const SummaryCall& call);

@@ -7,7 +7,7 @@
 namespace stepprof::detail::command {
 namespace {
 
-// Of a long chain only the ends are named, and the innermost function that is the program's own.
+// Shortens a long chain of functions to its ends and the innermost function that is the program's own.
 std::string chain_text(const std::vector<const CallNode*>& chain) {
   constexpr std::size_t kMaxChain = 4;
   const auto own = std::find_if(chain.rbegin(), chain.rend(), [](const CallNode* link) { return link->is_own; });
@@ -80,7 +80,8 @@ class TreePrinter {
 
   const CallTree& tree_;
   double least_ns_;
-  bool is_beside_steps_ = false;  // From the first other thread on. Its time is no share of the step.
+  // True once the other threads are being printed. Their time is not a share of the step.
+  bool is_beside_steps_ = false;
   std::string text_;
 };
 

@@ -105,6 +105,13 @@ def accumulation_with_an_update_without_jit():
             weights = jax.block_until_ready(jax.tree.map(lambda w, dw: w - 0.01 * dw, weights, total))
 
 
+def inference_only():
+    weights, ((images, _),), model = initial_weights(), batches(1, 2048), jax.jit(predict)
+    with jax.profiler.trace(LOGS):
+        for _ in timed(range(12)):
+            np.asarray(model(weights, images).argmax(1))
+
+
 def two_models_in_turn():
     first, second, small, large = initial_weights(), initial_weights(), batches(1, 256)[0], batches(1, 1024)[0]
 

@@ -45,7 +45,8 @@ def validation_under_no_grad():
 
 
 def with_a_schedule():
-    model, schedule = network(), torch.profiler.schedule(wait=1, warmup=1, active=15, repeat=1)
+    """The loop ends before the schedule does, so that no step includes the saving of the trace."""
+    model, schedule = network(), torch.profiler.schedule(wait=1, warmup=1, active=16, repeat=1)
     optimizer = torch.optim.Adam(model.parameters())
     with torch.profiler.profile(
         schedule=schedule, on_trace_ready=torch.profiler.tensorboard_trace_handler(LOGS)

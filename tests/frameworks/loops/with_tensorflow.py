@@ -116,6 +116,18 @@ def eager_regression_without_a_loader():
             b.assign_sub(0.01 * db)
 
 
+def line_through_points():
+    x, w, b = tf.linspace(-2.0, 2.0, 3_000_000), tf.Variable(5.0), tf.Variable(0.0)
+    y = 3 * x + 2
+    with tf.profiler.experimental.Profile(LOGS):
+        for _ in timed(range(15)):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_mean(tf.square(y - (w * x + b)))
+            dw, db = tape.gradient(loss, [w, b])
+            w.assign_sub(0.1 * dw)
+            b.assign_sub(0.1 * db)
+
+
 def accumulation_in_two_functions():
     model, optimizer, loss_of = classifier(), keras.optimizers.SGD(), cross_entropy()
     sums = [tf.Variable(tf.zeros(weights.shape)) for weights in model.trainable_variables]
@@ -139,6 +151,15 @@ def accumulation_in_two_functions():
             for _ in range(3):
                 part(*next(data))
             finish()
+
+
+def two_models_through_one_function():
+    first, second = (tf.function(tape_steps(classifier())[0]) for _ in range(2))
+    batch = next(iter(batches(1)))
+    with tf.profiler.experimental.Profile(LOGS):
+        for _ in timed(range(10)):
+            first(*batch)
+            second(*batch)
 
 
 def keras_steps_per_execution():

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kComparedAtOnce = kMebibyte / 16;
 
 bool have_same_bytes(const ProfileFile& a, const ProfileFile& b) {
-  // Files of one host may differ in being compressed.
+  // Two files of one host may differ in size because one of them is compressed.
   if (a.bytes != b.bytes && a.host != b.host) return false;
   Input first(a);
   Input second(b);
@@ -34,7 +34,7 @@ const ProfileFile* CopyFinder::original_of(const ProfileFile& file) try {
   originals_.emplace(hash, &file);
   return nullptr;
 } catch (const BadFile&) {
-  return nullptr;  // Whoever reads the file next says what is wrong with it.
+  return nullptr;  // The code that reads the file next reports what is wrong with it.
 }
 
 bool CopyFinder::skips(const ProfileFile& file) {

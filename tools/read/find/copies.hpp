@@ -7,17 +7,17 @@
 
 namespace stepprof::detail::command {
 
-// It is shown each file of one run in turn. The files must outlive it.
+// Pass it each file of one run in turn. The files must outlive it.
 class CopyFinder {
  public:
-  // An earlier file with the same bytes once both are unpacked, or null.
+  // Returns an earlier file that has the same bytes once both are decompressed, or null.
   const ProfileFile* original_of(const ProfileFile& file);
 
-  // True, with a warning, if the file has an original.
+  // Prints a warning and returns true if the file is a copy of an earlier one.
   bool skips(const ProfileFile& file);
 
  private:
-  // By a hash of their first bytes, so that a thousand ranks' files are not compared pair by pair.
+  // The key is a hash of a file's first bytes, so that a thousand ranks' files are not compared pair by pair.
   std::unordered_multimap<std::size_t, const ProfileFile*> originals_;
 };
 

@@ -62,7 +62,7 @@ std::optional<std::time_t> time_in_name(const fs::path& run_name) {
   return end != nullptr && *end == '\0' ? std::optional(timegm(&time)) : std::nullopt;
 }
 
-// The run's log folder, less any part that only says which host wrote there, such as "worker3".
+// Returns the run's log folder, without any part that only says which host wrote there, such as "worker3".
 fs::path shared_log_folder(const Run& run) {
   fs::path shared;
   for (const fs::path& part : fs::path(run.name).parent_path()) {
@@ -102,7 +102,7 @@ void join_split_runs(std::vector<Run>& runs) {
   std::multimap<std::pair<fs::path, std::time_t>, Run*> timed;
   for (Run& run : runs) {
     const auto time = time_in_name(run.name);
-    // The SDK's ranks agree on one folder, so there a neighbour is another job.
+    // The SDK's ranks agree on one folder, so in the SDK's log folders a neighbouring run is another job.
     std::error_code ignored;
     if (!time || fs::exists(run.folder / "../../.." / xplane::kEventFile, ignored)) continue;
     timed.emplace(std::make_pair(shared_log_folder(run), *time), &run);

@@ -1,11 +1,12 @@
-// Decides which files are the hosts of one run, where their folders do not.
+// Decides which files are the hosts of one run, where their folders do not show it.
 #pragma once
 
 #include "read/find/locate.hpp"
 
 namespace stepprof::detail::command {
 
-// `folder` has all the profiles of one folder, and `below_root` is that folder's path.
+// Splits the profiles of one folder into runs. `below_root` is that folder's path, relative to the path that the user
+// gave.
 std::vector<Run> runs_in_folder(Run folder, const fs::path& below_root);
 
 // TensorFlow and JAX name a run's folder by the host's own clock, so one capture's hosts can land in several.

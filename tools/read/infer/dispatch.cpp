@@ -11,7 +11,7 @@ namespace {
 // No record says which call an execution belongs to, but one program's executions come in the order of its calls.
 void match_in_order(const std::vector<Nanos>& calls, const std::vector<Execution>& executions,
                     std::vector<Dispatch>& dispatches) {
-  // Any surplus was dispatched before the profile began.
+  // If there are more executions than calls, the first ones were dispatched before the profile began.
   std::size_t next = executions.size() - std::min(executions.size(), calls.size());
   for (const Nanos called_ns : calls) {
     while (next < executions.size() && executions[next].begin_ns < called_ns) ++next;
@@ -20,7 +20,7 @@ void match_in_order(const std::vector<Nanos>& calls, const std::vector<Execution
   }
 }
 
-// For a program of which only some calls leave a record.
+// Gives each execution to the last call before it. This suits a program of which only some runs leave a record.
 void match_to_latest_call(const std::vector<Nanos>& calls, const std::vector<Execution>& executions,
                           std::vector<Dispatch>& dispatches) {
   for (const Execution& execution : executions) {

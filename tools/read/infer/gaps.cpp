@@ -87,12 +87,16 @@ class GapDivider {
     return head;
   }
 
-  // The first turn also traces and compiles, so it need not look like the others.
+  // Returns the position at which the first turn begins. It also traces and compiles, so it need not look like the
+  // others.
   std::size_t first_head() const {
     const WorkRange before = gap(0);
     if (begin_with_fetch_ && fetches_in(work_, before).size() > 0) return head_of(before);
     if (turns_.size() == 1) return 0;
     std::size_t head = head_of(before);
+    // Eager code also creates its constants and variables the first time, so it may have up to twice the usual ops.
+    const bool is_unlike_others = !work_[before.end].is_function && 2 * usual_suffix(before) < usual_.size();
+    if (is_unlike_others) head = before.end - std::min(before.size(), 2 * usual_.size());
     for (std::size_t i = head; i-- > 0;) {
       if (work_[i].has(sign::kCompile)) head = i;
     }

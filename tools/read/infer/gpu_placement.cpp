@@ -24,7 +24,8 @@ void extend_to_previous_gpu_step(Trace& trace) {
   steps[0].begin_ns = std::max(steps[0].begin_ns - quantile(leads, 0.5), earliest_ns);
 }
 
-// These profilers also record work that was launched before they started. A step that waits behind it is not whole.
+// A framework's profiler also records work that was launched before it started. A first step that waits behind such
+// work is left out of the GPU's figures.
 void skip_earlier_work(Trace& trace) {
   Nanos busy_until = -kForever;
   for (const Device& device : trace.gpu.devices) {
@@ -53,7 +54,8 @@ GpuStep from_first_work_to_last(const GpuTrace& gpu) {
   return step;
 }
 
-// Otherwise work with no launch cannot be told from work that was launched before the profile.
+// Returns true if the launches of the device's main stream are recorded. If they are not, work with no launch cannot be
+// told from work that was launched before the profile.
 bool has_launches(const Device& device) {
   const std::uint32_t main = main_stream(device);
   return std::any_of(device.work.begin(), device.work.end(),

@@ -1,4 +1,4 @@
-// Tells the SDK's analysis what the file knows of where its steps ran on the GPU.
+// Tells the SDK's analysis what the file says about when its steps ran on the GPU.
 #pragma once
 
 #include "read/contents.hpp"

@@ -50,7 +50,8 @@ Intervals time_in_role(const Contents& contents, Role role) {
   return time_in_events(contents.trace, [&](auto, std::uint32_t site) { return contents.role_of(site) == role; });
 }
 
-// PyTorch's steps follow each other without a gap, so validation lies inside one. What most steps do is training.
+// Marks validation and checkpoints that lie inside a step, as they do with PyTorch, whose steps follow each other
+// without a gap. An event that most steps have is training, whatever its name.
 void mark_asides_within_steps(Contents& contents) {
   Trace& trace = contents.trace;
   std::vector<bool> is_named;
@@ -79,7 +80,7 @@ void add_scopes(Contents& contents, const std::vector<Marker>& markers) {
   const Intervals own_input = time_in_events(
       trace, [&](auto thread, auto site) { return thread == loop && trace.sites[site].kind == Kind::kInput; });
   const Intervals pooled_input = without(waits_for_input(contents, loop), own_input);
-  // A collective that runs beside ops holds nothing up. On a GPU, the kernels say all this.
+  // A collective is a wait only while no op runs beside it. On a GPU, the kernels show the collectives instead.
   Intervals collectives = has_kernels(trace.gpu) ? Intervals() : time_in_role(contents, Role::kCollective);
   if (!collectives.empty()) collectives = without(collectives, time_in_role(contents, Role::kOp));
 
@@ -94,7 +95,8 @@ void add_scopes(Contents& contents, const std::vector<Marker>& markers) {
   scopes.finish();
 }
 
-// A host that runs ahead loads its next batch while earlier programs run, and that costs nothing.
+// Counts input only while no program runs. A host that runs ahead loads its next batch while earlier programs run, and
+// that costs nothing.
 void discount_overlapped_input(Contents& contents) {
   const Intervals running = time_in_programs(contents);
   if (running.empty() || has_kernels(contents.trace.gpu)) return;

@@ -13,7 +13,7 @@
 namespace stepprof::detail::command {
 namespace {
 
-// A pool may run each step on another thread, and replicas run one step side by side.
+// Overlapping calls count as one, because replicas run one step side by side on several threads.
 void join_calls(std::vector<NamedCall>& calls) { join_overlapping(calls, Touching::kKeepApart); }
 
 template <class Counts>
@@ -57,8 +57,9 @@ std::vector<Nanos> intervals_of(const std::vector<NamedCall>& calls) {
   return intervals;
 }
 
-// Three intervals in four lie within half a period of it, which leaves room for warming up and for checkpoints. An
-// inner op that comes in bursts passes that test too, but spends nearly all the time between bursts.
+// Returns true if three intervals in four lie within half a period of the period, which leaves room for warming up and
+// for checkpoints. An inner op that comes in bursts passes that test too, but spends nearly all the time between
+// bursts.
 bool is_regular(std::vector<Nanos> intervals, Nanos period_ns) {
   const Nanos span_ns = std::accumulate(intervals.begin(), intervals.end(), Nanos{0});
   if (period_ns < span_ns / static_cast<Nanos>(10 * intervals.size())) return false;
@@ -67,11 +68,20 @@ bool is_regular(std::vector<Nanos> intervals, Nanos period_ns) {
 }
 
 // A later claim is a stronger one.
-enum class Claim : std::uint8_t { kTwice, kRegular, kEvaluation, kCalledOnce, kCalledOften, kNamedForTraining };
+enum class Claim : std::uint8_t {
+  kTwice,
+  kRegular,
+  kPrimitive,
+  kEvaluation,
+  kCalledOnce,
+  kCalledOften,
+  kNamedForTraining
+};
 
 Claim claim_of(const Repeat& repeat) {
   const std::string& name = repeat.name;
   if (!repeat.is_function) return repeat.calls > 2 ? Claim::kRegular : Claim::kTwice;
+  if (is_jax_primitive(name)) return Claim::kPrimitive;
   if (means_evaluation(name)) return Claim::kEvaluation;
   if (repeat.calls == 1) return Claim::kCalledOnce;
   return means_whole_step(name) || means_accumulation(name) ? Claim::kNamedForTraining : Claim::kCalledOften;
@@ -162,8 +172,9 @@ std::string doubt_about_choice(const Contents& contents, const std::vector<Repea
   const std::vector<NamedCall> calls = calls_named(contents.trace, chosen.name);
   for (std::size_t i = 1; i < std::min(candidates.size(), kMostRivals); ++i) {
     const Repeat& rival = candidates[i];
-    const bool has_claim = claim_of(rival) == claim_of(chosen) || (!chosen.is_function && rival.calls > 2) ||
-                           (claim_of(chosen) == Claim::kCalledOnce && rival.is_function);
+    const bool is_weak_choice = claim_of(chosen) < Claim::kCalledOften;
+    const bool has_claim = claim_of(rival) == claim_of(chosen) ||
+                           (is_weak_choice && rival.is_function == chosen.is_function && rival.calls > 2);
     if (!has_claim || means_update(rival.name) || ratio(rival.covered_ns, chosen.covered_ns) < least_share) continue;
     if (!keep_pace(calls, calls_named(contents.trace, rival.name)))
       return "nothing shows which work is training, and " + in_quotes(rival.name, 200) + " fits too";

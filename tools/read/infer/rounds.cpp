@@ -21,15 +21,30 @@ Ranges gradient_passes(const WorkSequence& work) {
   return passes;
 }
 
+std::size_t second_largest(std::vector<std::size_t> values) {
+  if (values.size() < 2) return 0;
+  std::nth_element(values.begin(), values.begin() + 1, values.end(), std::greater<>());
+  return values[1];
+}
+
 // TensorFlow's eager gradients of a simple model use only ordinary ops, so there the updates are the only evidence.
+// Each variable has its own. A round's updates end where the model runs, or, if it has no layers, at a long interval.
 Ranges runs_of_updates(const WorkSequence& work) {
-  Ranges runs;
-  bool is_open = false;
+  std::vector<std::size_t> updates;
+  std::vector<std::size_t> intervals;
   for (std::size_t i = 0; i < work.size(); ++i) {
-    if (work[i].has(kNextBatch) || work[i].is_function) is_open = false;
     if (!work[i].has(sign::kUpdate)) continue;
-    if (!std::exchange(is_open, true)) runs.push_back({i, i});
-    runs.back().end = i + 1;
+    if (!updates.empty()) intervals.push_back(i - updates.back());
+    updates.push_back(i);
+  }
+  const bool has_model = runs_model(work, {0, work.size()});
+  const std::size_t long_interval = second_largest(intervals) / 2;
+  Ranges runs;
+  for (const std::size_t update : updates) {
+    const WorkRange since{runs.empty() ? 0 : runs.back().end, update + 1};
+    if (runs.empty() || (has_model ? runs_model(work, since) : since.size() > long_interval))
+      runs.push_back({update, update});
+    runs.back().end = update + 1;
   }
   return runs;
 }
@@ -65,13 +80,11 @@ std::vector<std::size_t> ends_of_own_updates(const WorkSequence& work, const Ran
       end = i + 1;
     }
   }
-  if (passes.size() < 2) return ends;
   // The first update may also create the optimizer's state, so the second largest is the measure.
-  std::vector<std::size_t> largest = amounts;
-  std::nth_element(largest.begin(), largest.begin() + 1, largest.end(), std::greater<>());
-  if (largest[1] < 2) return ends;
+  const std::size_t usual = second_largest(amounts);
+  if (usual < 2) return ends;
   for (std::size_t pass = 0; pass < passes.size(); ++pass) {
-    if (amounts[pass] < std::max<std::size_t>(2, largest[1] / 4)) ends[pass] = 0;
+    if (amounts[pass] < std::max<std::size_t>(2, usual / 4)) ends[pass] = 0;
   }
   return ends;
 }
@@ -97,7 +110,9 @@ std::vector<WorkRange> find_rounds(const WorkSequence& work) {
   const Ranges passes = gradient_passes(work);
   if (passes.empty()) return runs_of_updates(work);
   std::vector<std::size_t> update_ends = ends_of_optimizer_updates(work, passes);
-  if (passes_of_updates(update_ends).empty()) update_ends = ends_of_own_updates(work, passes);
+  // An optimizer shows no events once it is compiled, so it has to appear in the second half of the loop too.
+  const auto second_half = update_ends.begin() + static_cast<std::ptrdiff_t>((passes.size() - 1) / 2);
+  if (*std::max_element(second_half, update_ends.end()) == 0) update_ends = ends_of_own_updates(work, passes);
 
   const Ranges groups = passes_of_updates(update_ends);
   const bool accumulates = !updates_after_each_pass(groups);

@@ -32,7 +32,7 @@ class StepBounds {
   }
 
  private:
-  // Whatever is no training in the gap before a step. The last gap is the one after the last step.
+  // Holds the work that is not training in the gap before a step. The last gap is the one after the last step.
   struct Aside {
     std::string name;
     Interval span{kForever, -kForever};
@@ -42,7 +42,7 @@ class StepBounds {
 
   Step& step(std::size_t index) { return markers_[index].step; }
 
-  // Nothing if the span overlaps a marker.
+  // Returns the index of the gap that the span lies in, or nothing if the span overlaps a marker.
   std::optional<std::size_t> gap_holding(Interval span) const {
     const auto next = std::partition_point(
         markers_.begin(), markers_.end(), [span](const Marker& marker) { return marker.step.end_ns <= span.begin_ns; });
@@ -66,7 +66,7 @@ class StepBounds {
     markers_.erase(evaluations, markers_.end());
   }
 
-  // Micro-batches that bear the number of their update.
+  // Joins consecutive markers with the same step number, which are the micro-batches of one update.
   void join_markers_of_one_number() {
     if (step(0).label == markers_.back().step.label) return;
     std::vector<Marker> joined;
@@ -93,7 +93,7 @@ class StepBounds {
     }
   }
 
-  // Empty if these events, which lie between markers, may be a part of training.
+  // Returns the name of the aside that these events between the markers are, or an empty text if they may be training.
   std::string_view aside_name(std::uint32_t site, const std::vector<Interval>& spans) const {
     const std::string& name = trace_.sites[site].name;
     if (is_keras_batch(name)) return kValidation;
@@ -101,13 +101,14 @@ class StepBounds {
     for (const Interval span : spans) gaps.insert(gap_holding(span).value_or(0));
     if (2 * gaps.size() > markers_.size() + 1) return {};
     if (const std::string_view kind = kind_of_aside(name); !kind.empty()) return kind;
-    // Any other function that is called only now and then, but then many times. JAX records each call twice.
+    // Any other function is an aside if it is called only now and then, but then many times. JAX records each call
+    // twice.
     const bool is_burst = 4 * gaps.size() <= markers_.size() && united(spans).size() >= 3 * gaps.size();
     const bool is_function = contents_.role_of(site) == Role::kFrameworkCall && !is_graph_run(name);
     return is_function && is_burst && evaluations_.empty() ? std::string_view(name) : std::string_view();
   }
 
-  // A step is not over until its programs have run. Returns whether the profile shows any.
+  // Extends each step until its programs have run. Returns true if the profile shows any such program.
   bool extend_to_dispatched_work() {
     const std::vector<Dispatch> dispatches = match_dispatches(contents_);
     const auto done_by = [&dispatches](Interval span) {
@@ -171,14 +172,15 @@ class StepBounds {
     }
   }
 
-  // Only some steps are marked: the numbers jump, and the missing steps would fit in between.
+  // Returns true if unmarked steps precede this one: the numbers jump, and the missing steps would fit in between.
   bool skips_steps(std::size_t index) {
     const double missing = static_cast<double>(step(index).label) - static_cast<double>(step(index - 1).label) - 1;
     const Nanos gap_ns = step(index).begin_ns - step(index - 1).end_ns;
     return missing > 0 && ratio(gap_ns, step(index).end_ns - step(index).begin_ns) > missing / 2;
   }
 
-  // Where nothing says when a step began, it has the usual time before its marker, and all the input that reaches it.
+  // Estimates when a step began that no step precedes. It gets the usual time before its marker, and any input that
+  // reaches into that time.
   Nanos likely_begin(const Step& marked, Nanos usual_lead_ns) const {
     const Nanos begin_ns = marked.begin_ns - usual_lead_ns;
     constexpr Nanos kAdjacent = 100 * kMicrosecond;
@@ -220,7 +222,7 @@ class StepBounds {
 
 }  // namespace
 
-std::vector<Marker> whole_steps(Contents& contents, std::vector<Marker> markers, Marking marking) {
+std::vector<Marker> complete_steps(Contents& contents, std::vector<Marker> markers, Marking marking) {
   if (markers.empty()) return markers;
   return StepBounds(contents, std::move(markers)).lay_out(marking);
 }

@@ -14,7 +14,8 @@ enum class Marking : std::uint8_t {
   kInferred,  // A step runs from one call, or the input before it, to the next.
 };
 
-// The markers are in order. Those of evaluation become asides, as does evaluation that lies between the others.
-std::vector<Marker> whole_steps(Contents& contents, std::vector<Marker> markers, Marking marking);
+// Returns the complete steps. The markers must be in order. Those that mark evaluation become asides, as do events
+// between the markers that are named for evaluation or checkpoints.
+std::vector<Marker> complete_steps(Contents& contents, std::vector<Marker> markers, Marking marking);
 
 }  // namespace stepprof::detail::command

@@ -20,6 +20,7 @@ void mark_cold_first_step(const Contents& contents, std::vector<Marker>& markers
   constexpr double kClearlyLonger = 1.25;
   if (markers.size() < 3) return;
   std::vector<Nanos> lengths;
+  lengths.reserve(markers.size());
   for (const Marker& marker : markers) lengths.push_back(marker.step.end_ns - marker.step.begin_ns);
   Step& first = markers.front().step;
   const Intervals compiling = time_in_events(contents.trace, [&](auto /*thread*/, std::uint32_t site) {
@@ -40,14 +41,14 @@ std::vector<Marker> steps_of_loop(Contents& contents, const std::string& step_ev
                                      ". Give --step-event the event that comes once in each step. The candidates are " +
                                      repeats_text(step_event_choices(contents), 4) + '.'});
   }
-  return whole_steps(contents, std::move(loop.markers), Marking::kInferred);
+  return complete_steps(contents, std::move(loop.markers), Marking::kInferred);
 }
 
 std::vector<Marker> find_steps(Contents& contents, const std::string& step_event) {
   std::vector<Marker> markers = chosen_markers(contents);
   if (!markers.empty() && (contents.is_own || contents.is_repaired)) return markers;
   markers = markers.empty() ? steps_of_loop(contents, step_event)
-                            : whole_steps(contents, std::move(markers), Marking::kMarked);
+                            : complete_steps(contents, std::move(markers), Marking::kMarked);
   mark_cold_first_step(contents, markers);
   return markers;
 }

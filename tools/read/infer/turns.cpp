@@ -26,31 +26,36 @@ bool is_driven_by_loader(const WorkSequence& work, const std::vector<WorkRange>&
 // Rounds of the same kind train the same model.
 using RoundKinds = std::vector<std::uint64_t>;
 
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) { return hash * 0x100000001b3 + value + 1; }
+
 RoundKinds kinds_by_gradient_ops(const WorkSequence& work, const std::vector<WorkRange>& rounds) {
-  constexpr std::uint64_t kMultiplier = 0x100000001b3;
   RoundKinds kinds;
   for (const WorkRange round : rounds) {
     std::uint64_t hash = 0;
     for (std::size_t i = round.first; i < round.end; ++i) {
-      if (work[i].has(sign::kGradient)) hash = hash * kMultiplier + work[i].site + 1;
+      if (work[i].has(sign::kGradient)) hash = mixed(hash, work[i].site);
     }
     kinds.push_back(hash);
   }
   return kinds;
 }
 
+// Returns the number of rounds after which the kinds repeat, or 0 if they do not.
+std::size_t period_of(const RoundKinds& kinds) {
+  for (std::size_t period = 1; period <= std::min(kMostRoundsPerTurn, kinds.size() / 2); ++period) {
+    std::size_t mismatches = 0;
+    for (std::size_t i = period; i < kinds.size(); ++i) mismatches += kinds[i] != kinds[i - period] ? 1U : 0U;
+    if (mismatches <= 1 + kinds.size() / 20) return period;
+  }
+  return 0;
+}
+
 // Returns true if a few kinds follow each other in a fixed order. The ops of a single model also vary, as with the
 // length of a sequence, but not like that.
 bool take_turns(const RoundKinds& kinds) {
   constexpr std::size_t kMostKinds = 3;
-  for (std::size_t period = 1; period <= std::min(kMostRoundsPerTurn, kinds.size() / 2); ++period) {
-    std::size_t mismatches = 0;
-    for (std::size_t i = period; i < kinds.size(); ++i) mismatches += kinds[i] != kinds[i - period] ? 1U : 0U;
-    if (mismatches > 1 + kinds.size() / 20) continue;
-    const std::set<std::uint64_t> cycle(kinds.end() - static_cast<std::ptrdiff_t>(period), kinds.end());
-    return cycle.size() > 1 && cycle.size() <= kMostKinds;
-  }
-  return false;
+  const std::set<std::uint64_t> cycle(kinds.end() - static_cast<std::ptrdiff_t>(period_of(kinds)), kinds.end());
+  return cycle.size() > 1 && cycle.size() <= kMostKinds;
 }
 
 // Returns true if long and short rounds alternate, as those of two models with the same layers do.
@@ -71,7 +76,14 @@ bool alternate_in_length(const WorkSequence& work, const std::vector<WorkRange>&
 RoundKinds kinds_of(const WorkSequence& work, const std::vector<WorkRange>& rounds, bool begin_with_fetch) {
   RoundKinds kinds(rounds.size());
   if (work[rounds[0].first].is_function) {
-    for (std::size_t i = 0; i < rounds.size(); ++i) kinds[i] = work[rounds[i].first].site;
+    // One function may be traced for two models. But it is also traced anew for the short last batch of an epoch.
+    RoundKinds by_graph;
+    for (std::size_t i = 0; i < rounds.size(); ++i) {
+      const Work& call = work[rounds[i].first];
+      kinds[i] = call.site;
+      by_graph.push_back(mixed(call.site, static_cast<std::uint64_t>(call.variant)));
+    }
+    if (!begin_with_fetch && period_of(by_graph) == 2) return by_graph;
   } else if (!begin_with_fetch) {
     RoundKinds by_ops = kinds_by_gradient_ops(work, rounds);
     if (take_turns(by_ops)) return by_ops;

@@ -13,7 +13,7 @@ namespace {
 
 enum class Category : std::uint8_t { kOther, kOp, kAnnotation, kFrame, kCall, kKernel, kCopy, kOtherAccelerator };
 
-// The GPU's row repeats the annotations, as "gpu_user_annotation". Those are no second steps.
+// The GPU's row repeats the annotations as "gpu_user_annotation", which is ignored so that no step counts twice.
 Category category_of(const KinetoEvent& event) {
   constexpr std::pair<std::string_view, Category> kCategories[] = {
       {"cpu_op", Category::kOp},
@@ -134,7 +134,7 @@ class KinetoCollector {
     }
   }
 
-  // Counts from the first event that has a time.
+  // Returns the event's span, counted from the first event that has a time, or nothing if its times are impossible.
   std::optional<Interval> span_of(const KinetoEvent::Numbers& numbers, Category category) {
     if (!numbers.begin_ns || numbers.duration_ns.value_or(-1) < 0) return std::nullopt;
     // A record that CUPTI could not time starts at zero.
@@ -156,7 +156,7 @@ class KinetoCollector {
     return entry->second;
   }
 
-  // From "thread 17751 (python3)".
+  // Takes each thread's name from a text such as "thread 17751 (python3)".
   void name_threads() {
     for (const auto& [key, thread] : threads_) {
       std::string_view name = thread_names_[key];
@@ -190,7 +190,7 @@ class KinetoCollector {
     contents_.signs.push_back(signs_of_event(name));
   }
 
-  // Its work is not analysed, but the loop does not stall on input while that work runs.
+  // Records only when the accelerator was busy, because the loop does not stall on input during that time.
   void add_other_accelerator(const KinetoEvent& event, Interval span) {
     other_accelerator_ = event.category.substr(0, event.category.find('_'));
     contents_.executions[other_accelerator_].push_back({span.begin_ns, span.end_ns});
@@ -269,7 +269,7 @@ class KinetoCollector {
     if (last_op_ns != -kForever && last_op_ns < last->step.begin_ns) markers.erase(last);
   }
 
-  // Of the launches whose work is in the trace.
+  // Returns the time of the last launch whose work is in the trace.
   Nanos last_launch_ns() const {
     Nanos last_ns = -kForever;
     for (const Device& device : trace_.gpu.devices) {
@@ -302,7 +302,7 @@ class KinetoCollector {
   std::map<std::uint32_t, DeviceWork> devices_;
   std::unordered_map<std::string, std::uint32_t> threads_;
   std::unordered_map<std::string, std::string> thread_names_;
-  // By name: what all events of that name share.
+  // These cache, by name, what all events of that name share.
   std::unordered_map<std::string, std::uint32_t> sites_;
   std::unordered_map<std::string, ApiCall> call_kinds_;
   std::unordered_map<std::string, GpuWork> work_kinds_;

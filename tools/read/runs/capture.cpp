@@ -33,7 +33,8 @@ std::vector<Marker> take_recorded_steps(Contents& contents, const std::vector<Ti
   return markers;
 }
 
-// A framework calls each step through several layers, which have no time of their own in it.
+// Removes the scopes that enclose all the steps, such as a framework's outer calls. They have no time of their own in a
+// step.
 void drop_wrappers(std::vector<TimeRow>& scopes) {
   const auto is_wrapper = [](const TimeRow& row) { return row.self_ns == 0 && row.calls == 0; };
   scopes.erase(std::remove_if(scopes.begin(), scopes.end(), is_wrapper), scopes.end());
@@ -102,7 +103,8 @@ Capture load_capture(const ProfileFile& file, const std::string& step_event) {
                           ". --step-event NAME chooses another event.");
   }
   for (const Finding& finding : capture.summary.findings) {
-    // One with a size is advice, which the summary gives. Programs may still look for unmarked time among the notes.
+    // A finding with a saving is advice, which the summary prints. Scripts may still look for unmarked time among the
+    // notes.
     if (!finding.saves_ns || finding.code == codes::kUnmarkedTime) first_notes.push_back(finding.message);
   }
   capture.notes.insert(capture.notes.begin(), first_notes.begin(), first_notes.end());

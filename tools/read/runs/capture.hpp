@@ -1,4 +1,4 @@
-// One host's profile with its steps found and analysed: what every subcommand works from.
+// Holds one host's profile with its steps found and analysed. Every subcommand works from a Capture.
 #pragma once
 
 #include <stepprof/detail/analysis/analysis.hpp>

@@ -1,4 +1,4 @@
-// A run's hosts side by side. Only one is kept whole, so memory does not grow with their number.
+// Reads the hosts of a run and compares them. Only one is kept complete, so memory does not grow with their number.
 #pragma once
 
 #include <functional>
@@ -9,32 +9,32 @@
 
 namespace stepprof::detail::command {
 
-// Ranks in lockstep differ by noise alone, which must not decide whose figures are shown.
+// A rank counts as slower only by this factor, because ranks in lockstep differ by noise alone.
 inline constexpr double kClearlySlower = 1.02;
 
 struct HostFigures {
   ProfileFile file;
   RankFigures rank;
-  Summary summary;  // Without its tables.
+  Summary summary;  // Its tables are left empty.
 };
 
 struct RunFigures {
-  // The host that speaks for the run: the one that the others wait for, else the slowest, else the first.
+  // The host whose figures are shown for the run: the one that the others wait for, else the slowest, else the first.
   Capture lead;
-  std::vector<HostFigures> hosts;  // By rank.
+  std::vector<HostFigures> hosts;  // They are sorted by rank.
   std::optional<Straggler> straggler;
   std::string step_event;          // The hosts were read with this value of --step-event.
-  std::vector<std::string> notes;  // Of all hosts, each once.
+  std::vector<std::string> notes;  // Holds the notes of all hosts, each once.
 };
 
-// Reads runs, warns of each file that it cannot use, and goes on.
+// Reads runs. It prints a warning for each file that it cannot use, and goes on.
 class RunReader {
  public:
   // `step_event` is the value of --step-event, or is empty.
   explicit RunReader(std::string step_event) : step_event_(std::move(step_event)) {}
 
   void for_each_host(const Run& run, const std::function<void(const ProfileFile&, Capture&)>& visit);
-  // Nothing if no file of the run can be used.
+  // Returns nothing if no file of the run can be used.
   std::optional<RunFigures> read(const Run& run);
 
   const std::vector<std::string>& failures() const noexcept { return failures_; }
@@ -47,13 +47,13 @@ class RunReader {
 };
 
 struct SlowStep {
-  std::size_t position;  // Into the overview's steps.
+  std::size_t position;  // Indexes the overview's steps.
   std::int64_t label;
   Nanos training_ns;
   Growth growth;
 };
 
-// The few slowest that stand out from the median, the slowest first.
+// Returns up to three steps that are clearly slower than the median, the slowest first.
 std::vector<SlowStep> slow_steps(const Capture& capture);
 
 }  // namespace stepprof::detail::command

@@ -1,4 +1,4 @@
-// A device's plane: its steps and, on a GPU, the work on its streams.
+// Reads a device's plane: its steps and, on a GPU, the work on its streams.
 #include <stepprof/detail/analysis/gpu/kernels.hpp>
 #include <stepprof/detail/base/parsing.hpp>
 #include <stepprof/detail/xplane/gpu_plane.hpp>
@@ -51,14 +51,14 @@ class StreamReader {
     if (launch != launches_.end()) work.call = launch->second;
     work.is_16_bit = is_kernel(work.type) && (work.is_16_bit || contains(shape_.text(event.stats()), "half"));
     work.is_pageable = work.is_pageable || contains(copy_details_.text(event.stats()), "ageable");
-    // ROCm copies with a kernel, and only the call says which way.
+    // ROCm copies with a kernel, and only the call's name gives the direction.
     if (!contents_.is_own && work.type == WorkType::kCopyOnDevice && work.call != kNoIndex) {
       work.type = copy_named(gpu_.names[gpu_.calls[work.call].name]).type;
     }
     return work;
   }
 
-  // What all events of this name share.
+  // Returns a GpuWork with the fields set that all events of this name share.
   GpuWork kind_of(const XEvent& event) {
     const std::string& name = metadata_of(plane_, event).name();
     const bool looks_like_copy =
@@ -66,7 +66,7 @@ class StreamReader {
     const bool is_copy =
         (looks_like_copy && kernel_details_.in(event.stats()) == nullptr) || starts_with(name, "__amd_rocclr_");
     GpuWork work = is_copy ? copy_named(name) : kernel_named(name);
-    // The SDK has said so on each kernel.
+    // In the SDK's files, a stat on each kernel gives its precision.
     work.is_16_bit = work.is_16_bit && !contents_.is_own;
     work.name = static_cast<std::uint32_t>(gpu_.names.size());
     gpu_.names.push_back(name);

@@ -8,7 +8,7 @@
 namespace stepprof::detail::command {
 namespace {
 
-// Format 1 has only the sentences. This is the one place that goes by their words, which can no longer change.
+// Returns the code for a banner of format 1, which stored only sentences. Their wording can no longer change.
 std::string code_in_format_1(std::string_view sentence) {
   static constexpr std::pair<std::string_view, Code> kCodes[] = {
       {"the GPU is not traced, so", codes::kGpuNotTraced},

@@ -1,4 +1,4 @@
-// The findings that a file of stepprof's own holds.
+// Reads and writes the findings that stepprof stores in a file.
 #pragma once
 
 #include <stepprof/detail/analysis/model/finding.hpp>
@@ -7,10 +7,10 @@
 
 namespace stepprof::detail::command {
 
-// Those that only correct the viewer's page too.
+// Returns every stored finding, including the `viewer-*` ones.
 Findings stored_findings(const XSpace& space);
 
-// In place of those that it holds.
+// Replaces the stored findings and XProf's banners. The file must have a host plane.
 void store_findings(const Findings& findings, XSpace& space);
 
 }  // namespace stepprof::detail::command

@@ -1,4 +1,4 @@
-// The host's plane: threads and their scopes, CUDA calls, step markers, and the lines that only stepprof writes.
+// Reads the host's plane: threads and their scopes, CUDA calls, step markers, and the lines that only stepprof writes.
 #include <stepprof/detail/xplane/scope_events.hpp>
 
 #include "read/vocabulary.hpp"
@@ -43,7 +43,7 @@ class HostPlaneReader {
         samples.read(line, latest_thread());
       } else if (previous != nullptr && name == previous->name() + " CUDA") {
         read_calls(line);
-      } else if (!ends_with(name, kRetiredSuffix)) {
+      } else if (!ends_with(name, kHiddenSuffix)) {
         read_thread(line);
         previous = &line;
       }
@@ -82,7 +82,7 @@ class HostPlaneReader {
     });
   }
 
-  // Of a scope's arguments, only these two enter any figure.
+  // Reads a scope's "flops" and "bytes", the only arguments that enter any figure.
   void read_amounts(const Stats& stats, Event& event) {
     const std::size_t first = trace_.arguments.size();
     for (std::uint32_t key = 0; key < std::size(amounts_); ++key) {
@@ -193,7 +193,8 @@ class HostPlaneReader {
     trace_.gpu.calls.push_back(call);
   }
 
-  // A launch bears the name of either the API or the kernel, so it is known by what it is not.
+  // Returns true unless the call is known to be something else, because a launch bears the name of either the API
+  // function or the kernel.
   bool is_kernel_launch(const XEvent& event, std::string_view name) const {
     if (contains(name, "Launch")) return true;
     return copy_details_.in(event.stats()) == nullptr &&
@@ -265,7 +266,8 @@ class HostPlaneReader {
   const StatKey execution_{plane_, "run_id"};
   const StatKey function_call_{plane_, "tf_function_call"};
   std::map<std::pair<std::string_view, std::int64_t>, Execution> executions_;
-  // By metadata id. One name may be a marker in some events only, so markers have sites of their own.
+  // These map a metadata id to its site. One name may be a marker in some events only, so markers have sites of their
+  // own.
   std::unordered_map<std::int64_t, std::uint32_t> sites_[2];
   std::unordered_map<std::int64_t, std::uint32_t> call_names_;
 };

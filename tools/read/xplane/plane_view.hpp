@@ -12,9 +12,9 @@ namespace stepprof::detail::command {
 
 using Stats = google::protobuf::RepeatedPtrField<XStat>;
 
-// What repair adds to the name of a line or a stat that it has put out of use.
-inline constexpr std::string_view kRetiredSuffix = " (original)";
-// On a step of a repaired file: what the aside before it was.
+// `repair` appends this to the name of a line or a stat that XProf is to ignore.
+inline constexpr std::string_view kHiddenSuffix = " (original)";
+// In a repaired file, this stat of a step names the aside before it.
 inline constexpr std::string_view kAsideNameStat = "aside_before";
 
 inline bool is_host_plane(const XPlane& plane) { return starts_with(plane.name(), xplane::kHostPlane); }
@@ -26,7 +26,8 @@ inline bool has_events(const XPlane& plane) {
   return std::any_of(lines.begin(), lines.end(), [](const XLine& line) { return !line.events().empty(); });
 }
 
-// One stat of one plane. Looking it up costs a pass over the plane's names, so make it outside any loop.
+// Reads one stat of one plane by name. Constructing it costs a pass over the plane's names, so do that outside any
+// loop.
 class StatKey {
  public:
   StatKey(const XPlane& plane, std::string_view name) : plane_(plane) {
@@ -35,7 +36,7 @@ class StatKey {
     }
   }
 
-  // Nothing if the plane does not declare it.
+  // Returns nothing if the plane does not declare the stat.
   std::optional<std::int64_t> id() const noexcept { return id_; }
 
   const XStat* in(const Stats& stats) const {
@@ -75,12 +76,12 @@ inline const std::string& shown_name(const XEventMetadata& metadata) {
   return metadata.display_name().empty() ? metadata.name() : metadata.display_name();
 }
 
-// The writer moves some edges by a few picoseconds, either way.
+// Rounds to the nearest nanosecond, because the writer moves some edges by a few picoseconds, either way.
 constexpr Nanos nearest_nanos(std::int64_t picos) noexcept {
   return picos / xplane::kPicosPerNano + picos % xplane::kPicosPerNano / (xplane::kPicosPerNano / 2);
 }
 
-// Counts from the timestamp of the file's busiest line, which may be a Unix time.
+// Converts an event's times to nanoseconds since the timestamp of the file's busiest line, which may be a Unix time.
 class FileClock {
  public:
   FileClock() = default;
@@ -97,7 +98,7 @@ class FileClock {
 
   Nanos origin_ns() const noexcept { return origin_ns_; }
 
-  // Nothing for an event with no time, a negative length, or a time that picoseconds cannot express.
+  // Returns nothing for an event with no time, a negative length, or a time that picoseconds cannot express.
   std::optional<Interval> span(const XLine& line, const XEvent& event) const noexcept {
     Nanos base = 0;
     std::int64_t end_ps = 0;

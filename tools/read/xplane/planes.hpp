@@ -1,4 +1,4 @@
-// The parts of the XPlane reader: one function for each kind of plane, and what they share.
+// Declares the parts of the XPlane reader: one function for each kind of plane, and what they share.
 #pragma once
 
 #include "read/xplane/plane_view.hpp"
@@ -16,7 +16,7 @@ class MarkerReader {
  public:
   explicit MarkerReader(const XPlane& plane);
 
-  // `position` stands in for whatever the marker does not say.
+  // `position` is used as the step's number and group if the marker does not state them.
   Marker read(const XEvent& event, Interval span, std::size_t position) const;
 
   const StatKey group_id;

@@ -16,10 +16,10 @@ class SampleLines {
   static bool has_samples(const XLine& line) { return line.id() >= xplane::kFirstSamplesLine; }
 
   void read(const XLine& line, std::uint32_t thread) {
-    // No sample stands for more, and a damaged file must not make sums overflow or trees too deep to draw.
+    // These limits keep a damaged file from making sums overflow, or trees too deep to draw.
     constexpr Nanos kLongestWeight = 60 * kSecond;
     constexpr std::size_t kDeepest = 256;
-    std::vector<std::pair<Nanos, std::uint32_t>> open;  // The end and the stack of each function around an event.
+    std::vector<std::pair<Nanos, std::uint32_t>> open;  // Holds the end and the stack of each enclosing function.
     for (const XEvent& event : line.events()) {
       const auto span = clock_.span(line, event);
       if (!span) continue;
@@ -53,7 +53,7 @@ class SampleLines {
   static constexpr Nanos kDay = 86400 * kSecond;
   static constexpr std::int64_t kLargestFact = 1000 * kDay;
 
-  // A function, or else a sample.
+  // Says what an event stands for: a function if `frame` is set, and otherwise a sample.
   struct Meaning {
     std::uint32_t frame = kNoIndex;
     std::uint32_t call = kNoIndex;

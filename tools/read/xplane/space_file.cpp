@@ -65,7 +65,7 @@ google::protobuf::ArenaOptions large_blocks() {
 }  // namespace
 
 SpaceFile::SpaceFile(const ProfileFile& file) : arena_(large_blocks()) {
-  // The library would log bad text without the file's name.
+  // protobuf would log text that is not UTF-8 without saying which file it is in.
   const google::protobuf::LogSilencer silence;
   FileSource source(file);
   io::CopyingInputStreamAdaptor stream(&source, static_cast<int>(kMebibyte));
@@ -99,7 +99,7 @@ std::optional<std::string> peek_host_name(const ProfileFile& file) try {
     const bool is_host = field == XSpace::kHostnamesFieldNumber && host.empty();
     if (!(is_host ? Wire::ReadString(&in, &host) : Wire::SkipField(&in, tag))) return std::nullopt;
   }
-  // Early files name no host.
+  // Files from 2020 name no host.
   return has_plane && !host.empty() ? std::optional(host) : std::nullopt;
 } catch (const BadFile&) {
   return std::nullopt;

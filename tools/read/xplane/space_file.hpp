@@ -1,4 +1,4 @@
-// One file, parsed by the same library that the viewer parses it with.
+// Parses one XPlane file with protobuf, the same library that XProf uses.
 #pragma once
 
 #include <xplane.pb.h>
@@ -18,11 +18,12 @@ class SpaceFile {
  public:
   // Throws BadFile.
   explicit SpaceFile(const ProfileFile& file);
-  // For what stepprof has just encoded.
+  // Parses bytes that stepprof has just encoded, without checking them.
   explicit SpaceFile(const std::string& bytes);
 
   XSpace& space() const noexcept { return *space_; }
-  // The first text that was not UTF-8, or empty. The viewer refuses such a file; in space(), bad bytes read '?'.
+  // Returns the first text that was not UTF-8, or an empty text. XProf refuses such a file. In space(), the bad bytes
+  // read '?'.
   const std::string& mended_text() const noexcept { return mended_text_; }
 
  private:
@@ -33,7 +34,7 @@ class SpaceFile {
   std::string mended_text_;
 };
 
-// The host that the file names, read without parsing its planes. Nothing if the file is damaged.
+// Returns the host that the file names, without parsing its planes, or nothing if the file is damaged.
 std::optional<std::string> peek_host_name(const ProfileFile& file);
 
 }  // namespace stepprof::detail::command

@@ -17,7 +17,7 @@ bool counts_as_compute(std::string_view name) {
          !starts_with_any(name, {"EagerExecute", "EagerLocalExecute", "EagerKernelExecute", "FunctionRun"});
 }
 
-// Whether any event that counts toward a step carries the group of one of the markers.
+// Returns true if any event that counts toward a step carries the group id of one of the markers.
 bool fills_a_group(const XPlane& plane, const std::vector<Marker>& markers) {
   std::unordered_set<std::int64_t> groups;
   for (const Marker& marker : markers) groups.insert(marker.group);
@@ -36,8 +36,9 @@ bool fills_a_group(const XPlane& plane, const std::vector<Marker>& markers) {
   return false;
 }
 
-// The viewer's own grouping gives a marker what nests in it on its thread, and what is handed from there to other
-// threads. Hand-overs are not followed here: a thread that receives any is given the benefit of the doubt.
+// Returns true if XProf's own grouping would find work under a marker. It takes what nests in the marker on its thread,
+// and what is handed from there to other threads. Hand-overs are not followed here: a thread that receives any is given
+// the benefit of the doubt.
 bool roots_reach_work(const XPlane& plane, const FileClock& clock, const Contents& contents, bool on_gpu) {
   std::unordered_map<std::int64_t, std::vector<Interval>> roots;
   const auto add = [&](const std::vector<Marker>& markers) {
@@ -74,7 +75,7 @@ bool has_events_on(const XPlane& plane, std::string_view line_name) {
                      [line_name](const XLine& line) { return line.name() == line_name && !line.events().empty(); });
 }
 
-// With one of these the viewer groups nothing at all.
+// Returns true if the plane has an op that makes XProf group nothing at all.
 bool has_loop_op(const XPlane& plane) {
   return std::any_of(plane.event_metadata().begin(), plane.event_metadata().end(), [](const auto& entry) {
     const std::string& name = entry.second.name();
@@ -83,7 +84,8 @@ bool has_loop_op(const XPlane& plane) {
   });
 }
 
-// If a graph that is not tf.data's has a second iteration, the viewer groups by iterations and not by markers.
+// Returns true if a graph other than tf.data's has a second iteration. XProf then groups by iterations and not by
+// markers.
 bool has_loop_iterations(const XPlane& plane) {
   const StatKey graph_run(plane, "id");
   const StatKey iteration(plane, "iter_num");
@@ -163,7 +165,7 @@ ViewerSees what_viewer_sees(const XSpace& space, const Contents& contents) {
     has_work = any_plane(roots_work);
   }
   if (has_work) return ViewerSees::kSteps;
-  return on_gpu ? ViewerSees::kUnlinkedKernels : ViewerSees::kHollowMarkers;
+  return on_gpu ? ViewerSees::kUnlinkedKernels : ViewerSees::kMarkersWithoutCompute;
 }
 
 }  // namespace stepprof::detail::command
