@@ -1,6 +1,7 @@
 """How steps are inferred from gradients and updates, and when the command admits that it does not know."""
 
 import json
+import random
 
 import pytest
 
@@ -197,6 +198,28 @@ def test_without_gradients_each_fetch_that_runs_the_model_is_a_step(read, steppr
         loop.fetch(0.5)
     assert times(read(loop)) == (10, 10, 10)
     assert json.loads(stepprof("summary", "logs", "--json", "--step-event", LOADER).stdout)["runs"][0]["steps"] == 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_work_in_any_order_gives_steps_that_add_up(stepprof, tmp_path, seed):
+    chance = random.Random(seed)
+    parts = [Eager.fetch, Eager.forward, Eager.backward, Eager.optimizer, Eager.own_update]
+    functions = ["train_step", "apply_updates", "compute_grads", "eval_step", "other", "matmul", "subtract"]
+    for number in range(100):
+        loop, jax = Eager(), Jax()
+        jax.compiled(chance.choice(functions), GRADIENT)
+        for part in chance.choices(chance.sample(parts, chance.randint(1, 5)), k=chance.randint(1, 30)):
+            part(loop, chance.choice([0, 1, 8]) if loop.now else 1)
+        for name in chance.choices(chance.sample(functions, chance.randint(1, 4)), k=chance.randint(1, 30)):
+            jax.pause(chance.choice([0, 2]), chance.choice([None, None, "input"]))
+            jax.call(name, 3, block=chance.random() < 0.7)
+        loop.save(tmp_path / "logs" / f"{number}.json")
+        jax.space.save(in_run(tmp_path / "logs", f"run{number}"))
+    runs = stepprof.runs("logs")
+    assert len(runs) == 200
+    for run in runs:
+        assert min(*run["breakdown_ms"].values(), *run["between_steps_ms"].values()) >= 0
+        assert sum(run["breakdown_ms"].values()) == pytest.approx(run["step_ms"]["mean"], abs=1e-4)
 
 
 def two_phases() -> Space:

@@ -1,5 +1,6 @@
 """Profiles that TensorFlow, JAX and PyTorch wrote. They have their own licences, so are not in the repository."""
 
+import gzip
 import json
 import os
 import shutil
@@ -104,6 +105,30 @@ def test_steps_match_the_loops_own_clock(stepprof, name):
     logdir = beside_xplanes(f"cases/profiles/{name}")
     clock, summary = json.loads(max(logdir.glob("clock*.json")).read_text())["step"], stepprof.summary(logdir)
     assert (summary["steps"], summary["step_ms"]["mean"]) == pytest.approx((clock["count"], clock["mean_ms"]), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("file", "steps", "figure", "ms"),
+    [
+        ("first-fit.xplane.pb.gz", 24, "median", 9.83),
+        ("first-fit.xplane.pb.gz", 24, "first", 385),
+        ("validation.json.gz", 24, "slowest", 25.0),
+        ("two-optimizers.json.gz", 12, "mean", 24.6),
+        ("own-update.json.gz", 15, "mean", 11.1),
+    ],
+)
+def test_loops_without_markers_match_their_own_clocks(stepprof, file, steps, figure, ms):
+    summary = stepprof.summary(beside_xplanes(f"cases/reports/{file}"))
+    assert (summary["steps"], summary["step_ms"][figure]) == (steps, pytest.approx(ms, rel=0.01))
+
+
+@pytest.mark.parametrize("name", ["v100-resnet50-input-bound", "a100-ddp-nccl", "a100-graphs-triton"])
+def test_a_gpus_steps_are_found_again_without_their_markers(stepprof, tmp_path, name):
+    trace = json.loads(gzip.decompress(beside_xplanes(f"gpu-traces/{name}.json.gz").read_bytes()))
+    trace["traceEvents"] = [event for event in trace["traceEvents"] if "ProfilerStep" not in event.get("name", "")]
+    (tmp_path / "trace.json").write_text(json.dumps(trace))
+    summary = stepprof.summary("trace.json")
+    assert (summary["steps"], summary["step_ms"]["mean"]) == pytest.approx(PYTORCH_TRUTHS[name][:2], rel=0.01)
 
 
 @pytest.mark.parametrize(
