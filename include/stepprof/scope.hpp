@@ -8,7 +8,7 @@
 //   STEPPROF_VALUE("loss", loss);                  a curve in the trace and in TensorBoard, during captures
 //   STEPPROF_CURVE("loss", loss);                  the same, but evaluated in every step of the job
 //
-// A scope lasts to the end of its block. Arguments are evaluated only while a capture is open.
+// A scope lasts to the end of its block. Its arguments are evaluated only in steps that are recorded.
 #pragma once
 
 #include <stepprof/detail/front/macros.hpp>
@@ -27,7 +27,7 @@
 #define STEPPROF_ASIDE(...) STEPPROF_DETAIL_SCOPE(kAside, __VA_ARGS__)
 #define STEPPROF_FUNCTION() STEPPROF_DETAIL_SCOPE_AT(STEPPROF_DETAIL_FUNCTION_SITE, kCompute, "")
 #define STEPPROF_COUNT(name, ...) STEPPROF_DETAIL_NUMBER(is_tracking, add_count, name, __VA_ARGS__)
-#define STEPPROF_VALUE(name, ...) STEPPROF_DETAIL_NUMBER(is_recording, add_value, name, __VA_ARGS__)
+#define STEPPROF_VALUE(name, ...) STEPPROF_DETAIL_NUMBER(is_capturing, add_value, name, __VA_ARGS__)
 #define STEPPROF_CURVE(name, ...) STEPPROF_DETAIL_NUMBER(is_tracking, add_value, name, __VA_ARGS__)
 
 /// For an allocator: call the first after it has allocated, and the second before it frees. Both are safe inside

@@ -77,7 +77,7 @@ Json functions_data(const Summary& summary) {
                      {"module", shortened(rows[i].module, 60)},
                      {"running", rows[i].running_ns},
                      {"blocked", rows[i].blocked_ns},
-                     {"ofStep", steps_thread_ns(rows[i])}});
+                     {"ofStep", rows[i].training_thread_ns()}});
   }
   return {{"rows", shown}, {"count", rows.size()}};
 }

@@ -38,6 +38,7 @@ inline constexpr Code kTooManyThreads = "too-many-threads";      // The program'
 inline constexpr Code kBusyNeighbour = "busy-neighbour";         // Other processes keep it from a core.
 inline constexpr Code kCpuLimit = "cpu-limit";                   // Its cgroup's CPU limit keeps it from a core.
 inline constexpr Code kWaitsForCore = "waits-for-core";          // It waits for a core, and the cause is unknown.
+inline constexpr Code kSlowsDown = "slows-down";                 // The job's steps have become slower for good.
 inline constexpr Code kImbalance = "imbalance";                  // One thread of a region outlasts the rest.
 inline constexpr Code kStraggler = "straggler";                  // One rank works longer than the rest.
 

@@ -7,6 +7,7 @@
 #include <stepprof/detail/analysis/model/tables.hpp>
 #include <stepprof/detail/analysis/model/timeline.hpp>
 #include <stepprof/detail/analysis/steps/flops.hpp>
+#include <stepprof/detail/analysis/steps/history.hpp>
 #include <stepprof/detail/analysis/steps/imbalance.hpp>
 #include <stepprof/detail/analysis/steps/scope_table.hpp>
 #include <stepprof/detail/base/figures.hpp>
@@ -64,12 +65,16 @@ struct Summary : Evidence {
   Vector<TimeRow> asides_between;
 
   Vector<TimeRow> scopes;
-  std::int64_t scope_steps = 0;  // Counts the steps that `scopes` covers: the measured steps that lost no scope.
+  std::int64_t scope_steps = 0;  // Counts the steps that `scopes` covers: those that were recorded and lost no scope.
   double scope_step_ns = 0;      // The mean length of those steps. A scope's share is relative to it.
   std::optional<GpuSummary> gpu;
 
   // True in the summary of a whole job that used a GPU. Only host time is known, and the GPU may have been far behind.
   bool lacks_gpu_time = false;
+  // Only the summary of a whole job has these two.
+  History history;
+  std::optional<KernelUse> kernel;
+
   FlopsSummary flops;
   Vector<PoolFigures> memory;
   std::uint64_t kept = 0;

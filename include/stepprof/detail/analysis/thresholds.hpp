@@ -26,6 +26,19 @@ inline constexpr double kAdviceShare = 0.125;
 // Stack samples count as evidence from this number on. The standard error of a share is then about 9 points at most.
 inline constexpr std::uint64_t kSamplesForVerdict = 30;
 
+// ---- How a job changes
+
+// A job has slowed down if its later steps take this many times as long as its earlier ones. A busy or hot machine
+// often costs a tenth or two.
+inline constexpr double kSlowdownFactor = 1.25;
+
+// The slow steps must have lasted this long, and a fifth of the job. Anything shorter may be a passing disturbance.
+inline constexpr Nanos kShortestSlowdown = kSecond;
+inline constexpr double kSlowdownShareOfJob = 0.2;
+
+// A function or scope is named as the cause if it accounts for this share of the slowdown.
+inline constexpr double kCauseShare = 0.3;
+
 // ---- Why the training thread has no core
 
 // A program that keeps more cores busy than this, per core that the training thread may use, must have pinned its

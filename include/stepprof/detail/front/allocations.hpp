@@ -60,7 +60,7 @@ STEPPROF_DETAIL_HOT std::uint64_t live_key(std::size_t pool, std::uint64_t addre
 
 // Returns null unless a capture is open.
 STEPPROF_DETAIL_HOT ThreadState* recording_thread(Gate bits) noexcept {
-  return (bits & kRecording) != 0 ? this_thread() : nullptr;
+  return (bits & kCapturing) != 0 ? this_thread() : nullptr;
 }
 
 // An allocation at an address that is still live replaces the earlier one, as after an arena's reset.

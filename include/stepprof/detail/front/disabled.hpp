@@ -10,6 +10,7 @@ inline namespace disabled {
 struct NotRecording {};
 
 constexpr bool is_recording() noexcept { return false; }
+constexpr bool is_capturing() noexcept { return false; }
 constexpr bool is_tracking() noexcept { return false; }
 constexpr bool add_count(const Site*, double) noexcept { return true; }
 constexpr bool add_value(const Site*, double) noexcept { return true; }

@@ -16,11 +16,12 @@ namespace stepprof::detail {
 
 // The bits of Hub::gate, which every marker reads first.
 using Gate = std::uint8_t;
-inline constexpr Gate kTracking = 1;        // Steps are being counted, so input, waits, asides and counts matter.
-inline constexpr Gate kRecording = 2;       // A capture is open.
+inline constexpr Gate kTracking = 1;   // Steps are being counted, so input, waits, asides and counts matter.
+inline constexpr Gate kRecording = 2;  // Scopes are recorded: in a capture, or in a step that is sampled for the job.
 inline constexpr Gate kMonotonicClock = 4;  // Ticks are nanoseconds, because the cycle counter is unreliable.
 inline constexpr Gate kNvtx = 8;            // A tool listens to NVTX ranges.
 inline constexpr Gate kSignals = 16;        // Stacks may be sampled by a signal, so each thread needs a signal stack.
+inline constexpr Gate kCapturing = 32;      // A capture is open, so values and allocations are recorded too.
 inline constexpr Gate kSlowPath = kMonotonicClock | kNvtx | kSignals;
 
 // A mistake that a marker can notice. A marker may not print, so it sets a bit, and the collector reports the mistake.

@@ -6,6 +6,7 @@
 namespace stepprof::detail {
 
 STEPPROF_DETAIL_HOT bool is_recording() noexcept { return (gate() & kRecording) != 0; }
+STEPPROF_DETAIL_HOT bool is_capturing() noexcept { return (gate() & kCapturing) != 0; }
 STEPPROF_DETAIL_HOT bool is_tracking() noexcept { return (gate() & kTracking) != 0; }
 
 // Handles the rare cases, which are kept out of line so that a usual scope needs only one test.
@@ -214,7 +215,7 @@ STEPPROF_DETAIL_HOT bool add_count(const Site* site, double amount) noexcept {
 
 STEPPROF_DETAIL_HOT bool add_value(const Site* site, double value) noexcept {
   const Gate bits = gate();
-  if (ThreadState* thread = (bits & kRecording) != 0 ? this_thread() : nullptr)
+  if (ThreadState* thread = (bits & kCapturing) != 0 ? this_thread() : nullptr)
     thread->push_value(site, read_ticks(bits), value);
   installed_backend()->set_curve(*site, value);
   return true;

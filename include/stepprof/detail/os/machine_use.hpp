@@ -41,10 +41,20 @@ inline Nanos run_queue_ns_of_thread(std::uint32_t id) {
   return read_run_queue_ns(("/proc/self/task/" + decimal(id) + "/schedstat").c_str());
 }
 
-// Returns false if the thread is running or waiting for a core.
-inline bool is_thread_blocked(std::uint32_t id) {
-  const String state = stat_field("self/task/" + decimal(id), ProcField::kState);
-  return !state.empty() && state != "R";
+struct ThreadStatus {
+  bool is_blocked = false;  // False if the thread is running or waiting for a core.
+  std::int64_t page_faults = 0;
+  Nanos system_ns = 0;
+};
+
+inline ThreadStatus status_of_thread(std::uint32_t id) {
+  // /proc counts CPU time in these units, whatever the kernel's own tick.
+  constexpr Nanos kUserTick = 10 * kMillisecond;
+  const String stat = read_system_file("/proc/self/task/" + decimal(id) + "/stat");
+  const auto number = [&stat](ProcField field) { return parse_whole_number(field_in_stat(stat, field)).value_or(0); };
+  return {!stat.empty() && field_in_stat(stat, ProcField::kState) != "R",
+          number(ProcField::kMinorFaults) + number(ProcField::kMajorFaults),
+          number(ProcField::kSystemTime) * kUserTick};
 }
 
 // Returns the number after `key`, in text whose lines each hold a key and a number.

@@ -49,15 +49,27 @@ inline std::string_view status_field(std::string_view status, std::string_view k
 }
 
 // The fields of a `stat` file, numbered as in proc(5).
-enum class ProcField : std::uint8_t { kState = 3, kParent = 4, kFlags = 9, kStartTime = 22 };
+enum class ProcField : std::uint8_t {
+  kState = 3,
+  kParent = 4,
+  kFlags = 9,
+  kMinorFaults = 10,
+  kMajorFaults = 12,
+  kSystemTime = 15,
+  kStartTime = 22
+};
+
+// Returns one field of the text of a `stat` file.
+inline std::string_view field_in_stat(std::string_view stat, ProcField field) noexcept {
+  // The second field is a name in parentheses, which may hold anything.
+  std::string_view rest = stat.substr(stat.rfind(')') + 1);
+  for (std::size_t before = 2; before < index_of(field); ++before) take_until(rest, ' ');
+  return take_until(rest, ' ');
+}
 
 // `task` is a folder under /proc, such as "self". Returns empty text if the task has gone, or without /proc.
 inline String stat_field(const String& task, ProcField field) {
-  const String stat = read_system_file("/proc/" + task + "/stat");
-  // The second field is a name in parentheses, which may hold anything.
-  std::string_view rest = std::string_view(stat).substr(stat.rfind(')') + 1);
-  for (std::size_t before = 2; before < index_of(field); ++before) take_until(rest, ' ');
-  return String(take_until(rest, ' '));
+  return String(field_in_stat(read_system_file("/proc/" + task + "/stat"), field));
 }
 
 }  // namespace STEPPROF_DETAIL_BACKEND

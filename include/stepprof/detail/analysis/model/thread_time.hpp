@@ -35,6 +35,12 @@ struct Load {
   std::int64_t limit_millicores = 0;  // The cgroup's CPU limit, or 0 if it has none.
 };
 
+// Holds what the kernel does for the training thread, as means from the start of one step to the start of the next.
+struct KernelUse {
+  double page_faults = 0;
+  double system_ns = 0;
+};
+
 // Holds the training thread's mean times per step.
 struct ThreadTime : OffCpu<double> {
   double step_ns = 0;

@@ -19,6 +19,13 @@ inline String thread_time_text(const ThreadTime& time) {
          part(", waiting for a core ", time.runnable) + (time.is_sampled ? "; sampled" : "");
 }
 
+// Returns empty text unless the kernel takes a notable share of the time.
+inline String kernel_text(const Summary& summary) {
+  if (!summary.kernel || summary.kernel->system_ns < kNotableShare * summary.period_ns()) return {};
+  return time_and_share_text(summary.kernel->system_ns, summary.period_ns()) + " of system time and " +
+         three_digits(summary.kernel->page_faults) + " page faults per step";
+}
+
 // Returns the mean number of cores that did useful work during a step. Spinning does not count.
 inline double cores_busy(const ThreadTime& time, const Causes& causes) noexcept {
   double useful_ns = time.running() + causes.workers_ns;
@@ -45,11 +52,6 @@ inline String workers_text(const Summary& summary, const ThreadTime& time) {
   return text;
 }
 
-// Returns the function's time on the training thread, which never exceeds the step.
-inline Nanos steps_thread_ns(const FunctionRow& row) noexcept {
-  return row.running_ns - row.on_workers_ns + row.blocked_ns;
-}
-
 // Adds the top functions. Each can have one row for the training thread and one for all workers. The workers' row has
 // no share of the step, because together they may run for longer than it lasts.
 inline void add_function_lines(const Summary& summary, LabelledLines& lines) {
@@ -59,26 +61,29 @@ inline void add_function_lines(const Summary& summary, LabelledLines& lines) {
     bool is_on_workers;
   };
   const std::size_t shown = summary.scopes.empty() && !summary.gpu ? 5 : 3;
+  const SampledStep& sampled = summary.sampled;
+  const double whole_ns = sampled.includes_gaps ? summary.period_ns() : summary.mean_ns;
   Vector<Row> rows;
-  for (const FunctionRow& function : summary.sampled.functions) {
-    rows.push_back({&function, steps_thread_ns(function), false});
+  for (const FunctionRow& function : sampled.functions) {
+    rows.push_back({&function, function.training_thread_ns(), false});
     rows.push_back({&function, function.on_workers_ns, true});
   }
   sort_stably(rows, [](const Row& a, const Row& b) { return a.time_ns > b.time_ns; });
   for (std::size_t i = 0; i < std::min(shown, rows.size()); ++i) {
     const Row& row = rows[i];
-    if (i > 0 && to_double(row.time_ns) < kLeastShareShown * summary.mean_ns) break;
+    if (i > 0 && to_double(row.time_ns) < kLeastShareShown * whole_ns) break;
     const bool spins = 2 * row.function->spinning_ns > row.function->running_ns;
     const char* state = spins ? " (spinning)" : "";
     if (2 * row.function->blocked_ns > row.time_ns) state = " (blocked)";
     if (row.is_on_workers) state = spins ? " (spinning on workers)" : " (on workers)";
-    lines.add_row(i == 0 ? "top functions" : "", to_double(row.time_ns), row.is_on_workers ? 0 : summary.mean_ns,
+    lines.add_row(i == 0 ? "top functions" : "", to_double(row.time_ns), row.is_on_workers ? 0 : whole_ns,
                   valid_text(row.function->name, 56) + state, "~");
   }
   String note = stacks_note(summary.stacks);
   if (!rows.empty())
-    note = "~ is an estimate from " + counted(summary.sampled.samples, "sample") +
-           (summary.sampled.has_enough_samples() ? "" : ", too few to judge by") + "; " + note;
+    note = "~ is an estimate from " + counted(sampled.samples, "sample") +
+           (sampled.includes_gaps ? " in and between steps" : "") +
+           (sampled.samples >= kSamplesForVerdict ? "" : ", too few to judge by") + "; " + note;
   lines.add("stacks", note);
 }
 

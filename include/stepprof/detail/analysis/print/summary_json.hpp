@@ -97,6 +97,22 @@ inline void add_evidence_json(const Summary& summary, JsonObject& run) {
                         .json());
 }
 
+// Adds the members that only the summary of a whole job has.
+inline void add_job_json(const Summary& job, JsonObject& run) {
+  const auto time_json = [](const NamedTime& row) {
+    return JsonObject().text("name", row.name).millis("ms", row.time_ns);
+  };
+  run.raw("history", json_array(job.history, [&](const JobPart& part) {
+            JsonObject json;
+            json.integer("last_step", part.last_label).integer("steps", part.steps).millis("wall_ms", part.wall_ns);
+            json.millis("step_ms", part.step_ns).raw("functions", json_array(part.functions, time_json));
+            return json.raw("scopes", json_array(part.scopes, time_json));
+          }));
+  JsonObject kernel;
+  if (job.kernel) kernel.number("page_faults", job.kernel->page_faults).millis("system_ms", job.kernel->system_ns);
+  run.raw("kernel", job.kernel ? kernel.json() : "null");
+}
+
 // Returns one element of "runs". The caller may add more members to it.
 inline JsonObject summary_object(const Summary& summary) {
   const auto rate_json = [](const Rate& rate) {

@@ -122,6 +122,13 @@ inline String whole_steps_text(const Summary& summary) {
          '.';
 }
 
+// Says how many of a job's steps its scopes were measured in. Returns empty text if it was all, and for a capture.
+inline String sampled_steps_text(const Summary& summary) {
+  if (summary.history.empty() || summary.scopes.empty() || summary.scope_steps >= summary.measured_steps) return {};
+  return "measured in " + decimal(summary.scope_steps) + " of " + counted(summary.measured_steps, "step") +
+         ", chosen at random";
+}
+
 // Lists the top scopes of other threads. They run beside the steps, so they are given no share of a step.
 inline String other_threads_text(const Summary& summary) {
   constexpr int kShown = 3;
@@ -152,6 +159,7 @@ inline String summary_text(const Summary& summary) {
   lines.add("breakdown", breakdown_text(summary));
   if (summary.thread_time) lines.add("thread time", thread_time_text(*summary.thread_time));
   if (summary.thread_time) lines.add("workers", workers_text(summary, *summary.thread_time));
+  lines.add("in the kernel", kernel_text(summary));
   lines.add("verdict", verdict_text(summary));
   add_advice_lines(summary, lines);
   lines.add("throughput", throughput_text(summary));
@@ -162,6 +170,7 @@ inline String summary_text(const Summary& summary) {
   if (summary.gpu) add_gpu_lines(summary, *summary.gpu, lines);
   lines.add_top("top self time", summary.scopes, summary.gpu ? 3 : 5, summary.scope_steps, summary.scope_step_ns);
   add_aside_lines(summary, lines);
+  lines.add("scopes", sampled_steps_text(summary));
   lines.add("other threads", other_threads_text(summary));
   add_function_lines(summary, lines);
   lines.add("dropped", dropped_text(summary));

@@ -19,6 +19,9 @@ struct FunctionRow {
   Nanos on_workers_ns = 0;  // The part of running_ns on other threads than the training thread.
   Nanos spinning_ns = 0;    // The part of running_ns that was spinning.
   Nanos blocked_ns = 0;     // Covers only the training thread, as an idle worker costs the step nothing.
+
+  // Returns the function's time on the training thread, which never exceeds the step.
+  Nanos training_thread_ns() const noexcept { return running_ns - on_workers_ns + blocked_ns; }
 };
 
 // Describes the time for which the training thread is blocked in `call`, called from `function`.
@@ -49,7 +52,23 @@ struct SampledStep {
   Vector<ThreadUse> threads;  // This is parallel to Trace::threads.
   std::uint64_t samples = 0;  // Counts the samples of the training thread that lie inside steps.
 
-  bool has_enough_samples() const noexcept { return samples >= kSamplesForVerdict; }
+  // True for a whole job that spends a notable time between its steps. Its samples cannot be told from those in steps,
+  // so the tables cover both, and are no evidence about the steps.
+  bool includes_gaps = false;
+
+  bool has_enough_samples() const noexcept { return samples >= kSamplesForVerdict && !includes_gaps; }
+
+  // Turns totals over `steps` steps into means.
+  void divide_by(std::int64_t steps) noexcept {
+    for (FunctionRow& row : functions) {
+      for (Nanos* time : {&row.running_ns, &row.on_workers_ns, &row.spinning_ns, &row.blocked_ns}) *time /= steps;
+    }
+    for (BlockingSite& site : blocking) site.blocked_ns /= steps;
+    for (ThreadUse& thread : threads) {
+      for (Nanos* time : {&thread.running_ns, &thread.unnamed_ns, &thread.blocked_ns}) *time /= steps;
+      for (Nanos& time : thread.spinning_ns) time /= steps;
+    }
+  }
 };
 
 // Finds the scopes around samples.
@@ -72,39 +91,18 @@ class ScopeFinder {
   Vector<Vector<std::uint32_t>> parents_;
 };
 
-class StepEstimator {
+// Adds samples up into the tables of a SampledStep.
+class SampleTally {
  public:
-  explicit StepEstimator(const Trace& trace)
-      : trace_(trace),
-        samples_(trace.samples),
-        scopes_(trace),
+  SampleTally(const Samples& samples, std::size_t threads)
+      : samples_(samples),
         row_of_frame_(samples_.frames.size(), kNoIndex),
         spins_(samples_.stacks.size(), kNoIndex),
-        step_{{}, {}, Vector<ThreadUse>(trace.threads.size())} {}
+        step_{{}, {}, Vector<ThreadUse>(threads)} {}
 
-  SampledStep estimate(Interval interval) && {
-    for (const Step& step : trace_.steps) step_.threads[step.thread].has_steps = true;
-    const auto add = [&](const Sample& sample, double share_ns, bool is_steps_thread) {
-      // One sample may stand for many sampling periods in which its thread did not move.
-      if (is_steps_thread)
-        step_.samples +=
-            static_cast<std::uint64_t>(std::max<Nanos>(sample.weight_ns / std::max<Nanos>(samples_.period_ns, 1), 1));
-      const auto rounded = static_cast<Nanos>(share_ns);
-      sample.is_blocked() ? add_blocked(sample, rounded, is_steps_thread)
-                          : add_running(sample, rounded, is_steps_thread);
-    };
-    for_each_sample_in_steps(trace_, add, interval);
+  SampledStep& step() noexcept { return step_; }
 
-    sort_stably(step_.functions, [](const FunctionRow& a, const FunctionRow& b) {
-      return a.running_ns + a.blocked_ns > b.running_ns + b.blocked_ns;
-    });
-    sort_stably(step_.blocking,
-                [](const BlockingSite& a, const BlockingSite& b) { return a.blocked_ns > b.blocked_ns; });
-    return std::move(step_);
-  }
-
- private:
-  void add_running(const Sample& sample, Nanos share_ns, bool is_steps_thread) {
+  void add_running(const Sample& sample, Nanos share_ns, bool is_training_thread) {
     ThreadUse& thread = step_.threads[sample.thread];
     thread.running_ns += share_ns;
     if (sample.stack == kNoIndex) {
@@ -117,18 +115,16 @@ class StepEstimator {
     thread.spinning_ns[spin] += share_ns;
     FunctionRow& row = row_of(sample.stack);
     row.running_ns += share_ns;
-    if (!is_steps_thread) row.on_workers_ns += share_ns;
+    if (!is_training_thread) row.on_workers_ns += share_ns;
     if (spin != index_of(Spin::kNone)) row.spinning_ns += share_ns;
   }
 
-  void add_blocked(const Sample& sample, Nanos share_ns, bool is_steps_thread) {
-    step_.threads[sample.thread].blocked_ns += share_ns;
-    if (!is_steps_thread) return;
+  // Adds a blocked sample of the training thread, inside a scope of this kind. Returns the index of its BlockingSite.
+  std::uint32_t add_blocked(const Sample& sample, Nanos share_ns, Kind kind) {
     const std::uint32_t own = own_part(samples_, sample.stack);
     if (sample.stack != kNoIndex) row_of(own != kNoIndex ? own : sample.stack).blocked_ns += share_ns;
+
     const Blocker blocker = blocker_of(samples_, sample);
-    const std::uint32_t event = scopes_.innermost(sample);
-    const Kind kind = kind_around(sample.thread, event);
     const std::size_t how = (std::size_t{sample.call} * 16 + index_of(blocker)) * kKindCount + index_of(kind);
     const std::uint32_t frame = own != kNoIndex ? samples_.stacks[own].frame : kNoIndex;
     const std::uint32_t site = sites_.number(frame, how, step_.blocking.size());
@@ -138,14 +134,69 @@ class StepEstimator {
       step_.blocking.push_back(added);
     }
     step_.blocking[site].blocked_ns += share_ns;
+    return site;
+  }
+
+  SampledStep sorted() && {
+    sort_stably(step_.functions, [](const FunctionRow& a, const FunctionRow& b) {
+      return a.running_ns + a.blocked_ns > b.running_ns + b.blocked_ns;
+    });
+    sort_stably(step_.blocking,
+                [](const BlockingSite& a, const BlockingSite& b) { return a.blocked_ns > b.blocked_ns; });
+    return std::move(step_);
+  }
+
+ private:
+  FunctionRow& row_of(std::uint32_t stack) {
+    std::uint32_t& row = row_of_frame_[samples_.stacks[stack].frame];
+    if (row == kNoIndex) {
+      row = static_cast<std::uint32_t>(step_.functions.size());
+      step_.functions.push_back({samples_.frame_of(stack).name, samples_.frame_of(stack).module});
+    }
+    return step_.functions[row];
+  }
+
+  const Samples& samples_;
+  Vector<std::uint32_t> row_of_frame_;
+  Vector<std::uint32_t> spins_;  // Caches the Spin of each stack, or holds kNoIndex until it is needed.
+  PairNumbers sites_;
+  SampledStep step_;
+};
+
+class StepEstimator {
+ public:
+  explicit StepEstimator(const Trace& trace)
+      : trace_(trace), scopes_(trace), tally_(trace.samples, trace.threads.size()) {}
+
+  SampledStep estimate(Interval interval) && {
+    SampledStep& mean = tally_.step();
+    for (const Step& step : trace_.steps) mean.threads[step.thread].has_steps = true;
+    const Nanos period_ns = std::max<Nanos>(trace_.samples.period_ns, 1);
+    const auto add = [&](const Sample& sample, double share_ns, bool is_training_thread) {
+      // One sample may stand for many sampling periods in which its thread did not move.
+      if (is_training_thread)
+        mean.samples += static_cast<std::uint64_t>(std::max<Nanos>(sample.weight_ns / period_ns, 1));
+      const auto rounded = static_cast<Nanos>(share_ns);
+      if (!sample.is_blocked()) return tally_.add_running(sample, rounded, is_training_thread);
+      mean.threads[sample.thread].blocked_ns += rounded;
+      if (is_training_thread) add_blocked(sample, rounded);
+    };
+    for_each_sample_in_steps(trace_, add, interval);
+    return std::move(tally_).sorted();
+  }
+
+ private:
+  void add_blocked(const Sample& sample, Nanos share_ns) {
+    const std::uint32_t event = scopes_.innermost(sample);
+    const std::uint32_t site = tally_.add_blocked(sample, share_ns, kind_around(sample.thread, event));
     const std::uint32_t scope = event != kNoIndex ? trace_.threads[sample.thread].events[event].site : kNoIndex;
     const std::uint32_t part = parts_.number(site, scope, part_ns_.size());
     part_ns_.resize(std::max<std::size_t>(part_ns_.size(), part + 1));
-    largest_part_ns_.resize(step_.blocking.size());
+    largest_part_ns_.resize(tally_.step().blocking.size());
     if ((part_ns_[part] += share_ns) <= largest_part_ns_[site]) return;
     largest_part_ns_[site] = part_ns_[part];
     const bool is_named = scope != kNoIndex && !trace_.sites[scope].is_step;
-    step_.blocking[site].scope = is_named ? trace_.sites[scope].name : String();
+    tally_.step().blocking[site].scope = is_named ? trace_.sites[scope].name : String();
   }
 
   Kind kind_around(std::uint32_t thread, std::uint32_t event) {
@@ -157,26 +208,12 @@ class StepEstimator {
     return kind;
   }
 
-  FunctionRow& row_of(std::uint32_t stack) {
-    std::uint32_t& row = row_of_frame_[samples_.stacks[stack].frame];
-    if (row == kNoIndex) {
-      row = static_cast<std::uint32_t>(step_.functions.size());
-      step_.functions.push_back({samples_.frame_of(stack).name, samples_.frame_of(stack).module});
-    }
-    return step_.functions[row];
-  }
-
   const Trace& trace_;
-  const Samples& samples_;
-
   ScopeFinder scopes_;
-  Vector<std::uint32_t> row_of_frame_;
-  Vector<std::uint32_t> spins_;  // Caches the Spin of each stack, or holds kNoIndex until it is needed.
-  PairNumbers sites_;
+  SampleTally tally_;
   PairNumbers parts_;  // Numbers each pair of a blocking site and a scope, as an index into part_ns_.
   Vector<Nanos> part_ns_;
   Vector<Nanos> largest_part_ns_;  // Holds the largest of part_ns_ for each blocking site.
-  SampledStep step_;
 };
 
 // Estimates the mean of the steps that lie in `interval`.

@@ -2,10 +2,24 @@
 #pragma once
 
 #include <algorithm>
+#include <stepprof/detail/analysis/stacks/functions.hpp>
 #include <stepprof/detail/analysis/steps/growth.hpp>
 
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
+
+// Returns a clause that names the function with the most sampled time in the step, or empty text if it has no samples.
+inline String top_function_text(const Trace& trace, const Step& step) {
+  const SampledStep sampled = sampled_step(trace, {step.begin_ns, step.end_ns});
+  const auto is_less = [](const FunctionRow& a, const FunctionRow& b) {
+    return a.training_thread_ns() < b.training_thread_ns();
+  };
+  const auto top = std::max_element(sampled.functions.begin(), sampled.functions.end(), is_less);
+  if (top == sampled.functions.end() || top->training_thread_ns() == 0) return {};
+  return "; samples show about " + duration_text(top->training_thread_ns()) +
+         (2 * top->blocked_ns > top->training_thread_ns() ? " blocked in `" : " running in `") +
+         printable(valid_text(top->name, 100)) + '`';
+}
 
 // Describes the slow step with this Step::index. Returns empty text if it is not in the trace.
 inline String slow_step_text(const Trace& trace, std::int64_t index, Nanos usual_ns) {
@@ -13,9 +27,10 @@ inline String slow_step_text(const Trace& trace, std::int64_t index, Nanos usual
       std::find_if(trace.steps.begin(), trace.steps.end(), [index](const Step& s) { return s.index == index; });
   if (step == trace.steps.end()) return {};
   const Nanos took = step->end_ns - step->begin_ns - step->aside_ns;
+  const Growth growth = what_grew(trace, static_cast<std::size_t>(step - trace.steps.begin()));
   return "step " + decimal(step->label) + " took " + duration_text(took) + ", " + fixed(ratio(took, usual_ns), 1) +
-         "x the running median of " + duration_text(usual_ns) + ": " +
-         growth_text(what_grew(trace, static_cast<std::size_t>(step - trace.steps.begin()))) + '.';
+         "x the running median of " + duration_text(usual_ns) + ": " + growth_text(growth) +
+         (growth.scope.empty() ? top_function_text(trace, *step) : "") + '.';
 }
 
 // Describes where the training thread is stuck. Returns empty text during an aside, which may take any time, and for

@@ -65,6 +65,7 @@ class StepTotals {
 
   std::int64_t first_label() const noexcept { return first_label_; }
   std::int64_t last_label() const noexcept { return last_label_; }
+  std::int64_t end() const noexcept { return end_; }
   std::int64_t wall() const noexcept { return end_ - begin_; }
   std::int64_t asides_between() const noexcept { return asides_between_; }
   std::int64_t unmarked_between() const noexcept { return unmarked_between_; }

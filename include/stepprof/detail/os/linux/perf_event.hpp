@@ -70,6 +70,20 @@ class PerfEvent {
     return true;
   }
 
+  // Lets the event take one more sample, a whole period from now, after which the kernel turns it off. Returns false if
+  // the program has closed the descriptor.
+  bool restart_for_one_sample(Nanos period_ns) noexcept {
+    return ::syscall(SYS_ioctl, file_.descriptor(), PERF_EVENT_IOC_DISABLE, 0) == 0 && restart(period_ns) &&
+           ::syscall(SYS_ioctl, file_.descriptor(), PERF_EVENT_IOC_REFRESH, 1) == 0;
+  }
+
+  // Returns the CPU time, the kernel's included, that the thread has used while the event was on.
+  Nanos watched_ns() noexcept {
+    Nanos count = 0;
+    ::syscall(SYS_read, file_.descriptor(), &count, sizeof(count));
+    return count;
+  }
+
   // Takes the oldest sample. Returns false if there is none.
   bool take(RunningSample& sample) noexcept {
     while (is_open() && control_->data_tail != head()) {

@@ -92,7 +92,7 @@ STEPPROF_DETAIL_ENTRY void stepprof_count(const char* name, double amount) {
 
 STEPPROF_DETAIL_ENTRY void stepprof_value(const char* name, double value) {
   namespace detail = stepprof::detail;
-  if (!detail::is_recording()) return;
+  if (!detail::is_capturing()) return;
   if (const detail::Site* site = detail::site_named(name)) detail::add_value(site, value);
 }
 

@@ -11,19 +11,20 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class CaptureBuffer {
  public:
-  enum class WhenFull : std::uint8_t { kDropNewest, kDropOldest };
+  // kGiveWay drops the newest records too. Like kDropOldest, it uses only the memory that other captures leave.
+  enum class WhenFull : std::uint8_t { kDropNewest, kDropOldest, kGiveWay };
 
   CaptureBuffer(ChunkMeters& meters, const Limits& limits, Ticks from, WhenFull when_full)
       : drops_oldest_(when_full == WhenFull::kDropOldest), range_{from} {
+    const bool gives_way = when_full != WhenFull::kDropNewest;
     for (const TrackRule& rule : kTrackRules) {
       // Old records are dropped a chunk at a time, so a rolling buffer uses small chunks.
       const std::uint64_t in_chunk = !drops_oldest_                ? ChunkLog::kAnyNumber
                                      : rule.cap == Cap::kMaxEvents ? limits.events / 4 + 1
                                                                    : kChunkBytes;
-      tracks_.push_back(
-          {ChunkLog(drops_oldest_ ? meters.rolling : meters.windows, drops_oldest_ ? &meters.windows : nullptr,
-                    limits.capture_bytes() * rule.eighths / 8, in_chunk),
-           rule.cap == Cap::kMaxEvents ? limits.events : ~std::uint64_t{0}});
+      tracks_.push_back({ChunkLog(gives_way ? meters.rolling : meters.windows, gives_way ? &meters.windows : nullptr,
+                                  limits.capture_bytes() * rule.eighths / 8, in_chunk),
+                         rule.cap == Cap::kMaxEvents ? limits.events : ~std::uint64_t{0}});
     }
   }
 

@@ -9,6 +9,7 @@
 #include <stepprof/detail/recorder/collect/notices.hpp>
 #include <stepprof/detail/recorder/collect/pause.hpp>
 #include <stepprof/detail/recorder/collect/recent_steps.hpp>
+#include <stepprof/detail/recorder/collect/sampled_blocks.hpp>
 #include <stepprof/detail/sources/steps/step_signals.hpp>
 
 namespace stepprof::detail {
@@ -26,7 +27,8 @@ class Collector final : private Sink {
         rate_(rate),
         signals_(signals),
         mailbox_(mailbox),
-        notices_(notices) {}
+        notices_(notices),
+        sampled_(limits, signals, mailbox) {}
 
   void begin(Ticks now, WindowMask open) {
     began_ = now_ = now;
@@ -39,6 +41,7 @@ class Collector final : private Sink {
     // arrived.
     Ticks settled = latest_step_end_;
     drain_sources(now);
+    sampled_.post_complete(settled, next_key_);
     for (const Source* source : sources_) settled = std::min(settled, source->complete_until(now));
     save_windows(settled);
     if (recent_) save_recent_steps(settled);
@@ -51,6 +54,8 @@ class Collector final : private Sink {
   void finish(Ticks end) {
     for (Source* source : sources_) source->finish();
     drain_sources(end);
+    sampled_.end_at(end);
+    sampled_.post_complete(end, next_key_);
     if (!captures_.empty() || recent_) explain_absences();
     for (Capture& capture : captures_) {
       if (capture.is_open()) capture.buffer.end_at(end);
@@ -68,19 +73,23 @@ class Collector final : private Sink {
 
  private:
   static constexpr std::size_t kMaxUnsavedCaptures = 256;
+  // Ctrl-C loses about this much of a default capture.
+  static constexpr Nanos kAutoSaveInterval = 2 * kSecond;
 
   struct Capture {
     CaptureBuffer buffer;
     std::uint64_t key;
     std::size_t window;
     std::int64_t first_index;
-    SavePolicy policy{kForever / 4};
+    SavePolicy policy;
 
     bool is_open() const noexcept { return buffer.range().to == TickRange().to; }
   };
 
+  // Visits the buffers that keep this track.
   template <class Visit>
-  void for_each_buffer(Visit visit) {
+  void for_each_buffer(Track track, Visit visit) {
+    if (track == Track::kScopes) sampled_.for_each_buffer(visit);
     for (Capture& capture : captures_) visit(capture.buffer);
     if (recent_) visit(recent_->buffer());
   }
@@ -88,7 +97,7 @@ class Collector final : private Sink {
   void keep(Track track, const SharedThread& thread, const Word* begin, const Word* end) override {
     words_in_round_ += end - begin;
     if (track != Track::kSteps)
-      return for_each_buffer([&](CaptureBuffer& buffer) { buffer.add(track, thread, begin, end); });
+      return for_each_buffer(track, [&](CaptureBuffer& buffer) { buffer.add(track, thread, begin, end); });
     for_each_record(begin, end, [this](RecordView record) { add_step(record); });
     if (recent_) recent_->forget_old_steps();
   }
@@ -96,11 +105,11 @@ class Collector final : private Sink {
   void keep_open(const ThreadOpenSpan& span) override { open_spans_.push_back(span); }
 
   void cover(Track track, Coverage coverage) override {
-    for_each_buffer([&](CaptureBuffer& buffer) { buffer.cover(track, coverage); });
+    for_each_buffer(track, [&](CaptureBuffer& buffer) { buffer.cover(track, coverage); });
   }
 
   void lose(Track track, const Loss& loss) override {
-    for_each_buffer([&](CaptureBuffer& buffer) { buffer.lose(track, loss); });
+    for_each_buffer(track, [&](CaptureBuffer& buffer) { buffer.lose(track, loss); });
   }
 
   void report(const Finding& finding) override { notices_.report(finding); }
@@ -126,6 +135,7 @@ class Collector final : private Sink {
   void add_step(RecordView record) {
     const StepRecord step = step_in(record);
     latest_step_end_ = step.end;
+    sampled_.add_step(record, step);
     for (Capture& capture : captures_) {
       if (!capture.is_open()) continue;
       capture.buffer.add_step(record);
@@ -140,12 +150,13 @@ class Collector final : private Sink {
   }
 
   void open_windows(WindowMask open, Ticks from, std::int64_t first_index) {
-    const WindowMask opened = open & ~std::exchange(open_, open) & ~kRecentSteps;
+    const WindowMask opened = open & ~std::exchange(open_, open) & ~(kRecentSteps | kSampledSteps);
     for (std::size_t window = 0; (opened >> window) != 0; ++window) {
       if ((opened & bit_of(window)) == 0) continue;
       if (captures_.size() + mailbox_.backlog() < kMaxUnsavedCaptures) {
         captures_.push_back({CaptureBuffer(mailbox_.meters(), limits_, from, CaptureBuffer::WhenFull::kDropNewest),
-                             next_key_++, window, first_index});
+                             next_key_++, window, first_index,
+                             SavePolicy(is_auto(window) ? kAutoSaveInterval : kForever / 4)});
       } else {
         report({codes::kCapturesSkipped,
                 "captures come faster than they can be saved, so some are skipped. Use a longer period in "
@@ -173,13 +184,17 @@ class Collector final : private Sink {
     }
   }
 
+  bool is_auto(std::size_t window) const noexcept {
+    return window < plan_.windows.size() && plan_.windows[window].is_auto;
+  }
+
   void save_if_due(Capture& capture) {
-    if (capture.window < plan_.windows.size() && plan_.windows[capture.window].is_auto &&
-        (capture.buffer.has_hit_a_cap() || capture.buffer.is_nearly_full_of_gpu_records())) {
+    if (is_auto(capture.window) && (capture.buffer.has_hit_a_cap() || capture.buffer.is_nearly_full_of_gpu_records())) {
       signals_.end_now.fetch_or(bit_of(capture.window), std::memory_order_relaxed);
       signals_.announce();
     }
-    const SavePolicy::Progress progress = progress_of(capture.buffer, capture.buffer.range().from);
+    SavePolicy::Progress progress = progress_of(capture.buffer, capture.buffer.range().from);
+    progress.records = progress.additions;
     if (!capture.policy.is_due(progress)) return;
     capture.policy.note_save(progress);
     if (was_reached(capture)) post(capture, false);
@@ -253,6 +268,7 @@ class Collector final : private Sink {
   StepSignals& signals_;
   Mailbox& mailbox_;
   Notices& notices_;
+  SampledBlocks sampled_;
 
   Ticks began_ = 0;
   Ticks now_ = 0;  // When this round began.

@@ -7,8 +7,9 @@
 namespace stepprof::detail {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// A save is due soon after the first step, at 1 s, and then whenever the capture's age has doubled. All saves together
-// then write two to three times the events of the last one.
+// A save is due soon after the first step, at 1 s, and then whenever the capture's age has doubled or the longest
+// interval has passed. A capture with many records waits longer than that interval, so that saving it takes about 0.5%
+// of the time.
 class SavePolicy {
  public:
   struct Progress {
@@ -16,6 +17,7 @@ class SavePolicy {
     bool has_step;
     std::uint64_t additions;     // A number that changes whenever a record is added.
     bool has_open_span = false;  // An open span grows even if no record is added.
+    std::uint64_t records = 0;   // How many a save would write, or 0 if its cost is to be ignored.
   };
 
   explicit SavePolicy(Nanos longest_interval_ns) noexcept : longest_interval_ns_(longest_interval_ns) {}
@@ -28,10 +30,14 @@ class SavePolicy {
   void note_save(const Progress& now) noexcept {
     saved_a_step_ = now.has_step;
     additions_saved_ = now.additions;
-    if (now.age_ns >= next_age_ns_) next_age_ns_ = now.age_ns + std::min(now.age_ns, longest_interval_ns_);
+    const Nanos interval_ns = std::max(longest_interval_ns_, static_cast<Nanos>(now.records) * kWaitPerRecord);
+    if (now.age_ns >= next_age_ns_) next_age_ns_ = now.age_ns + std::min(now.age_ns, interval_ns);
   }
 
  private:
+  // Saving a record takes about 100 ns.
+  static constexpr Nanos kWaitPerRecord = 20 * kMicrosecond;
+
   Nanos longest_interval_ns_;
   Nanos next_age_ns_ = kSecond;
   std::uint64_t additions_saved_ = 0;

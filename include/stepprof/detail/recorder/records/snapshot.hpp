@@ -13,6 +13,7 @@ enum class Origin : std::uint8_t {
   kRecent,      // The steps of last:N, saved repeatedly into one run.
   kRecentCopy,  // The steps of last:N at the moment of a trigger.
   kSlow,
+  kSampled,  // A block of steps for the summary of the whole job. It is not saved.
 };
 
 // One track's part of a snapshot.
@@ -36,6 +37,7 @@ struct Snapshot {
   std::int64_t slow_index = 0;  // For kSlow, the index of the slow step.
   Ticks usual = 0;              // For kSlow, the running median of the steps before it.
 
+  std::int64_t weight = 1;  // For kSampled, the number of such blocks that this one stands for.
   std::array<TrackSnapshot, kTrackCount> tracks;
   Vector<ThreadOpenSpan> open_spans;
 

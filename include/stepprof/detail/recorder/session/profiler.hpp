@@ -192,12 +192,12 @@ class Profiler {
     if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
       instruments_.nvtx.end_step(frame.nvtx_range, &frame != &thread.callback_step);
     const os::QuietFloats quiet;
+    const bool was_capturing = is_capturing();
     instruments_.tracker.close(thread, frame, outcome, now, is_end_marked ? &misuses().held_scope : nullptr);
     const bool was_step = frame.serial != 0;
-    const bool is_open = is_recording();
-    if (STEPPROF_DETAIL_LIKELY(was_step)) memory::step_ended(thread, now, frame.recorded || is_open);
+    if (STEPPROF_DETAIL_LIKELY(was_step)) memory::step_ended(thread, now, was_capturing || is_capturing());
     // A capture has just opened. What went before it must not count toward the input of its first step.
-    if (STEPPROF_DETAIL_UNLIKELY(is_open) && !frame.recorded) read_thread_clocks(thread, instruments_.timebase);
+    if (STEPPROF_DETAIL_UNLIKELY(is_recording()) && !frame.recorded) read_thread_clocks(thread, instruments_.timebase);
     if (STEPPROF_DETAIL_UNLIKELY(instruments_.gpu.should_probe()) && was_step) probe_gpu();
   }
 

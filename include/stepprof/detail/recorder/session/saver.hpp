@@ -40,6 +40,7 @@ class Saver {
 
   void poll() {
     if (has_stepped()) ++polls_with_steps_;
+    if (!is_young()) print_held_summary();
     const bool has_news = folder_.poll(has_stepped());
     if (has_news ? prepare_folder().empty() : !folder_.job().empty()) trigger_.poll(has_news);
   }
@@ -74,6 +75,8 @@ class Saver {
   }
 
   const LogFolder& folder() const noexcept { return folder_; }
+  // Returns the summary of the finished capture with the most steps, or null.
+  const Summary* longest_capture() const noexcept { return longest_ ? &*longest_ : nullptr; }
   void report_failure(int error) { fail(folder_.failure_text(error)); }
 
   // Returns true if this rank writes the files that a job has only one of. It may take a few seconds of steps to become
@@ -108,11 +111,18 @@ class Saver {
     // outputs agree.
     if (longest_ && longest_->steps == job.steps && !job.lacks_gpu_time) {
       job.findings = std::move(longest_->findings);
+      append(job.findings, slowdown_findings(job.history));
+      rank_findings(job.findings);
+      job.scopes = std::move(longest_->scopes);
+      job.scope_steps = longest_->scope_steps;
+      job.scope_step_ns = longest_->scope_step_ns;
       static_cast<Evidence&>(job) = std::move(*longest_);
     }
     if (job.steps > most_steps_printed_ && should_print()) {
       print_text("stepprof: the whole job, " + counted(job.steps, "step") + " in " + duration_text(job.wall_ns) +
-                 ", in host time\n" + summary_text(job));
+                 ", in host time\n" + summary_text(job) + held_.ending);
+    } else {
+      print_held_summary();
     }
     if (!has_folder_at_end_) return;
     folder_.roster().leave();
@@ -128,6 +138,13 @@ class Saver {
 
  private:
   static constexpr int kMaxStallsTold = 10;
+  static constexpr Nanos kShortJob = 15 * kSecond;
+
+  // A capture's summary that has not been printed yet.
+  struct HeldSummary {
+    String text;
+    String ending;  // The lines that the job's summary gets, if it is printed instead.
+  };
 
   bool has_stepped() const noexcept { return signals_.seen.load(std::memory_order_relaxed) > 0; }
   bool should_print() const noexcept { return settings_.print_summary && (settings_.rank == 0 || is_leader_); }
@@ -150,6 +167,7 @@ class Saver {
   int write_job_summary(Summary& job, const JsonObject* live) const {
     job.name = folder_.job();
     JsonObject run = summary_object(job);
+    add_job_json(job, run);
     run.integer("rank", settings_.rank).text("clock", "host").flag("finished", live == nullptr);
     if (live != nullptr) run.raw("live", live->json());
     return os::replace_small_file(folder_.path(log_names::summary_file(job.name, settings_.rank)),
@@ -200,13 +218,26 @@ class Saver {
     for (const Finding& fault : gpu_faults(trace)) notices_.tell(fault.message);
     if (!should_print()) return;
     most_steps_printed_ = std::max(most_steps_printed_, static_cast<std::int64_t>(trace.steps.size()));
-    String text = "stepprof: " + heading_text(trace, analysis, summary) + '\n' + summary_text(summary);
+    const String heading = heading_text(trace, analysis, summary);
     LabelledLines ending;
     for (const Finding& fault : marking_findings(trace, summary)) ending.add(codes::kNote, fault.message);
     ending.add("open with", was_saved ? printable("xprof --logdir " + (os::kIsWindows ? '"' + settings_.logdir + '"'
                                                                                       : shell_quoted(settings_.logdir)))
                                       : "");
-    print_text(text + ending.text());
+    if (settings_.plan.is_default() && trace.steps.front().index > 0 && !summary.gpu)
+      return print_text("stepprof: captured " + heading + '\n');
+    LabelledLines capture;
+    capture.add("capture", heading);
+    capture.add("dropped", dropped_text(summary));
+    held_ = {"stepprof: " + heading + '\n' + summary_text(summary) + ending.text(), capture.text() + ending.text()};
+    // A job that ends soon gets one summary, of all its steps. But only a capture knows what the GPU did.
+    if (!settings_.plan.is_default() || summary.gpu || !is_young()) print_held_summary();
+  }
+
+  bool is_young() const noexcept { return polls_with_steps_ * LogFolder::kPollInterval < kShortJob; }
+
+  void print_held_summary() {
+    if (!held_.text.empty()) print_text(std::exchange(held_, {}).text);
   }
 
   void report_disk_cap() {
@@ -227,6 +258,7 @@ class Saver {
   ProfileFiles files_;
   Trigger trigger_;
   String error_;
+  HeldSummary held_;
   std::optional<Summary> longest_;  // The summary of the capture with the most steps.
   bool has_begun_ = false;
   bool has_elected_ = false;

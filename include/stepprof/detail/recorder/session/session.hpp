@@ -44,12 +44,13 @@ class Session : public std::enable_shared_from_this<Session> {
         settings_(std::move(settings)),
         notices_(settings_.world_size > 1 || settings_.has_peers ? "rank " + decimal(settings_.rank) + ": " : ""),
         stacks_(settings_.stacks, settings_.limits, instruments.timebase, instruments.tracker.ownership(),
-                settings_.plan.keeps_recent_steps()),
+                settings_.plan),
         load_(instruments.tracker.ownership(), signals_, instruments.timebase),
         memory_(signals_, instruments.threads, instruments.steps, instruments.timebase),
         gate_(instruments.hub, fixed_gate_bits(), sources()),
         ledger_(Schedule(settings_.plan, settings_.limits.steps()), instruments.steps.writer(), instruments.counts,
-                gate_, instruments.timebase, signals_),
+                gate_, instruments.timebase, signals_,
+                StepSampling(settings_.plan.is_default(), instruments.timebase.now())),
         collector_(settings_.plan, settings_.limits, sources(), instruments.timebase, signals_, mailbox_, notices_),
         builder_(settings_, instruments.hub, instruments.timebase, instruments.counts, instruments.gpu_names, stacks_,
                  notices_),
@@ -146,14 +147,20 @@ class Session : public std::enable_shared_from_this<Session> {
     const double work_ns = summary.spent_ns[Activity::kHostCompute];
     summary.thread_time = load_.job_thread_time({work_ns, summary.mean_ns - work_ns, summary.gap_ns()},
                                                 summary.wall_ns - summary.first_step_ns.value_or(0));
+    if (summary.thread_time) summary.kernel = load_.job_kernel_use(summary.period_ns());
     summary.load = load_.job_load();
     summary.flops.peak = host_peak(settings_.peak_tflops * 1e12);
     return summary;
   }
 
   void add_findings(Summary& summary) const {
+    // Only a capture shows how the workers share a step. It speaks for the job if its steps are like the job's.
+    const Summary* capture = saver_.longest_capture();
+    if (capture != nullptr && std::abs(capture->mean_ns - summary.mean_ns) < kNotableShare * summary.mean_ns)
+      summary.imbalance = capture->imbalance;
     summary.findings = notices_.reported();
     append(summary.findings, advice(summary));
+    append(summary.findings, slowdown_findings(summary.history));
     summary.memory = memory_.job_figures();
     rank_pools(summary.memory);
     append(summary.findings, memory_findings(summary.memory));
@@ -164,8 +171,11 @@ class Session : public std::enable_shared_from_this<Session> {
     if (next_figures_.left_ns() > 0 || signals_.seen.load(std::memory_order_relaxed) == steps_posted_) return;
     JobStatistics job;
     if (!ledger_.copy_statistics(job) || job.steps() <= steps_posted_) return;
-    next_figures_ = os::Deadline(kSecond / 2);
+    // A young job's history has short parts, so that even a job of a few seconds has dozens.
+    const Nanos age_ns = instruments_.timebase.to_nanos(static_cast<Ticks>(job.totals().wall()));
+    next_figures_ = os::Deadline(std::clamp(age_ns / 32, 30 * kMillisecond, kSecond / 2));
     steps_posted_ = job.steps();
+    history_.end_part(job.totals());
     live_.post(job_figures(job));
   }
 
@@ -177,16 +187,19 @@ class Session : public std::enable_shared_from_this<Session> {
     if (warning[0] != '\0') notices_.tell(warning);
   }
 
+  bool samples_whole_job() const noexcept { return settings_.plan.is_default() || settings_.plan.keeps_recent_steps(); }
+
   void complete_unfinished(Summary& job) {
-    // The search is made seldom, because it takes the loader's lock, and a fork has to wait for it.
-    if (job.steps >= 2 * steps_at_search_) {
-      runtimes_ = loaded_runtimes({});
+    // Naming the functions reads symbol tables, and the searches take the loader's lock, which a fork has to wait for.
+    // So both are done less often as the job ages.
+    if (job.wall_ns >= next_decoding_ns_) {
+      decoded_.emplace(builder_.decode(history_));
       look_for_other_release();
-      steps_at_search_ = job.steps;
+      next_decoding_ns_ = job.wall_ns + std::min(job.wall_ns / 8, 60 * kSecond);
     }
-    job.stacks.runtimes = runtimes_;
+    if (decoded_) decoded_->add_to(job, samples_whole_job());
     // The CUDA driver is not asked while the job runs.
-    job.lacks_gpu_time = runtimes_.cuda;
+    job.lacks_gpu_time = job.stacks.runtimes.cuda;
     add_findings(job);
   }
 
@@ -196,7 +209,7 @@ class Session : public std::enable_shared_from_this<Session> {
       live_.finish(ledger_.statistics().totals(), memory_.job_figures());
     });
     Summary job = job_figures(ledger_.statistics());
-    job.stacks.runtimes = loaded_runtimes({});
+    try_run([&] { builder_.decode(history_).add_to(job, samples_whole_job()); });
     look_for_other_release();
     // The CUDA driver keeps its descriptors in the program's table.
     os::Relay::run([&] { try_run([&] { job.lacks_gpu_time = instruments_.gpu.has_used_gpu(); }); });
@@ -212,10 +225,15 @@ class Session : public std::enable_shared_from_this<Session> {
       while (!must_stop_.wait(collector_.pause_ns())) {
         instruments_.calibrate();
         try_run([this] { collector_.round(instruments_.timebase.now()); });
+        try_run([this] { history_.add_samples(stacks_.drained()); });
         try_run([this] { post_job_figures(); });
       }
       instruments_.calibrate();
       try_run([this] { collector_.finish(ended_); });
+      try_run([this] {
+        history_.add_samples(stacks_.drained());
+        history_.end_part(ledger_.statistics().totals());
+      });
       instruments_.misuses.forget();
     }
     must_stop_.wait(kForever / 4);
@@ -232,7 +250,10 @@ class Session : public std::enable_shared_from_this<Session> {
     for (os::Deadline next_poll(LogFolder::kPollInterval); !mailbox_.is_finished();) {
       if (auto snapshot = mailbox_.take(next_poll.left_ns())) {
         memory_.set_saving(true);
-        try_run([&] { saver_.save(*snapshot, builder_); });
+        try_run([&] {
+          snapshot->origin == Origin::kSampled ? builder_.add_to_history(*snapshot, history_)
+                                               : saver_.save(*snapshot, builder_);
+        });
         snapshot.reset();
         memory_.set_saving(false);
       }
@@ -289,6 +310,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Gatekeeper gate_;
   StepLedger ledger_;
   Collector collector_;
+  JobHistory history_{signals_};
   TraceBuilder builder_;
   Saver saver_;
   LiveReporter live_;
@@ -299,8 +321,8 @@ class Session : public std::enable_shared_from_this<Session> {
   os::Deadline next_figures_{0};
   std::int64_t steps_posted_ = 0;
   // Only the saver's thread uses this.
-  LoadedRuntimes runtimes_;
-  std::int64_t steps_at_search_ = 0;
+  std::optional<JobDecoder> decoded_;
+  Nanos next_decoding_ns_ = 0;
   std::int64_t steps_at_poll_ = 0;
 
   // Each value is written before the flag below it is set, and read after.

@@ -5,6 +5,7 @@
 #include <stepprof/detail/recorder/clock/tick_rate.hpp>
 #include <stepprof/detail/recorder/collect/notices.hpp>
 #include <stepprof/detail/recorder/config/settings.hpp>
+#include <stepprof/detail/recorder/session/job_decode.hpp>
 #include <stepprof/detail/sources/gpu/gpu_decode.hpp>
 #include <stepprof/detail/sources/memory/memory_decode.hpp>
 #include <stepprof/detail/sources/scopes/host_decode.hpp>
@@ -57,6 +58,17 @@ class TraceBuilder {
     if (trace.steps.empty()) make_up_step(trace);
     return trace;
   }
+
+  // Decodes only the steps and scopes of a block of sampled steps, and adds them to the job's history.
+  void add_to_history(Snapshot& snapshot, JobHistory& history) const {
+    const auto no_name = [](std::uint32_t) { return String(); };
+    add_sampled_block(
+        HostDecoder(snapshot, rate_.ns_per_tick(), counts_.names(), settings_.limits.distinct_names(), no_name)
+            .decode(),
+        snapshot.weight, history);
+  }
+
+  JobDecoder decode(const JobHistory& history) const { return {history.copy(), rate_, stacks_}; }
 
  private:
   const Settings& settings_;

@@ -48,12 +48,13 @@ class LoadSource final : public Source {
 
   void finish() override { is_over_ = true; }
 
-  // Call this function and the next after the collector has ended. It returns nothing if less than half of the job's
+  // Call these functions after the collector has ended. It returns nothing if less than half of the job's
   // `wall_ns` was read, as when steps pass from thread to thread.
   std::optional<ThreadTime> job_thread_time(const ByLoopPart& spent_ns, Nanos wall_ns) const noexcept {
     return job_.elapsed_ns() > wall_ns / 2 ? std::optional(job_.per_step(spent_ns)) : std::nullopt;
   }
 
+  KernelUse job_kernel_use(double period_ns) const noexcept { return job_.kernel_use(period_ns); }
   const Load& job_load() const noexcept { return job_load_; }
 
  private:
@@ -65,18 +66,23 @@ class LoadSource final : public Source {
     std::uint32_t id = 0;
     Nanos running_ns = -1;
     Nanos runnable_ns = -1;
+    os::ThreadStatus status = {};
   };
 
   void read_thread(const ProgramThread& thread, std::uint32_t id, Ticks at) {
-    const ThreadReading now{at, id, os::cpu_ns_of_thread(id), os::run_queue_ns_of_thread(id)};
+    const ThreadReading now{at, id, os::cpu_ns_of_thread(id), os::run_queue_ns_of_thread(id), os::status_of_thread(id)};
     const ThreadReading before = std::exchange(last_of_thread_, now);
-    if (now.id != before.id || now.running_ns < 0 || before.running_ns < 0) return;
+    if (now.id != before.id || now.running_ns < 0 || before.running_ns < 0 ||
+        now.status.page_faults < before.status.page_faults)
+      return;
     const LoopPart part = !steps_.is_in_step() && thread.phases.phase() != Kind::kInput ? LoopPart::kBetweenSteps
                           : thread.phases.phase() == Kind::kCompute                     ? LoopPart::kWork
                                                                                         : LoopPart::kMarked;
     const Nanos runnable_ns = now.runnable_ns < 0 || before.runnable_ns < 0 ? -1 : now.runnable_ns - before.runnable_ns;
     job_.add(rate_.to_nanos(at - before.at), now.running_ns - before.running_ns, runnable_ns, part,
-             os::is_thread_blocked(id));
+             now.status.is_blocked);
+    job_.add_kernel_use(now.status.page_faults - before.status.page_faults,
+                        now.status.system_ns - before.status.system_ns);
   }
 
   const Ownership& steps_;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <stepprof/detail/base/random.hpp>
 #include <stepprof/detail/base/types.hpp>
 
 namespace stepprof::detail::stacks {
@@ -14,9 +15,17 @@ class Pace {
  public:
   static constexpr Nanos kShortestPeriod = 5 * kMillisecond;
   static constexpr Nanos kLongestRound = 100 * kMillisecond;
+  // The CPU time for which a thread that switches very often is watched in each round.
+  static constexpr Nanos kBriefPeriod = 150 * kMicrosecond;
 
   // A rolling capture drops its oldest samples, so it does not start at a fast rate.
   Pace(bool starts_fast, std::uint64_t seed) noexcept : age_ns_(starts_fast ? 0 : 3600 * kSecond), random_(seed) {}
+
+  // Call this before each round. Between captures only the job's summary needs samples, so they come more slowly.
+  void set_capturing(bool is_capturing) noexcept {
+    if (is_capturing && !is_capturing_) age_ns_ = 0;
+    is_capturing_ = is_capturing;
+  }
 
   // `active` threads have run since the previous round. If none is running now, this round has delayed nothing.
   void count_round(Nanos interval_ns, std::size_t active, bool is_any_running) noexcept {
@@ -29,7 +38,8 @@ class Pace {
   // Returns the time between two rounds. Each round visits every thread, and samples the blocked ones.
   Nanos round_ns() const noexcept {
     const double steady_ns = std::max(busy_share_ * busy_share_ * busy_share_, 0.1) * to_double(kLongestRound);
-    const double wanted_ns = std::max(std::min(to_double(age_ns_) / 100, steady_ns), active_ * to_double(kMillisecond));
+    const double by_age_ns = is_capturing_ ? std::min(to_double(age_ns_) / 100, steady_ns) : to_double(age_ns_) / 20;
+    const double wanted_ns = std::max(by_age_ns, active_ * to_double(kMillisecond));
     return std::clamp(static_cast<Nanos>(wanted_ns), kShortestPeriod, kLongestRound);
   }
 
@@ -49,17 +59,15 @@ class Pace {
   void count_short_life(Nanos seen_ns) noexcept { life_ns_ = seen_ns + first_running_ns(); }
 
   // Returns a random time within a third of `period_ns`, so that samples do not fall at the same point of each step.
-  Nanos varied(Nanos period_ns) noexcept {
-    random_ = random_ * 6364136223846793005U + 1442695040888963407U;
-    return period_ns - period_ns / 3 + static_cast<Nanos>(random_ >> 33U) % (2 * period_ns / 3);
-  }
+  Nanos varied(Nanos period_ns) noexcept { return period_ns - period_ns / 3 + random_.below(2 * period_ns / 3); }
 
  private:
   Nanos age_ns_;
+  bool is_capturing_ = true;
   Nanos life_ns_ = kLongestRound;
   double active_ = 1;
   double busy_share_ = 1;
-  std::uint64_t random_;
+  Random random_;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -9,6 +9,7 @@
 #include <stepprof/detail/sources/stacks/pace.hpp>
 #include <stepprof/detail/sources/stacks/running_sampler.hpp>
 #include <stepprof/detail/sources/stacks/sample_record.hpp>
+#include <stepprof/detail/sources/stacks/switch_rate.hpp>
 #include <stepprof/detail/sources/stacks/unwinder.hpp>
 #include <stepprof/detail/sources/steps/ownership.hpp>
 
@@ -26,7 +27,7 @@ struct SamplerRules {
   std::size_t max_attached = 0;  // How many threads may have a perf event or a timer.
 };
 
-// A sampler lasts for one stretch of sampling, so between captures nothing is open, mapped or armed.
+// A sampler lasts for one stretch of sampling, so while it is off nothing is open, mapped or armed.
 class Sampler {
  public:
   Sampler(StackTable& table, const Timebase& timebase, const Ownership& steps, const SamplerRules& rules)
@@ -47,6 +48,11 @@ class Sampler {
   Ticks latest_round() const noexcept { return now_; }
 
   Nanos next_pause_ns() noexcept { return pace_.varied(facts_.period_ns); }
+
+  void set_capturing(bool is_capturing) noexcept {
+    pace_.set_capturing(is_capturing);
+    facts_.period_ns = pace_.round_ns();
+  }
 
   void round(bool is_last) {
     const Nanos previous_ns = std::exchange(now_ns_, os::read_clock(CLOCK_MONOTONIC));
@@ -94,6 +100,7 @@ class Sampler {
     State state = State::kUnknown;
     RunningSampler running;
     Nanos next_attempt_ns = 0;
+    SwitchRate switches;
 
     // While the thread stays blocked, this one record is extended.
     SampleRecord blocked;
@@ -167,10 +174,22 @@ class Sampler {
       attach(thread, pace_.first_running_ns());
     }
     take_running_samples(thread, false);
+    if (facts_.means == StackMeans::kPerfEvents && works) follow_switch_rate(thread);
     if (thread.running.needs_new_period()) thread.running.restart(pace_.varied(pace_.running_ns()));
     if (works && !thread.running.is_attached()) attach(thread, pace_.running_ns());
     // Descriptors are scarce, and most threads of a large process are idle.
     if (!works || !os::KeptFile::has_room_to_spare()) thread.activity.close();
+  }
+
+  // A perf event costs its thread a few microseconds each time that the thread gets or loses a core. So one that does
+  // so very often is watched for only a moment in each round.
+  void follow_switch_rate(Watched& thread) {
+    const bool is_often = thread.switches.is_high(thread.id, now_ns_);
+    if (is_often) {
+      thread.running.take_one_sample_soon(pace_.varied(Pace::kBriefPeriod));
+    } else if (thread.running.is_brief()) {
+      thread.running.detach();
+    }
   }
 
   // A thread has its creator's name until it sets one, so a new one is asked again soon.
@@ -196,6 +215,7 @@ class Sampler {
     const bool has_stayed = os::cpu_ns_of_thread(thread.id) == thread.cpu_ns;
     thread.blocked.state = SampleState::kBlocked;
     thread.blocked.call = activity.call;
+    thread.blocked.role = role_of(thread);
     thread.blocked.stack = has_stayed ? number_of(places) : kNoIndex;
     thread.blocked_since_ns = now_ns_;
     // A round that comes very late says little about all the time before it.
@@ -270,6 +290,13 @@ class Sampler {
     return trainer != nullptr && trainer->os_id == thread.id;
   }
 
+  SampleRole role_of(const Watched& thread) const noexcept {
+    const ProgramThread* trainer = steps_.owner();
+    if (trainer == nullptr || trainer->os_id != thread.id) return SampleRole::kWorker;
+    const Kind phase = trainer->phases.phase();
+    return steps_.is_in_step() || phase == Kind::kInput ? static_cast<SampleRole>(phase) : SampleRole::kBetweenSteps;
+  }
+
   void let_go(Watched& thread, bool has_ended) {
     report_blocked(thread);
     if (!thread.is_ours) take_running_samples(thread, true);
@@ -301,6 +328,7 @@ class Sampler {
         at_ns < now_ns_ ? now_ - timebase_.to_ticks(now_ns_ - at_ns) : now_ + timebase_.to_ticks(at_ns - now_ns_);
     record.weight_ns = static_cast<std::uint32_t>(std::min(weight_ns, 4 * kSecond));
     record.thread = thread.id;
+    if (record.state != SampleState::kBlocked && is_trainer(thread)) record.role = SampleRole::kCompute;
     std::memcpy(record.thread_name, thread.name, sizeof(thread.name));
     harvest_.records.push_back(record);
   }

@@ -1,4 +1,5 @@
-// Stack samples as a source of records. Its thread samples while a capture is open, and sleeps otherwise.
+// Stack samples as a source of records. Its thread samples while a capture is open and, under the default plan, for the
+// whole job.
 #pragma once
 
 #include <mutex>
@@ -23,11 +24,13 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 class SampleSource final : public Source {
  public:
   // Of STEPPROF_MAX_MB, a 16th is for the kernel's rings, and about a 100th for the table and the queue.
-  SampleSource(StackMode mode, const Limits& limits, const Timebase& timebase, const Ownership& steps, bool is_rolling)
+  SampleSource(StackMode mode, const Limits& limits, const Timebase& timebase, const Ownership& steps, const Plan& plan)
       : mode_(mode),
+        is_always_on_(plan.is_default()),
         steps_(steps),
         timebase_(timebase),
-        rules_{mode == StackMode::kSignal, !is_rolling, limits.mebibytes * kMebibyte / 16 / os::PerfEvent::kRingBytes},
+        rules_{mode == StackMode::kSignal, !plan.keeps_recent_steps(),
+               limits.mebibytes * kMebibyte / 16 / os::PerfEvent::kRingBytes},
         max_queued_(limits.mebibytes * 32),
         table_(needs_thread() ? std::clamp<std::size_t>(limits.mebibytes * 256, 4096, 1U << 20U) : 0) {
     if (!needs_thread()) facts_.obstacle = StackObstacle::kTurnedOff;
@@ -39,7 +42,7 @@ class SampleSource final : public Source {
 
   void run() noexcept {
     for (std::uint32_t flags = 0; ((flags = flags_.get()) & kStopped) == 0;) {
-      if (flags != kWanted || !try_run([this] { sample_while_wanted(); })) flags_.sleep_while(flags, 3600 * kSecond);
+      if (!must_sample(flags) || !try_run([this] { sample_while_wanted(); })) flags_.sleep_while(flags, 3600 * kSecond);
       const std::lock_guard<std::mutex> lock(mutex_);
       is_sampling_ = false;
     }
@@ -64,7 +67,13 @@ class SampleSource final : public Source {
     return facts_;
   }
 
-  void want(bool is_wanted) noexcept override { flags_.set(kWanted, is_wanted); }
+  // Returns the records of the latest drain(), for the job's summary.
+  const Vector<Word>& drained() const noexcept { return draining_; }
+
+  void want(bool is_wanted) noexcept override {
+    flags_.set(kWanted, is_wanted);
+    if (is_always_on_) flags_.set(kForJob, true);
+  }
 
   void drain(Sink& sink, TickRange round) override {
     Coverage coverage;
@@ -99,7 +108,10 @@ class SampleSource final : public Source {
  private:
   static constexpr std::uint32_t kWanted = 1;
   static constexpr std::uint32_t kStopped = 2;
+  static constexpr std::uint32_t kForJob = 4;
   static constexpr std::size_t kRecordWords = sizeof(SampleRecord) / sizeof(Word);
+
+  static bool must_sample(std::uint32_t flags) noexcept { return flags != 0 && (flags & kStopped) == 0; }
 
   void sample_while_wanted() {
     Sampler sampler(table_, timebase_, steps_, rules_);
@@ -107,8 +119,11 @@ class SampleSource final : public Source {
     const Ticks from = sampler.latest_round();
     for (bool is_last = false; !is_last;) {
       publish(sampler, from);
-      flags_.sleep_while(kWanted, sampler.next_pause_ns());
-      is_last = flags_.get() != kWanted;
+      if (const std::uint32_t flags = flags_.get(); must_sample(flags)) {
+        sampler.set_capturing((flags & kWanted) != 0);
+        flags_.sleep_while(flags, sampler.next_pause_ns());
+      }
+      is_last = !must_sample(flags_.get());
       sampler.round(is_last);
     }
     publish(sampler, from);
@@ -129,6 +144,7 @@ class SampleSource final : public Source {
   }
 
   StackMode mode_;
+  bool is_always_on_;
   const Ownership& steps_;
   os::KeptFile memory_for_handler_;
   const Timebase& timebase_;
@@ -154,7 +170,7 @@ class SampleSource final : public Source {
 // On other systems the source only reports that there are no stacks.
 class SampleSource final : public Source {
  public:
-  SampleSource(StackMode mode, const Limits&, const Timebase&, const Ownership&, bool) noexcept : mode_(mode) {}
+  SampleSource(StackMode mode, const Limits&, const Timebase&, const Ownership&, const Plan&) noexcept : mode_(mode) {}
 
   static bool needs_thread() noexcept { return false; }
   static void run() noexcept {}
@@ -166,6 +182,7 @@ class SampleSource final : public Source {
     return {StackMeans::kNone, mode_ == StackMode::kOff ? StackObstacle::kTurnedOff : StackObstacle::kUnsupported};
   }
 
+  static Vector<Word> drained() { return {}; }
   void drain(Sink&, TickRange) override {}
 
  private:

@@ -1,14 +1,15 @@
 // Decodes a snapshot's stack samples into a trace: ticks become nanoseconds, and addresses become names.
 #pragma once
 
-#include <stepprof/detail/analysis/stacks/stack_meaning.hpp>
+#include <stepprof/detail/analysis/stacks/functions.hpp>
 #include <stepprof/detail/os/library.hpp>
 #include <stepprof/detail/recorder/clock/tick_rate.hpp>
 #include <stepprof/detail/recorder/records/snapshot.hpp>
+#include <stepprof/detail/sources/stacks/sample_set.hpp>
 #include <stepprof/detail/sources/stacks/source.hpp>
 
 #if STEPPROF_DETAIL_HAS_STACKS
-#include <stepprof/detail/sources/stacks/symbolizer.hpp>
+#include <stepprof/detail/sources/stacks/stack_names.hpp>
 #endif
 
 namespace stepprof::detail {
@@ -34,21 +35,20 @@ class SampleReader {
  public:
   SampleReader(const Snapshot& snapshot, double ns_per_tick, const stacks::StackTable& table,
                stacks::Symbolizer& symbolizer, Trace& trace)
-      : clip_(snapshot[Track::kStacks]),
+      : track_(snapshot[Track::kStacks]),
         range_(snapshot.range),
         ns_per_tick_(ns_per_tick),
-        table_(table),
-        symbolizer_(symbolizer),
+        names_(table, symbolizer, trace.samples),
         trace_(trace),
         samples_(trace.samples) {}
 
   void read() {
-    samples_.lost = clip_.dropped.total() + clip_.scattered;
-    if (!clip_.coverage.has_begun()) return;
-    samples_.begin_ns = time_of(clip_.coverage.from);
-    samples_.end_ns = std::max(samples_.begin_ns, time_of(clip_.coverage.until));
+    samples_.lost = track_.dropped.total() + track_.scattered;
+    if (!track_.coverage.has_begun()) return;
+    samples_.begin_ns = time_of(track_.coverage.from);
+    samples_.end_ns = std::max(samples_.begin_ns, time_of(track_.coverage.until));
     choose_threads();
-    symbolizer_.resolve();
+    names_.resolve();
     for_each_sample([this](const stacks::SampleRecord& record) { add(record); });
     sort_stably(samples_.list, [](const Sample& a, const Sample& b) {
       return a.thread != b.thread ? a.thread < b.thread : a.at_ns < b.at_ns;
@@ -67,11 +67,10 @@ class SampleReader {
 
   template <class Visit>
   void for_each_sample(Visit visit) const {
-    const Ticks from = std::max(range_.from, clip_.coverage.from);
-    const Ticks to = std::min(range_.to, clip_.coverage.until);
-    for_each_record(clip_.chunks, [&](RecordView view) {
-      stacks::SampleRecord record;
-      std::memcpy(static_cast<void*>(&record), view.words(), sizeof(record));
+    const Ticks from = std::max(range_.from, track_.coverage.from);
+    const Ticks to = std::min(range_.to, track_.coverage.until);
+    for_each_record(track_.chunks, [&](RecordView view) {
+      const stacks::SampleRecord record = stacks::sample_in(view);
       if (record.at >= from && record.at <= to) visit(record);
     });
   }
@@ -91,7 +90,7 @@ class SampleReader {
       SampledThread& thread = thread_of(record);
       std::memcpy(thread.name, record.thread_name, sizeof(thread.name));
       if (record.state != stacks::SampleState::kBlocked) thread.running_ns += record.weight_ns;
-      request_names(record.stack);
+      names_.request(record.stack);
     });
     samples_.list.reserve(count);
     for (std::uint32_t i = 0; i < trace_.threads.size(); ++i) {
@@ -107,52 +106,22 @@ class SampleReader {
     }
   }
 
-  void request_names(std::uint32_t entry) {
-    for (; entry != kNoIndex && !std::exchange(seen(entry).is_requested, true); entry = table_.entry(entry).caller)
-      symbolizer_.request(table_.entry(entry).place);
-  }
-
   void add(const stacks::SampleRecord& record) {
     const std::uint32_t thread = thread_of(record).index;
     if (thread == kNoIndex) return;
-    Sample sample{time_of(record.at), record.weight_ns, thread, stack_of(record.stack)};
-    if (record.state == stacks::SampleState::kInKernel)
-      sample.stack = builder_.stack(kNoIndex, builder_.frame({String(kKernelFrame), {}}));
-    if (record.state == stacks::SampleState::kBlocked) sample.call = builder_.call(os::name_of_call(record.call));
+    Sample sample{time_of(record.at), record.weight_ns, thread};
+    names_.describe(sample, record.stack, record.state, record.call);
     samples_.list.push_back(sample);
   }
 
-  std::uint32_t stack_of(std::uint32_t entry) {
-    if (entry == kNoIndex) return kNoIndex;
-    if (seen(entry).stack == kNoIndex) {
-      const std::uint32_t caller = stack_of(table_.entry(entry).caller);
-      const Frame& frame = symbolizer_.frames()[symbolizer_.request(table_.entry(entry).place)];
-      seen(entry).stack = builder_.stack(caller, builder_.frame(frame));
-    }
-    return seen(entry).stack;
-  }
-
-  struct SeenEntry {
-    bool is_requested = false;
-    std::uint32_t stack = kNoIndex;  // An index into Samples::stacks.
-  };
-
-  SeenEntry& seen(std::uint32_t entry) {
-    if (entry >= seen_.size()) seen_.resize(entry + std::size_t{1});
-    return seen_[entry];
-  }
-
-  const TrackSnapshot& clip_;
+  const TrackSnapshot& track_;
   TickRange range_;
   double ns_per_tick_;
-  const stacks::StackTable& table_;
-  stacks::Symbolizer& symbolizer_;
+  stacks::StackNames names_;
   Trace& trace_;
   Samples& samples_;
-  StackBuilder builder_{samples_};
   PairNumbers thread_numbers_;
   Vector<SampledThread> threads_;
-  Vector<SeenEntry> seen_;  // This has one element for each entry of the stack table.
 };
 #endif
 
@@ -166,8 +135,33 @@ class StackDecoder {
 #if STEPPROF_DETAIL_HAS_STACKS
     SampleReader(snapshot, ns_per_tick, source_.table(), symbolizer_, trace).read();
 #endif
+    add_facts(trace.samples);
+  }
+
+  // Decodes the samples of the parts of a job into `samples`, which then has the stacks and the facts but no list.
+  // Returns a list for each part. A sample's `thread` holds its stacks::SampleRole.
+  Vector<Vector<Sample>> decode(const Vector<const stacks::SampleSet*>& parts, Samples& samples) {
+    Vector<Vector<Sample>> lists(parts.size());
+#if STEPPROF_DETAIL_HAS_STACKS
+    stacks::StackNames names(source_.table(), symbolizer_, samples);
+    for (const stacks::SampleSet* part : parts) {
+      for (const stacks::SampleSet::Entry& entry : part->entries()) names.request(entry.stack);
+    }
+    names.resolve();
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      for (const stacks::SampleSet::Entry& entry : parts[i]->entries()) {
+        lists[i].push_back({0, entry.weight_ns, static_cast<std::uint32_t>(entry.role)});
+        names.describe(lists[i].back(), entry.stack, entry.state, entry.call);
+      }
+    }
+#endif
+    add_facts(samples);
+    return lists;
+  }
+
+ private:
+  void add_facts(Samples& samples) const {
     const stacks::SamplingFacts facts = source_.facts();
-    Samples& samples = trace.samples;
     samples.means = facts.means;
     samples.obstacle = facts.obstacle;
     samples.has_blocked_stacks = facts.has_blocked_stacks;
@@ -175,7 +169,6 @@ class StackDecoder {
     samples.runtimes = loaded_runtimes(samples.frames);
   }
 
- private:
   const stacks::SampleSource& source_;
 #if STEPPROF_DETAIL_HAS_STACKS
   stacks::Symbolizer symbolizer_{source_.table()};

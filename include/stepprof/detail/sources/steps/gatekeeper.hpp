@@ -13,10 +13,12 @@ class Gatekeeper {
   Gatekeeper(Hub& hub, Gate fixed, Vector<Source*> sources) noexcept
       : hub_(hub), fixed_(fixed), sources_(std::move(sources)) {}
 
-  void open(bool is_capturing, bool is_about_to) const noexcept {
+  // `is_sampling` says that the next step is sampled for the job, which needs only its scopes.
+  void open(bool is_capturing, bool is_about_to, bool is_sampling) const noexcept {
     want(is_capturing || is_about_to);
     // An NVTX tool gets every scope, whichever steps are captured.
-    const Gate recording = is_capturing || (fixed_ & kNvtx) != 0 ? kRecording : 0;
+    Gate recording = is_sampling ? kRecording : 0;
+    if (is_capturing || (fixed_ & kNvtx) != 0) recording = kRecording | kCapturing;
     hub_.gate.store(fixed_ | kTracking | recording, std::memory_order_release);
   }
 

@@ -7,6 +7,7 @@
 #include <stepprof/detail/sources/steps/counts.hpp>
 #include <stepprof/detail/sources/steps/gatekeeper.hpp>
 #include <stepprof/detail/sources/steps/job_statistics.hpp>
+#include <stepprof/detail/sources/steps/step_sampling.hpp>
 #include <stepprof/detail/sources/steps/step_signals.hpp>
 #include <utility>
 
@@ -17,8 +18,14 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 class StepLedger {
  public:
   StepLedger(const Schedule& schedule, RecordQueue& queue, Counts& counts, const Gatekeeper& gate, const TickRate& rate,
-             StepSignals& signals) noexcept
-      : queue_(queue), counts_(counts), gate_(gate), rate_(rate), signals_(signals), schedule_(schedule) {}
+             StepSignals& signals, const StepSampling& sampling = {false, 0}) noexcept
+      : queue_(queue),
+        counts_(counts),
+        gate_(gate),
+        rate_(rate),
+        signals_(signals),
+        schedule_(schedule),
+        sampling_(sampling) {}
 
   const Schedule& schedule() const noexcept { return schedule_; }
   const JobStatistics& statistics() const noexcept { return statistics_; }
@@ -58,12 +65,12 @@ class StepLedger {
     statistics_.add(step, counts, count_size);
     if (STEPPROF_DETAIL_LIKELY(points_ != nullptr)) points_->add(step, statistics_.totals());
     // `auto` counts its time from the end of the first step, because ranks that start apart all share that moment.
-    if (STEPPROF_DETAIL_UNLIKELY(index == 0)) first_step_end_ = step.end;
+    if (STEPPROF_DETAIL_UNLIKELY(index == 0)) signals_.first_end.store(step.end, std::memory_order_relaxed);
     StepSignals& signals = signals_;
     signals.last_end.store(step.end, std::memory_order_relaxed);
     signals.seen.store(index + 1, std::memory_order_relaxed);
-    if (STEPPROF_DETAIL_UNLIKELY(!schedule_.is_idle(index + 1) || unsent_closes_ != 0 ||
-                                 signals.has_request.load(std::memory_order_relaxed))) {
+    if (STEPPROF_DETAIL_UNLIKELY(!schedule_.is_idle(index + 1) || !sampling_.is_idle(index + 1) ||
+                                 unsent_closes_ != 0 || signals.has_request.load(std::memory_order_relaxed))) {
       follow_schedule(step, counts, count_size);
     }
   }
@@ -73,18 +80,23 @@ class StepLedger {
 
   __attribute__((noinline)) void follow_schedule(StepRecord& step, const double* counts,
                                                  std::size_t count_size) noexcept {
-    const WindowMask open_before = schedule_.open();
+    const WindowMask open_before = open_windows();
     const WindowMask end_now = signals_.has_request.load(std::memory_order_relaxed) ? take_requests() : 0;
-    unsent_closes_ |= schedule_.advance(step.index + 1, rate_.to_nanos(step.end - first_step_end_), end_now);
+    const Nanos elapsed_ns = rate_.to_nanos(step.end - signals_.first_end.load(std::memory_order_relaxed));
+    unsent_closes_ |= schedule_.advance(step.index + 1, elapsed_ns, end_now);
+    if (sampling_.advance(step.index + 1, elapsed_ns, signals_.scopes_per_step.load(std::memory_order_relaxed)))
+      unsent_closes_ |= kSampledSteps;
     // The step is sent before the gate opens, so that the collector learns of a window before any of its scopes.
-    if ((open_before | unsent_closes_ | schedule_.open()) != 0) send(step, counts, count_size);
+    if ((open_before | unsent_closes_ | open_windows()) != 0) send(step, counts, count_size);
     const bool is_about_to_open = schedule_.is_about_to_open(step.index + 1);
-    if (open_before != schedule_.open() || is_about_to_open != was_about_to_open_) set_gate(is_about_to_open);
+    if (open_before != open_windows() || is_about_to_open != was_about_to_open_) set_gate(is_about_to_open);
   }
+
+  WindowMask open_windows() const noexcept { return schedule_.open() | (sampling_.is_open() ? kSampledSteps : 0); }
 
   void set_gate(bool is_about_to_open) noexcept {
     was_about_to_open_ = is_about_to_open;
-    gate_.open(schedule_.open() != 0, is_about_to_open);
+    gate_.open(schedule_.open() != 0, is_about_to_open, sampling_.is_open());
   }
 
   WindowMask take_requests() noexcept {
@@ -111,7 +123,8 @@ class StepLedger {
     if (record == nullptr) return;
     step.header = record_header(RecordType::kStep, Kind::kCompute, size);
     step.closed = std::exchange(unsent_closes_, 0);
-    step.open_after = schedule_.open();
+    step.open_after = open_windows();
+    step.sampling_weight = sampling_.weight();
     std::memcpy(record, &step, sizeof(step));
     std::memcpy(record + kStepRecordWords, counts, count_size * sizeof(Word));
     queue_.commit(record + size);
@@ -124,9 +137,9 @@ class StepLedger {
   StepSignals& signals_;
   CurvePoints* points_ = nullptr;
   Schedule schedule_;
+  StepSampling sampling_;
   WindowMask unsent_closes_ = 0;
   bool was_about_to_open_ = false;
-  Ticks first_step_end_ = 0;
 
   JobStatistics statistics_;
   std::atomic<Handover> handover_{Handover::kNone};

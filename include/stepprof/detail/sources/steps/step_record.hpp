@@ -30,6 +30,7 @@ struct StepRecord {
   // lost.
   WindowMask closed;
   WindowMask open_after;
+  std::int64_t sampling_weight;  // If open_after has kSampledSteps, the number of blocks that this one stands for.
 
   Ticks training() const noexcept { return end - begin - aside; }
 };

@@ -14,10 +14,12 @@ struct StepSignals {
   // The training thread writes these members.
   std::atomic<std::int64_t> seen{0};
   std::atomic<Ticks> last_end{0};
+  std::atomic<Ticks> first_end{0};  // This is 0 until the first step has ended.
 
   // The training thread takes these members at the end of a step.
   alignas(64) std::atomic<bool> has_request{false};
   std::atomic<WindowMask> end_now{0};
+  std::atomic<std::int64_t> scopes_per_step{0};  // The mean in the latest block of sampled steps.
   std::atomic<bool> cancel_future_windows{false};
   std::atomic<std::int64_t> trigger_first{kAtOnce};
   std::atomic<std::int64_t> trigger_steps{0};  // This is written last, and is 0 once the request has been taken.
