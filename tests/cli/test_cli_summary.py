@@ -21,11 +21,12 @@ def assert_repeats_the_sdk(stepprof, outcome) -> None:
     figures = [line for line in lines if not line.startswith("  note")]
     ours = stepprof("summary", outcome.logdir).stdout.splitlines()
     assert len(figures) >= 5
+    ours = [line for line in ours[ours.index(figures[0]) :] if not line.startswith("  in the job")]
     assert ours[: len(figures)] == figures
     assert set(lines) <= set(ours)
 
 
-@pytest.mark.parametrize("settings", [{}, {"STEPPROF_STEPS": "3:10"}, {"STEPPROF_MAX_EVENTS": 20}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"STEPPROF_STEPS": "3:10"}, {"STEPPROF_STEPS": "all", "STEPPROF_MAX_EVENTS": 20}], ids=str)
 def test_it_repeats_the_sdks_summary(stepprof, run, settings):
     assert_repeats_the_sdk(stepprof, run("cli_loops", "every_mark", **settings))
 
@@ -58,8 +59,9 @@ def test_its_json_has_the_form_of_the_sdks(stepprof, run):
     job = json.loads(job_file.read_text())
     ours = json.loads(stepprof("summary", outcome.logdir, "--json").stdout)
     assert ours["format_version"] == job["format_version"]
+    assert ours["jobs"] == job["runs"]
     (theirs,), (ours,) = job["runs"], ours["runs"]
-    assert set(theirs) - {"finished"} <= set(ours)
+    assert set(theirs) - {"finished", "history", "kernel"} <= set(ours)
     assert ours["steps"] == theirs["steps"] == 12
     assert list(ours["step_ms"]) == list(theirs["step_ms"])
     assert ours["breakdown_ms"] == pytest.approx(theirs["breakdown_ms"], rel=1e-3)

@@ -87,3 +87,30 @@ def test_fifty_start_stop_cycles_leak_nothing(launch, logs):
     wait_until(lambda: job.status("Threads") == 1)
     assert job.state["files_saved"] == 60
     assert sorted(logs.steps().values()) == [[*range(first, first + 100)] for first in range(0, 6000, 100)]
+
+
+def test_the_default_has_the_scopes_of_all_steps_and_says_which_one_grew(launch, logs):
+    job = launch("auto")
+    for pace in [1] * 8 + [2] * 8:
+        job.do(f"pace {pace}", "train 200", "settle")
+    job.finish()
+
+    summary = logs.summary("exp")
+    assert summary["scope_steps"] > 3000
+    per_step = {row["name"]: row["self_ms"] / summary["scope_steps"] for row in summary["scopes"]}
+    assert per_step == pytest.approx({"load": 3, "forward": 4.5, "backward": 6, "reduce": 1.5}, rel=0.03)
+    (slowdown,) = [finding for finding in summary["findings"] if finding["code"] == "slows-down"]
+    assert slowdown["figures"] == pytest.approx({"since_step": 1600, "before_ms": 10, "after_ms": 20}, rel=0.13)
+    assert 'the scope "backward" grew from 4.0' in slowdown["message"]
+
+
+def test_the_default_captures_again_as_the_job_ages_and_the_latest_run_sorts_last(launch, logs):
+    job = launch("auto")
+    for _ in range(12):
+        job.do("train 1000", "settle")
+    stderr = job.finish()
+    assert {run: (steps[0], len(steps)) for run, steps in sorted(logs.steps().items())} == {
+        "exp": (0, 1001),
+        "exp_step10000": (10000, 1000),
+    }
+    assert "stepprof: captured 1000 steps (10000 to 10999)" in stderr

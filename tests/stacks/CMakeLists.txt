@@ -14,7 +14,7 @@ endforeach()
 
 if(NOT CMAKE_CROSSCOMPILING)
   find_package(OpenMP REQUIRED COMPONENTS CXX)
-  stepprof_test_program(stack_loops loops.cpp hazards.cpp)
+  stepprof_test_program(stack_loops loops.cpp hazards.cpp long_jobs.cpp)
   target_link_libraries(stack_loops PRIVATE stacks_release stacks_debug OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
   find_package(GTest REQUIRED)
   set(libraries GTest::gmock GTest::gtest_main)

@@ -24,6 +24,22 @@ TEST(SavePolicy, DoublesUpToItsLongestIntervalWhileTheCaptureGrows) {
   EXPECT_EQ(seconds_of_saves(false, true), seconds_of_saves(true));
 }
 
+TEST(SavePolicy, WaitsPastItsLongestIntervalOnlyIfSavingIsCostly) {
+  const auto saves_with = [](std::uint64_t records) {
+    SavePolicy policy(2 * kSecond);
+    std::vector<Nanos> seconds;
+    for (Nanos age = 0; age <= 12 * kSecond; age += kSecond) {
+      const SavePolicy::Progress progress{age, true, static_cast<std::uint64_t>(age), false, records};
+      if (!policy.is_due(progress)) continue;
+      policy.note_save(progress);
+      seconds.push_back(age / kSecond);
+    }
+    return seconds;
+  };
+  EXPECT_THAT(saves_with(50000), testing::ElementsAre(0, 1, 2, 4, 6, 8, 10, 12));
+  EXPECT_THAT(saves_with(1000000), testing::ElementsAre(0, 1, 2, 4, 8));
+}
+
 TEST(SavePolicy, SavesTheFirstStepAtOnceHoweverLateItComes) {
   SavePolicy policy(60 * kSecond);
   EXPECT_FALSE(policy.is_due({kSecond / 2, false, 1}));

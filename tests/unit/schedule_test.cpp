@@ -42,9 +42,16 @@ TEST(Schedule, APeriodRepeatsAWindow) {
 }
 
 TEST(Schedule, AutoNeedsBothItsStepsAndItsTimeUpToALimit) {
-  EXPECT_EQ(captures_under("auto", 6000, kSecond), (StepRanges{{0, 100}}));
+  EXPECT_EQ(captures_under("auto", 6000, kSecond), (StepRanges{{0, 100}, {1000, 1100}}));
   EXPECT_EQ(captures_under("auto", 6000, 10 * kMillisecond), (StepRanges{{0, 1000}}));
   EXPECT_EQ(captures_under("auto", 6000, kMicrosecond), (StepRanges{{0, 5000}}));
+}
+
+TEST(Schedule, TheDefaultCapturesAgainAtPowersOfTenOnceTheJobIsOldEnough) {
+  EXPECT_EQ(captures_under("auto", 200000, 10 * kMillisecond),
+            (StepRanges{{0, 1000}, {10000, 11000}, {100000, 101000}}));
+  EXPECT_EQ(captures_under("auto", 200000, kMillisecond), (StepRanges{{0, 5000}, {100000, 105000}}));
+  EXPECT_EQ(captures_under("auto,last:3", 2000, kSecond), (StepRanges{{0, 100}}));
 }
 
 TEST(Schedule, ACaptureEndsAtTheStepLimitAndItsPeriodGoesOn) {

@@ -195,9 +195,10 @@ void add_notes(const std::vector<NamedJob>& jobs, Comparison& comparison) {
   const auto captured = [](const JobMeasures& job) {
     return ratio(std::accumulate(job.wall.series.begin(), job.wall.series.end(), 0.0), job.wall.series.size());
   };
-  const bool has_captures =
-      std::all_of(jobs.begin(), jobs.end(), [](const NamedJob& named) { return named.job->on_gpu.has_value(); });
-  if (sides.are_whole_jobs && has_captures && !comparison.grew.empty() &&
+  const bool has_only_captured_scopes = std::all_of(jobs.begin(), jobs.end(), [](const NamedJob& named) {
+    return named.job->on_gpu.has_value() && !named.job->has_scopes_of_job;
+  });
+  if (sides.are_whole_jobs && has_only_captured_scopes && !comparison.grew.empty() &&
       mean_over(sides.after, captured) - mean_over(sides.before, captured) < comparison.wall.amount() / 2) {
     notes.emplace_back(
         "Most of the rise lies outside the captured steps. To see its scopes, capture those steps too, such as with "

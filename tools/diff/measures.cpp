@@ -53,7 +53,7 @@ void add_totals(JobMeasures& measures) {
 }
 
 void add_functions(const Summary& summary, JobMeasures& measures) {
-  if (!summary.sampled.has_enough_samples()) return;
+  if (summary.sampled.samples < kSamplesForVerdict) return;
   measures.groups.insert(Group::kFunction);
   measures.has_running_stacks = summary.stacks.has_running_stacks();
   const double one_sample_ns = ratio(summary.mean_ns, summary.sampled.samples);
@@ -62,6 +62,31 @@ void add_functions(const Summary& summary, JobMeasures& measures) {
     function.value += to_double(row.running_ns + row.blocked_ns);
     function.sampling_error = std::sqrt(function.value * one_sample_ns);
   }
+}
+
+// Replaces the capture's functions, and the times of the training thread's scopes, with those of the whole job. Returns
+// the names of the tables that the job could not supply.
+std::string use_tables_of_job(JobMeasures& measures) {
+  const Summary& job = measures.totals;
+  const bool has_functions = job.sampled.samples >= kSamplesForVerdict;
+  const bool has_scopes = job.scope_steps > 0;
+  for (auto entry = measures.parts.begin(); entry != measures.parts.end();) {
+    const Part& part = entry->first;
+    if (has_scopes && part.group == Group::kScope && !part.is_beside_steps) entry->second.value = 0;
+    entry = has_functions && part.group == Group::kFunction ? measures.parts.erase(entry) : std::next(entry);
+  }
+  add_functions(job, measures);
+  if (has_scopes) measures.groups.insert(Group::kScope);
+  for (const TimeRow& row : job.scopes) {
+    if (row.kind == Kind::kAside || row.on_other_thread) continue;
+    Measured& scope = measures.parts[{Group::kScope, row.name}];
+    scope.value += job.per_step(row.self_ns);
+    scope.series_share = std::min(1.0, ratio(measures.wall.series.size(), job.scope_steps));
+  }
+  measures.has_scopes_of_job = has_scopes;
+  if (!has_scopes) return has_functions ? "Scopes and kernels" : "Scopes, functions and kernels";
+  if (!has_functions) return "Functions and kernels";
+  return measures.on_gpu.value_or(false) ? "Kernels" : "";
 }
 
 RunFigures read_capture(const Job& job, const Run& capture, bool is_gate, const std::string& step_event) {
@@ -139,9 +164,9 @@ JobMeasures measure(const Job& job, bool is_gate, const std::string& step_event)
     measures.step_is_made_up = false;
     measures.heading = "the whole job, " + counted(measures.totals.steps, "step") + " in " +
                        duration_text(measures.totals.wall_ns) + ", job " + shortened(job.name, 100);
-    if (job.capture && captured_steps < measures.totals.steps) {
-      measures.notes.push_back("Scopes, functions and kernels are those of its capture: " + capture + '.');
-    }
+    const std::string of_capture = captured_steps < measures.totals.steps ? use_tables_of_job(measures) : "";
+    if (job.capture && !of_capture.empty())
+      measures.notes.push_back(of_capture + " are those of its capture: " + capture + '.');
   }
   measures.totals.hosts = hosts;
   add_totals(measures);

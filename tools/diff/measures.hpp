@@ -4,7 +4,7 @@
 #include <set>
 
 #include "diff/change.hpp"
-#include "diff/jobs.hpp"
+#include "jobs/jobs.hpp"
 #include "read/runs/capture.hpp"
 
 namespace stepprof::detail::command {
@@ -47,6 +47,7 @@ struct JobMeasures {
   bool has_running_stacks = false;
   std::string step_event;
 
+  bool has_scopes_of_job = false;  // True if the scopes' times cover the whole job, and not only its capture.
   Measured wall;
   std::map<Part, Measured> parts;
   std::set<Group> groups;  // The groups that were measured. In these, a part that is missing took no time.

@@ -61,6 +61,12 @@ class SummaryValue {
     return value_.get<std::string>();
   }
 
+  // These return the member with this key, or else a default. Earlier releases wrote fewer keys.
+  double nanos_or_zero(const char* key) const { return has(key) ? (*this)[key].nanos() : 0; }
+  double number_or_zero(const char* key) const { return has(key) ? (*this)[key].number() : 0; }
+  bool flag_or(const char* key, bool otherwise) const { return has(key) ? (*this)[key].flag() : otherwise; }
+  std::string line_or_empty(const char* key) const { return has(key) ? printable((*this)[key].text()) : ""; }
+
   void require(bool holds, const char* expected) const {
     if (!holds) throw std::range_error(path_ + " is no " + expected);
   }
@@ -100,6 +106,9 @@ ByActivity<double> breakdown_in(const SummaryValue& owner) {
 
 Summary totals_in(const SummaryValue& run) {
   Summary totals;
+  totals.name = run.line_or_empty("name");
+  totals.input_is_measured = run.flag_or("input_measured", false);
+  if (run.has("drift")) totals.drift = run["drift"].number();
   const SummaryValue times = run["step_ms"];
   if (times.has("first")) totals.first_step_ns = times["first"].whole_nanos();
   totals.steps = run["steps"].integer();
@@ -119,15 +128,73 @@ Summary totals_in(const SummaryValue& run) {
     time.blocked = run["thread_time"]["blocked_ms"].nanos();
     time.runnable = run["thread_time"]["runnable_ms"].nanos();
     time.step_ns = totals.mean_ns;
+    if (!run.flag_or("runnable_measured", true)) time.clocks = ThreadClocks::kCpuOnly;
   }
   for (const SummaryValue& rate : run.list("throughput")) {
     // The rate is null if a count was not finite.
-    totals.rates.push_back({rate["name"].text(), rate.has("per_second") ? rate["per_second"].number() : 0});
+    totals.rates.push_back(
+        {rate["name"].text(), rate.number_or_zero("per_second"), rate.number_or_zero("per_wall_second")});
   }
+  if (totals.rates.empty()) totals.rates.push_back({"steps"});
   for (const SummaryValue& pool : run.list("memory")) {
     totals.memory.push_back({pool["name"].text(), pool["peak_bytes"].integer()});
   }
   return totals;
+}
+
+void add_scopes_in(const SummaryValue& run, Summary& totals) {
+  for (const SummaryValue& scope : run.list("scopes")) {
+    TimeRow row{scope["name"].text(),
+                Kind::kCompute,
+                scope["other_thread"].flag(),
+                static_cast<std::uint64_t>(scope["calls"].integer()),
+                scope["total_ms"].whole_nanos(),
+                scope["self_ms"].whole_nanos()};
+    for (const Kind kind : {Kind::kInput, Kind::kWait, Kind::kAside}) {
+      if (scope.line_or_empty("kind") == kActivityNames[index_of(activity_of(kind))].key) row.kind = kind;
+    }
+    totals.scopes.push_back(std::move(row));
+  }
+  totals.scope_steps = run.has("scope_steps") ? run["scope_steps"].integer() : 0;
+  totals.scope_step_ns = run.nanos_or_zero("scope_step_ms");
+}
+
+void add_functions_in(const SummaryValue& run, Summary& totals) {
+  for (const SummaryValue& row : run.list("functions")) {
+    totals.sampled.functions.push_back({row["name"].text(), row["module"].text(), row["running_ms"].whole_nanos(),
+                                        std::llround(row.nanos_or_zero("on_workers_ms")),
+                                        std::llround(row.nanos_or_zero("spinning_ms")),
+                                        row["blocked_ms"].whole_nanos()});
+  }
+  if (!run.has("stacks")) return;
+  totals.sampled.samples = static_cast<std::uint64_t>(run["stacks"]["samples"].integer());
+  totals.sampled.includes_gaps = run["stacks"].flag_or("includes_gaps", false);
+  // The file says only whether running threads were sampled, and not by which means.
+  if (run["stacks"].flag_or("running", false)) totals.stacks.means = StackMeans::kPerfEvents;
+}
+
+History history_in(const SummaryValue& run) {
+  const auto times_in = [](const SummaryValue& part, const char* key) {
+    Vector<NamedTime> times;
+    for (const SummaryValue& row : part.list(key)) times.push_back({row["name"].text(), row["ms"].nanos()});
+    return times;
+  };
+  History history;
+  for (const SummaryValue& part : run.list("history")) {
+    history.push_back({part["last_step"].integer(), part["steps"].integer(), part["wall_ms"].whole_nanos(),
+                       part["step_ms"].nanos(), part["runnable_ms"].nanos(), times_in(part, "functions"),
+                       times_in(part, "scopes")});
+  }
+  return history;
+}
+
+Findings findings_in(const SummaryValue& run) {
+  Findings findings;
+  for (const SummaryValue& finding : run.list("findings")) {
+    findings.push_back({finding.line_or_empty("code"), finding.line_or_empty("message")});
+    if (finding.has("saves_ms")) findings.back().saves_ns = finding["saves_ms"].nanos();
+  }
+  return findings;
 }
 
 LiveStatus live_status_in(const SummaryValue& live) {
@@ -171,6 +238,17 @@ JobSummary read_job_summary(const ProfileFile& file) {
     JobSummary summary;
     if (run.has("rank")) summary.rank = static_cast<int>(run["rank"].integer());
     summary.totals = totals_in(run);
+    add_scopes_in(run, summary.totals);
+    add_functions_in(run, summary.totals);
+    summary.totals.history = history_in(run);
+    summary.totals.findings = findings_in(run);
+    if (run.has("kernel"))
+      summary.totals.kernel = {run["kernel"]["page_faults"].number(), run["kernel"]["system_ms"].nanos()};
+    summary.verdict = run.line_or_empty("verdict");
+    if (const std::string evidence = run.line_or_empty("verdict_evidence"); !evidence.empty())
+      summary.verdict += ": " + evidence;
+    if (run.has("stacks")) summary.stacks_note = run["stacks"].line_or_empty("note");
+    summary.json = parsed["runs"][0].dump();
     summary.conclusion = conclusion_in(run);
     if (run.has("finished") && !run["finished"].flag()) summary.live = live_status_in(run["live"]);
     return summary;

@@ -18,7 +18,10 @@ struct LiveStatus {
 
 struct JobSummary {
   int rank = 0;
-  Summary totals;  // It has no tables and no findings.
+  Summary totals;  // It lacks the evidence for a verdict, so the job's own words stand in the next two members.
+  std::string verdict;
+  std::string stacks_note;
+  std::string json;  // The job's element of "runs", as the file has it.
   // The message of the finding that would save the most time, or else the verdict.
   std::string conclusion;
   std::optional<LiveStatus> live;  // Empty once the job has finished.

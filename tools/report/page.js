@@ -87,10 +87,11 @@ function threadSplit({ spent, text }) {
     html("p", { class: "quiet" }, `Thread time: ${text}`));
 }
 
+const figureItem = ({ label, value, detail }) =>
+  html("div", {}, html("dt", {}, label), html("dd", { class: "value" }, value), html("dd", {}, detail));
+
 function verdictCard({ verdict, spent }) {
   const explanation = verdict.text.slice(verdict.word.length).replace(/^[;:, ]+/, "");
-  const figure = ({ label, value, detail }) =>
-    html("div", {}, html("dt", {}, label), html("dd", { class: "value" }, value), html("dd", {}, detail));
   const fact = ({ label, text }) => [html("dt", {}, capitalised(label)), html("dd", {}, text)];
   return html("section", { id: "verdict", class: "verdict" },
     html("div", {},
@@ -99,14 +100,14 @@ function verdictCard({ verdict, spent }) {
       stack(spent),
       legend(spent),
       verdict.thread && threadSplit(verdict.thread)),
-    html("dl", { class: "figures" }, verdict.figures.map(figure)),
+    html("dl", { class: "figures" }, verdict.figures.map(figureItem)),
     html("dl", { class: "facts" }, verdict.facts.flatMap(fact)));
 }
 
-function adviceCard(advice) {
+function adviceCard(advice, id = "advice") {
   const item = ({ message, saves }) => html("li", {}, html("b", {}, `\u2264 ${duration(saves)}`), html("p", {}, message));
   return advice.length > 0 &&
-    card("advice", "Advice", "By the most that it would save in a step", html("ol", {}, advice.map(item)));
+    card(id, "Advice", "By the most that it would save in a step", html("ol", { class: "advice" }, advice.map(item)));
 }
 
 function notesCard(notes) {
@@ -255,7 +256,7 @@ function table(headings, rows, count, shown) {
 
 function timeCard(id, title, { rows, count, step: stepTime, remark }) {
   if (count === 0 && !remark) return null;
-  const nests = id === "scopes";
+  const nests = id !== "kernels";
   const largest = Math.max(stepTime, ...rows.map((row) => row.self));
   const cells = (row) => [
     [
@@ -274,7 +275,7 @@ function timeCard(id, title, { rows, count, step: stepTime, remark }) {
   return card(id, title, `Means for one step${remark && `. ${remark}`}`, table(headings, rows.map(cells), count, 10));
 }
 
-function functionsCard({ rows, count }, stepTime) {
+function functionsCard({ rows, count }, stepTime, id = "functions", title = "Functions") {
   if (count === 0) return null;
   const largest = Math.max(stepTime, ...rows.map((row) => row.running + row.blocked));
   const estimate = (time) => (time > 0 ? `~${duration(time)}` : "");
@@ -286,7 +287,7 @@ function functionsCard({ rows, count }, stepTime) {
     html("div", { style: `width:${share(row.running + row.blocked, largest)}%` },
       stack([row.running, row.blocked], (index) => ["running", "blocked"][index])),
   ];
-  return card("functions", "Functions",
+  return card(id, title,
     "Estimates for one step, from samples. Running time is that of all threads, and the share that of the steps' own.",
     table(["Name", "Running", "Blocked", "Of step", ""], rows.map(cells), count, 10));
 }
@@ -325,6 +326,8 @@ let timeline = null;
 function drawChart() {
   const holder = document.getElementById("chart");
   holder.replaceChildren(stepChart(chosenRun(), Math.max(holder.clientWidth, 200)));
+  const history = document.getElementById("history-chart");
+  history?.replaceChildren(historyChart(chosenRun().job.history, Math.max(history.clientWidth, 200)));
 }
 
 function show() {
@@ -333,6 +336,7 @@ function show() {
   document.title = `${run.name} \u00b7 stepprof`;
   document.getElementById("heading").textContent = run.heading;
   document.getElementById("run").replaceChildren(html("div", {},
+    jobCards(run.job),
     verdictCard(run),
     adviceCard(run.verdict.advice),
     notesCard([...data.warnings, ...run.verdict.notes]),

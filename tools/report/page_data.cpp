@@ -45,10 +45,9 @@ Json bars_data(const Capture& capture) {
   return bars;
 }
 
-Json table_data(std::vector<TimeRow> rows, const Capture& capture, bool are_kernels) {
-  const Summary& summary = capture.summary;
+Json table_data(std::vector<TimeRow> rows, const Summary& summary, bool is_own, bool are_kernels) {
   // A framework does a step's work on its pools' threads, which the SDK's order puts last.
-  if (!capture.is_own) {
+  if (!is_own) {
     std::stable_sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) { return a.self_ns > b.self_ns; });
   }
   const std::int64_t steps = are_kernels ? summary.measured_steps : summary.scope_steps;
@@ -67,19 +66,6 @@ Json table_data(std::vector<TimeRow> rows, const Capture& capture, bool are_kern
           {"count", rows.size()},
           {"step", are_kernels ? summary.mean_ns : summary.scope_step_ns},
           {"remark", are_kernels ? "" : whole_steps_text(summary)}};
-}
-
-Json functions_data(const Summary& summary) {
-  const std::vector<FunctionRow>& rows = summary.sampled.functions;
-  Json shown = Json::array();
-  for (std::size_t i = 0; i < std::min(rows.size(), kMaxTableRows); ++i) {
-    shown.push_back({{"name", shortened(rows[i].name, kMaxNameBytes)},
-                     {"module", shortened(rows[i].module, 60)},
-                     {"running", rows[i].running_ns},
-                     {"blocked", rows[i].blocked_ns},
-                     {"ofStep", rows[i].training_thread_ns()}});
-  }
-  return {{"rows", shown}, {"count", rows.size()}};
 }
 
 Json memory_data(const std::vector<PoolFigures>& pools) {
@@ -113,22 +99,43 @@ Json ranks_data(const RunFigures& run) {
 
 }  // namespace
 
+Json functions_data(const Summary& summary) {
+  const std::vector<FunctionRow>& rows = summary.sampled.functions;
+  Json shown = Json::array();
+  for (std::size_t i = 0; i < std::min(rows.size(), kMaxTableRows); ++i) {
+    shown.push_back({{"name", shortened(rows[i].name, kMaxNameBytes)},
+                     {"module", shortened(rows[i].module, 60)},
+                     {"running", rows[i].running_ns},
+                     {"blocked", rows[i].blocked_ns},
+                     {"ofStep", rows[i].training_thread_ns()}});
+  }
+  return {{"rows", shown}, {"count", rows.size()}};
+}
+
+Json scopes_data(const Summary& job) {
+  Json table = table_data(job.scopes, job, true, false);
+  const std::string sampled = sampled_steps_text(job);
+  table["remark"] = sampled.empty() ? "" : "They were " + sampled + '.';
+  return table;
+}
+
 Json page_data(const RunFigures& run) {
   const Capture& lead = run.lead;
   const Summary& summary = lead.summary;
-  return {{"name", shortened(summary.name, kMaxNameBytes)},
-          {"heading", shortened(heading_text(lead.trace, lead.analysis, summary), 400)},
-          {"verdict", verdict_data(run)},
-          {"spent", summary.spent_ns.values},
-          {"median", summary.median_ns},
-          {"firstStep", summary.first_step_ns.value_or(0)},
-          {"bars", bars_data(lead)},
-          {"flames", flames_data(lead)},
-          {"scopes", table_data(summary.scopes, lead, false)},
-          {"functions", functions_data(summary)},
-          {"kernels", table_data(summary.gpu ? summary.gpu->kernels : std::vector<TimeRow>(), lead, true)},
-          {"memory", memory_data(summary.memory)},
-          {"ranks", ranks_data(run)}};
+  return {
+      {"name", shortened(summary.name, kMaxNameBytes)},
+      {"heading", shortened(heading_text(lead.trace, lead.analysis, summary), 400)},
+      {"verdict", verdict_data(run)},
+      {"spent", summary.spent_ns.values},
+      {"median", summary.median_ns},
+      {"firstStep", summary.first_step_ns.value_or(0)},
+      {"bars", bars_data(lead)},
+      {"flames", flames_data(lead)},
+      {"scopes", table_data(summary.scopes, summary, lead.is_own, false)},
+      {"functions", functions_data(summary)},
+      {"kernels", table_data(summary.gpu ? summary.gpu->kernels : std::vector<TimeRow>(), summary, lead.is_own, true)},
+      {"memory", memory_data(summary.memory)},
+      {"ranks", ranks_data(run)}};
 }
 
 }  // namespace stepprof::detail::command

@@ -11,4 +11,8 @@ namespace stepprof::detail::command {
 // Times are in nanoseconds, and an activity is given as its index in kActivityNames.
 nlohmann::json page_data(const RunFigures& run);
 
+// These return the tables that a whole job has too.
+nlohmann::json functions_data(const Summary& summary);
+nlohmann::json scopes_data(const Summary& job);
+
 }  // namespace stepprof::detail::command

@@ -2,6 +2,7 @@
 
 #include <stepprof/detail/analysis/print/summary_text.hpp>
 
+#include "report/job_data.hpp"
 #include "report/output_check.hpp"
 #include "report/page_data.hpp"
 #include "report/page_text.hpp"
@@ -32,6 +33,7 @@ int report(const ReportCall& call) {
   refuse_to_replace_an_input(call.output, found, "report.html");
 
   RunReader reader(call.step_event);
+  const WholeJobs jobs(found, call.path, call.step_event);
   TimelineWriter timelines(call.timeline);
   nlohmann::json runs = nlohmann::json::array();
   std::vector<std::string> warnings;
@@ -43,9 +45,13 @@ int report(const ReportCall& call) {
       warn(warnings.back());
       break;
     }
-    const auto figures = reader.read(*run);
+    auto figures = reader.read(*run);
     if (!figures) continue;
+    const JobSummary* job = jobs.of_run(static_cast<std::size_t>(found.runs.rend() - run) - 1);
+    if (job != nullptr) forget_warm_up(*job, *figures);
     runs.emplace_back(page_data(*figures))["timeline"] = timelines.data(*figures);
+    runs.back()["job"] = job_data(job, *figures);
+    if (job != nullptr && goes_beyond(*job, *figures)) plain += job_text(*job) + '\n';
     const Capture& lead = figures->lead;
     plain += heading_text(lead.trace, lead.analysis, lead.summary) + '\n' + summary_text(lead.summary) + '\n';
   }

@@ -10,4 +10,8 @@ namespace stepprof::detail::command {
 
 nlohmann::json verdict_data(const RunFigures& run);
 
+// These return the parts that a whole job has too.
+nlohmann::json figures_data(const Summary& summary);
+nlohmann::json advice_data(const Summary& summary);
+
 }  // namespace stepprof::detail::command

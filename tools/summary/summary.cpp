@@ -3,7 +3,7 @@
 #include <stepprof/detail/analysis/print/summary_json.hpp>
 #include <stepprof/detail/analysis/print/summary_text.hpp>
 
-#include "read/runs/run_figures.hpp"
+#include "jobs/whole_job.hpp"
 #include "summary/csv.hpp"
 #include "summary/tree.hpp"
 #include "support/strings.hpp"
@@ -27,7 +27,7 @@ void add_rank_lines(const RunFigures& run, LabelledLines& lines) {
   lines.add("straggler", run.straggler ? straggler_text(*run.straggler) : "none: no rank holds the others up");
 }
 
-std::string run_text(const RunFigures& run) {
+std::string run_text(const RunFigures& run, const JobSummary* job) {
   const Capture& lead = run.lead;
   LabelledLines lines;
   const char* label = "slowest steps";
@@ -42,10 +42,12 @@ std::string run_text(const RunFigures& run) {
   for (const std::string& note : run.notes) {
     if (!contains(figures, note)) lines.add("note", note);  // Some notes are advice too.
   }
-  return heading_text(lead.trace, lead.analysis, lead.summary) + '\n' + figures + lines.text();
+  LabelledLines place;
+  if (job != nullptr && goes_beyond(*job, run)) place.add("in the job", part_of_job_text(*job, run));
+  return heading_text(lead.trace, lead.analysis, lead.summary) + '\n' + place.text() + figures + lines.text();
 }
 
-JsonObject run_json(const RunFigures& run) {
+JsonObject run_json(const RunFigures& run, const JobSummary* job) {
   const auto step_json = [](const SlowStep& step) {
     JsonObject grew;
     grew.raw("scope", step.growth.scope.empty() ? "null" : json_string(step.growth.scope));
@@ -66,13 +68,17 @@ JsonObject run_json(const RunFigures& run) {
   json.raw("slowest_steps", json_array(slow_steps(run.lead), step_json));
   json.raw("ranks", json_array(run.hosts, rank_json));
   json.raw("straggler", run.straggler ? std::to_string(run.straggler->slowest.rank) : "null");
+  json.raw("job", job != nullptr ? json_string(job->totals.name) : "null");
   return json.raw("notes", texts_json(run.notes));
 }
 
 }  // namespace
 
 int summary(const SummaryCall& call) {
-  const Located found = locate_some(call.path);
+  Located found = locate(call.path);
+  // A job's summary is enough, except for the tables of --csv. For any other problem, locate_some() throws or warns.
+  const bool has_some = !found.runs.empty() || (!found.summaries.empty() && call.csv.empty());
+  if (!has_some || !found.refused.empty() || !found.unlisted.empty()) found = locate_some(call.path);
   RunReader reader(call.step_event);
   if (!call.csv.empty()) {
     print(csv_header(call.csv));
@@ -85,18 +91,32 @@ int summary(const SummaryCall& call) {
     }
     return reader.exit_code();
   }
+  const WholeJobs jobs(found, call.path, call.step_event);
+  if (found.runs.empty() && jobs.without_runs().empty()) locate_some(call.path);
   std::vector<JsonObject> runs;
+  std::set<const JobSummary*> shown;
+  std::string jobs_json;
   const char* separator = "";
-  for (const Run& run : found.runs) {
-    const auto figures = reader.read(run);
+  const auto show = [&](const JobSummary& job) {
+    if (!shown.insert(&job).second) return;
+    add_item(jobs_json, job.json, ",");
+    if (!call.json) print(std::exchange(separator, "\n") + job_text(job));
+  };
+  for (const JobSummary* job : jobs.without_runs()) show(*job);
+  for (std::size_t i = 0; i < found.runs.size(); ++i) {
+    auto figures = reader.read(found.runs[i]);
     if (!figures) continue;
+    const JobSummary* job = jobs.of_run(i);
+    if (job != nullptr) forget_warm_up(*job, *figures);
+    if (job != nullptr && (call.json || goes_beyond(*job, *figures))) show(*job);
     if (call.json) {
-      runs.push_back(run_json(*figures));
+      runs.push_back(run_json(*figures, job));
     } else {
-      print(std::exchange(separator, "\n") + run_text(*figures) + (call.tree ? '\n' + tree_text(figures->lead) : ""));
+      print(std::exchange(separator, "\n") + run_text(*figures, job) +
+            (call.tree ? '\n' + tree_text(figures->lead) : ""));
     }
   }
-  if (call.json) print(summaries_json(runs));
+  if (call.json) print(summaries_object(runs).raw("jobs", '[' + jobs_json + ']').json() + '\n');
   return reader.exit_code();
 }
 

@@ -48,6 +48,18 @@ std::pair<JobStatus, std::string> status_of(const LiveStatus& live, Nanos median
           "no step has ended for " + duration_text(live.quiet_ns) + ", since step " + decimal(live.last_step)};
 }
 
+std::string top_functions_text(const Summary& job) {
+  constexpr std::size_t kShown = 3;
+  Vector<FunctionRow> rows = job.sampled.functions;
+  sort_stably(rows, [](const auto& a, const auto& b) { return a.training_thread_ns() > b.training_thread_ns(); });
+  std::string text;
+  for (std::size_t i = 0; i < std::min(kShown, rows.size()) && job.sampled.samples >= kSamplesForVerdict; ++i) {
+    const double share = ratio(rows[i].training_thread_ns(), job.period_ns());
+    if (share >= kLeastShareShown) add_item(text, printable(valid_text(rows[i].name, 40)) + " ~" + percent_text(share));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::map<std::string, std::vector<fs::path>> LogWatcher::summaries_by_job() const {
@@ -82,6 +94,7 @@ RankState LogWatcher::read_rank(const fs::path& file) {
   state.steps = summary.totals.steps;
   state.wall_ns = summary.totals.wall_ns;
   state.finding = summary.conclusion;
+  state.functions = top_functions_text(summary.totals);
   if (summary.live) {
     state.pace = summary.live->recent;
     std::tie(state.status, state.cause) = status_of(*summary.live, summary.totals.median_ns, age_ns(file));

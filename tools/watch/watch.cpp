@@ -61,6 +61,7 @@ std::string watch_text(const JobState& job) {
     lines.add("pace", duration_text(pace.mean_ns) + " a step in host time, " +
                           amount_text(pace.rates[0].per_wall_second) + " steps/s of wall time");
     lines.add("parts", split_text(pace.spent_ns, pace.mean_ns));
+    lines.add("functions", job.ranks[0].functions);
     lines.add("slowest rank", slowest_rank_text(job));
     lines.add("ranks", troubled_ranks_text(job));
     lines.add("finding", printable(job.ranks[0].finding));

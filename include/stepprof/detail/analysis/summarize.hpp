@@ -145,8 +145,14 @@ inline void rank_pools(Vector<PoolFigures>& pools) {
   sort_stably(pools, [&](const PoolFigures& a, const PoolFigures& b) { return weight(a) > weight(b); });
 }
 
-// Adds to a job's pools what only a capture knows: where a peak was reached, and what the devices hold. A capture of
-// every step also has more readings than the job, so its figure for growth is used.
+// Returns true if the job lasted so much longer than the capture that it is the better judge of memory growth. Growth
+// in only the capture is then a warm-up.
+inline bool outlasts(const Summary& job, const Summary& capture) noexcept {
+  return job.wall_ns >= std::max(2 * capture.wall_ns, kSecond);
+}
+
+// Adds to a job's pools what only a capture knows: where a peak was reached, and what the devices hold. A capture has
+// more readings than a job that is hardly longer, so its figure for growth is then used.
 inline void add_captured_pools(const Summary& capture, Summary& job) {
   for (const PoolFigures& captured : capture.memory) {
     const auto pool = std::find_if(job.memory.begin(), job.memory.end(),
@@ -155,7 +161,8 @@ inline void add_captured_pools(const Summary& capture, Summary& job) {
       job.memory.push_back(captured);
       continue;
     }
-    if (capture.steps == job.steps) pool->growth_bytes_per_step = captured.growth_bytes_per_step;
+    if (capture.steps == job.steps || (!outlasts(job, capture) && pool->growth_bytes_per_step == 0))
+      pool->growth_bytes_per_step = captured.growth_bytes_per_step;
     if (pool->peak_bytes != captured.peak_bytes) continue;
     pool->peak_scope = captured.peak_scope;
     pool->peak_step = captured.peak_step;

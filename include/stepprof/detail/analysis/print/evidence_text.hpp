@@ -53,8 +53,9 @@ inline String workers_text(const Summary& summary, const ThreadTime& time) {
 }
 
 // Adds the top functions. Each can have one row for the training thread and one for all workers. The workers' row has
-// no share of the step, because together they may run for longer than it lasts.
-inline void add_function_lines(const Summary& summary, LabelledLines& lines) {
+// no share of the step, because together they may run for longer than it lasts. `note` says how the stacks were
+// sampled.
+inline void add_function_lines(const Summary& summary, LabelledLines& lines, String note) {
   struct Row {
     const FunctionRow* function;
     Nanos time_ns;
@@ -79,7 +80,6 @@ inline void add_function_lines(const Summary& summary, LabelledLines& lines) {
     lines.add_row(i == 0 ? "top functions" : "", to_double(row.time_ns), row.is_on_workers ? 0 : whole_ns,
                   valid_text(row.function->name, 56) + state, "~");
   }
-  String note = stacks_note(summary.stacks);
   if (!rows.empty())
     note = "~ is an estimate from " + counted(sampled.samples, "sample") +
            (sampled.includes_gaps ? " in and between steps" : "") +

@@ -31,7 +31,8 @@ inline String time_rows_json(const Vector<TimeRow>& rows) {
         .integer("calls", row.calls)
         .millis("total_ms", row.total_ns)
         .millis("self_ms", row.self_ns)
-        .flag("other_thread", row.on_other_thread);
+        .flag("other_thread", row.on_other_thread)
+        .text("kind", kActivityNames[index_of(activity_of(row.kind))].key);
   });
 }
 
@@ -88,11 +89,15 @@ inline void add_evidence_json(const Summary& summary, JsonObject& run) {
                 .text("name", row.name)
                 .text("module", row.module)
                 .millis("running_ms", row.running_ns)
-                .millis("blocked_ms", row.blocked_ns);
+                .millis("blocked_ms", row.blocked_ns)
+                .millis("on_workers_ms", row.on_workers_ns)
+                .millis("spinning_ms", row.spinning_ns);
           }));
   run.raw("stacks", JsonObject()
                         .integer("samples", summary.sampled.samples)
                         .integer("lost", summary.stacks.lost)
+                        .flag("running", summary.stacks.has_running_stacks())
+                        .flag("includes_gaps", summary.sampled.includes_gaps)
                         .text("note", stacks_note(summary.stacks))
                         .json());
 }
@@ -105,7 +110,9 @@ inline void add_job_json(const Summary& job, JsonObject& run) {
   run.raw("history", json_array(job.history, [&](const JobPart& part) {
             JsonObject json;
             json.integer("last_step", part.last_label).integer("steps", part.steps).millis("wall_ms", part.wall_ns);
-            json.millis("step_ms", part.step_ns).raw("functions", json_array(part.functions, time_json));
+            json.millis("step_ms", part.step_ns)
+                .millis("runnable_ms", part.runnable_ns)
+                .raw("functions", json_array(part.functions, time_json));
             return json.raw("scopes", json_array(part.scopes, time_json));
           }));
   JsonObject kernel;
@@ -135,7 +142,9 @@ inline JsonObject summary_object(const Summary& summary) {
   wall.millis("training", summary.wall_training_ns())
       .millis("aside", summary.wall_aside_ns)
       .millis("between_steps", summary.unmarked_between_ns);
-  run.raw("wall_split_ms", wall.json()).integer("scope_steps", summary.scope_steps);
+  run.raw("wall_split_ms", wall.json())
+      .integer("scope_steps", summary.scope_steps)
+      .millis("scope_step_ms", summary.scope_step_ns);
   add_evidence_json(summary, run);
   run.raw("scopes", time_rows_json(summary.scopes)).integer("dropped_events", summary.dropped.total());
   run.raw("flops", flops_json(summary, summary.flops));
@@ -145,9 +154,9 @@ inline JsonObject summary_object(const Summary& summary) {
 }
 
 template <class JsonObjects = std::initializer_list<JsonObject>>
-String summaries_json(const JsonObjects& runs) {
+JsonObject summaries_object(const JsonObjects& runs) {
   const String array = json_array(runs, [](const JsonObject& run) -> const JsonObject& { return run; });
-  return JsonObject().integer("format_version", kSummaryFormatVersion).raw("runs", array).json() + '\n';
+  return JsonObject().integer("format_version", kSummaryFormatVersion).raw("runs", array);
 }
 
 }  // namespace STEPPROF_DETAIL_BACKEND

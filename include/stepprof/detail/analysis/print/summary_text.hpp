@@ -27,6 +27,9 @@ inline String step_time_text(const Summary& summary) {
 }
 
 inline String drift_text(const Summary& summary) {
+  // A slowdown that has a size is shown as advice.
+  const Finding* slowdown = finding_with(summary.findings, codes::kSlowsDown);
+  if (slowdown != nullptr && !slowdown->saves_ns) return slowdown->message;
   if (!summary.drift || std::abs(*summary.drift) < kLeastDriftShown) return {};
   return (*summary.drift >= 0 ? "+" : "") + percent_text(*summary.drift) +
          " in step time, from the first quarter to the last";
@@ -172,7 +175,7 @@ inline String summary_text(const Summary& summary) {
   add_aside_lines(summary, lines);
   lines.add("scopes", sampled_steps_text(summary));
   lines.add("other threads", other_threads_text(summary));
-  add_function_lines(summary, lines);
+  add_function_lines(summary, lines, stacks_note(summary.stacks));
   lines.add("dropped", dropped_text(summary));
   if (summary.dropped.total() > 0) lines.add("", whole_steps_text(summary));
   lines.add("dropped", summary.dropped_steps > 0 ? counted(summary.dropped_steps, "step") : "");

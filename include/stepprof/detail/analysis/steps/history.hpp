@@ -23,7 +23,8 @@ struct JobPart {
   std::int64_t last_label = 0;
   std::int64_t steps = 0;
   Nanos wall_ns = 0;
-  double step_ns = 0;  // The mean time of a step, without its asides.
+  double step_ns = 0;      // The mean time of a step, without its asides.
+  double runnable_ns = 0;  // The mean time per step for which the training thread waited for a core, if that is known.
   // These hold the few largest functions, and the few largest scopes by self time. Either may be empty.
   Vector<NamedTime> functions = {};
   Vector<NamedTime> scopes = {};
@@ -40,29 +41,40 @@ class SlowdownFinder {
     if (parts_.size() < 2 * kFewestParts) return {};
     const std::size_t split = best_split();
     const std::size_t end = parts_.size();
-    const double before_ns = step_quantile(0, split, 0.5);
-    const double after_ns = step_quantile(split, end, 0.5);
+    const double before_ns = median_of(&JobPart::step_ns, 0, split);
+    const double after_ns = median_of(&JobPart::step_ns, split, end);
     const Nanos lasted_ns = wall_of(split, end);
     // Nearly all later parts must be slow, the last ones included, or the job has only had a bad spell.
-    const double least_ns = std::min(step_quantile(split, end, 0.2), step_quantile(end - kFewestParts, end, 0.5));
+    const double least_ns = std::min(quantile_of(&JobPart::step_ns, split, end, 0.2),
+                                     median_of(&JobPart::step_ns, end - kFewestParts, end));
     if (least_ns < kSlowdownFactor * before_ns || lasted_ns < kShortestSlowdown ||
         ratio(lasted_ns, wall_of(0, end)) < kSlowdownShareOfJob) {
       return {};
     }
     const std::int64_t since = parts_[split - 1].last_label;
     const double growth_ns = after_ns - before_ns;
+    Finding finding{codes::kSlowsDown,
+                    "Since about step " + decimal(since) + ", a step takes " + duration_text(after_ns) +
+                        " instead of " + duration_text(before_ns) + " (+" + percent_text(ratio(growth_ns, before_ns)) +
+                        ')',
+                    {},
+                    {{"since_step", to_double(since)},
+                     {"before_ms", before_ns / kMillisecond},
+                     {"after_ms", after_ns / kMillisecond}}};
+    // The program is not to blame for a busier machine, and the advice on waiting for a core has the size already.
+    const double more_waiting_ns =
+        median_of(&JobPart::runnable_ns, split, end) - median_of(&JobPart::runnable_ns, 0, split);
+    if (more_waiting_ns > kCauseShare * growth_ns) {
+      finding.message += ": the training thread waits " + duration_text(more_waiting_ns) + " longer for a core.";
+      return only(std::move(finding));
+    }
     String cause = cause_text(&JobPart::scopes, split, growth_ns, "the scope \"", "\"");
     const String function = cause_text(&JobPart::functions, split, growth_ns, "the function `", "`");
     if (!function.empty()) add_item(cause, function, ", and ");
-    return only({codes::kSlowsDown,
-                 "Since about step " + decimal(since) + ", a step takes " + duration_text(after_ns) + " instead of " +
-                     duration_text(before_ns) + " (+" + percent_text(ratio(growth_ns, before_ns)) + ")" +
-                     (cause.empty() ? "" : ": " + cause) +
-                     ". To see the slow steps in a trace, run with STEPPROF_STEPS=last:200.",
-                 growth_ns,
-                 {{"since_step", to_double(since)},
-                  {"before_ms", before_ns / kMillisecond},
-                  {"after_ms", after_ns / kMillisecond}}});
+    finding.message +=
+        (cause.empty() ? "" : ": " + cause) + ". To see the slow steps in a trace, run with STEPPROF_STEPS=last:200.";
+    finding.saves_ns = growth_ns;
+    return only(std::move(finding));
   }
 
  private:
@@ -74,10 +86,14 @@ class SlowdownFinder {
     return sum;
   }
 
-  double step_quantile(std::size_t first, std::size_t end, double share) const {
+  double quantile_of(double JobPart::*time, std::size_t first, std::size_t end, double share) const {
     Vector<Nanos> times;
-    for (std::size_t i = first; i < end; ++i) times.push_back(static_cast<Nanos>(parts_[i].step_ns));
+    for (std::size_t i = first; i < end; ++i) times.push_back(static_cast<Nanos>(parts_[i].*time));
     return to_double(quantile(times, share));
+  }
+
+  double median_of(double JobPart::*time, std::size_t first, std::size_t end) const {
+    return quantile_of(time, first, end, 0.5);
   }
 
   // Returns the first part after the rise. It is the split that leaves the parts nearest to the median of their side,
@@ -86,8 +102,8 @@ class SlowdownFinder {
     std::size_t best = kFewestParts;
     double least_error = -1;
     for (std::size_t split = kFewestParts; split + kFewestParts <= parts_.size(); ++split) {
-      const double before_ns = step_quantile(0, split, 0.5);
-      const double after_ns = step_quantile(split, parts_.size(), 0.5);
+      const double before_ns = median_of(&JobPart::step_ns, 0, split);
+      const double after_ns = median_of(&JobPart::step_ns, split, parts_.size());
       double error = 0;
       for (std::size_t i = 0; i < parts_.size(); ++i)
         error += std::abs(parts_[i].step_ns - (i < split ? before_ns : after_ns));

@@ -62,7 +62,7 @@ class JobDecoder {
   JobPart part_at(std::size_t index, bool with_functions) const {
     const JobHistory::Part& part = contents_.parts[index];
     JobPart figures{part.last_label, part.steps, rate_.to_nanos(part.wall),
-                    ratio(rate_.to_nanos(part.training), part.steps)};
+                    ratio(rate_.to_nanos(part.training), part.steps), ratio(part.runnable_ns, part.steps)};
     for (const TimeRow& row : part.scopes.rows) {
       if (row.kind != Kind::kAside) figures.scopes.push_back({row.name, ratio(row.self_ns, part.scopes.steps)});
     }

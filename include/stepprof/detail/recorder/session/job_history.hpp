@@ -34,6 +34,7 @@ class JobHistory {
     std::int64_t last_label = 0;
     Ticks wall = 0;
     Ticks training = 0;
+    Nanos runnable_ns = 0;
     stacks::SampleSet samples;
     WeightedScopes scopes;
   };
@@ -58,20 +59,22 @@ class JobHistory {
     });
   }
 
-  // The collector calls this to end a part with the job's latest step.
-  void end_part(const StepTotals& totals) {
+  // The collector calls this to end a part with the job's latest step. `runnable_ns` is how long the training
+  // thread has waited for a core so far.
+  void end_part(const StepTotals& totals, Nanos runnable_ns) {
     if (totals.set_apart() == nullptr || totals.measured().steps == done_.steps) return;
     const StepTotals::Sums& sums = totals.measured();
     Part all;
     all.steps = sums.steps;
+    all.runnable_ns = runnable_ns;
     all.wall = static_cast<Ticks>(totals.end()) - signals_.first_end.load(std::memory_order_relaxed);
     for (const Activity activity : {Activity::kInput, Activity::kHostCompute, Activity::kWait})
       all.training += static_cast<Ticks>(sums.spent[activity]);
 
     const std::lock_guard<std::mutex> lock(mutex_);
     contents_.parts.push_back({all.steps - done_.steps, totals.last_label(), all.wall - done_.wall,
-                               all.training - done_.training, std::exchange(in_steps_, {}),
-                               std::exchange(scopes_of_next_part_, {})});
+                               all.training - done_.training, all.runnable_ns - done_.runnable_ns,
+                               std::exchange(in_steps_, {}), std::exchange(scopes_of_next_part_, {})});
     done_ = all;
     if (contents_.parts.size() > kMostParts) merge_shortest_parts();
   }
@@ -110,6 +113,7 @@ class JobHistory {
     merged.last_label = next.last_label;
     merged.wall += next.wall;
     merged.training += next.training;
+    merged.runnable_ns += next.runnable_ns;
     merged.samples.add(next.samples);
     merged.scopes.add(next.scopes, kMostRowsOfPart);
     parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(first + 1));

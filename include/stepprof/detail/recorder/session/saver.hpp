@@ -90,7 +90,6 @@ class Saver {
   // `job` covers the steps so far.
   void save_unfinished(Summary& job, JsonObject live) {
     if (gpu_peak_) job.flops.peak = *gpu_peak_;
-    if (longest_) add_captured_pools(*longest_, job);
     job.lacks_gpu_time = job.lacks_gpu_time || gpu_peak_.has_value();
     live.raw("capture_findings", findings_json(longest_ ? longest_->findings : Findings()));
     // A folder that has been deleted comes back with the next poll.
@@ -106,7 +105,6 @@ class Saver {
   // `job` covers every step of the session.
   void finish(Summary job) {
     if (gpu_peak_) job.flops.peak = *gpu_peak_;
-    if (longest_) add_captured_pools(*longest_, job);
     // A capture of every step has measured what the job's figures only sample. Its values are used, so that both
     // outputs agree.
     if (longest_ && longest_->steps == job.steps && !job.lacks_gpu_time) {
@@ -171,7 +169,7 @@ class Saver {
     run.integer("rank", settings_.rank).text("clock", "host").flag("finished", live == nullptr);
     if (live != nullptr) run.raw("live", live->json());
     return os::replace_small_file(folder_.path(log_names::summary_file(job.name, settings_.rank)),
-                                  summaries_json({run}));
+                                  summaries_object({run}).json() + '\n');
   }
 
   String fail(const String& failure) {

@@ -163,6 +163,7 @@ class Session : public std::enable_shared_from_this<Session> {
     append(summary.findings, slowdown_findings(summary.history));
     summary.memory = memory_.job_figures();
     rank_pools(summary.memory);
+    if (capture != nullptr) add_captured_pools(*capture, summary);
     append(summary.findings, memory_findings(summary.memory));
     rank_findings(summary.findings);
   }
@@ -175,7 +176,7 @@ class Session : public std::enable_shared_from_this<Session> {
     const Nanos age_ns = instruments_.timebase.to_nanos(static_cast<Ticks>(job.totals().wall()));
     next_figures_ = os::Deadline(std::clamp(age_ns / 32, 30 * kMillisecond, kSecond / 2));
     steps_posted_ = job.steps();
-    history_.end_part(job.totals());
+    history_.end_part(job.totals(), load_.runnable_so_far_ns());
     live_.post(job_figures(job));
   }
 
@@ -232,7 +233,7 @@ class Session : public std::enable_shared_from_this<Session> {
       try_run([this] { collector_.finish(ended_); });
       try_run([this] {
         history_.add_samples(stacks_.drained());
-        history_.end_part(ledger_.statistics().totals());
+        history_.end_part(ledger_.statistics().totals(), load_.runnable_so_far_ns());
       });
       instruments_.misuses.forget();
     }

@@ -46,6 +46,18 @@ class LoadSource final : public Source {
     if (is_due) read_thread(*thread, id, round.to);
   }
 
+  // Returns how long the training thread has waited for a core since the first call. Only the collector calls this.
+  Nanos runnable_so_far_ns() {
+    const ProgramThread* thread = steps_.owner();
+    if (thread == nullptr) return runnable_so_far_ns_;
+    const std::uint32_t id = thread->os_id.load(std::memory_order_relaxed);
+    const ThreadReading now{0, id, 0, os::run_queue_ns_of_thread(id)};
+    const ThreadReading before = std::exchange(last_run_queue_, now);
+    if (now.id == before.id && before.runnable_ns >= 0)
+      runnable_so_far_ns_ += std::max<Nanos>(now.runnable_ns - before.runnable_ns, 0);
+    return runnable_so_far_ns_;
+  }
+
   void finish() override { is_over_ = true; }
 
   // Call these functions after the collector has ended. It returns nothing if less than half of the job's
@@ -93,6 +105,8 @@ class LoadSource final : public Source {
   std::optional<os::CpuLimit> limit_;
   std::optional<LoadRecord> last_;
   ThreadReading last_of_thread_;
+  ThreadReading last_run_queue_;
+  Nanos runnable_so_far_ns_ = 0;
   bool is_over_ = false;
   JobThreadTime job_;
   Load job_load_;

@@ -23,6 +23,9 @@ struct Job {
 // job's several captures it picks the earliest scheduled one, which other runs of the same program will have too.
 std::vector<Job> jobs_in(const Located& found, const fs::path& root);
 
+// Returns, for each of found.runs, the summaries of the job that saved it, by rank.
+std::vector<std::map<int, ProfileFile>> summaries_of_runs(const Located& found);
+
 // Returns each capture as a job of its own, without summaries.
 std::vector<Job> captures_in(const Located& found);
 

@@ -1,4 +1,4 @@
-#include "diff/jobs.hpp"
+#include "jobs/jobs.hpp"
 
 #include <set>
 #include <stepprof/detail/recorder/store/names.hpp>
@@ -73,6 +73,15 @@ std::pair<Job*, std::int64_t> job_of(const Run& run, JobTable& jobs) {
 fs::path Job::path() const {
   if (capture) return capture->files.size() == 1 ? capture->files[0].path : capture->folder;
   return summaries.empty() ? unsummarised.begin()->second : summaries.begin()->second.path;
+}
+
+std::vector<std::map<int, ProfileFile>> summaries_of_runs(const Located& found) {
+  JobTable table = job_table(found);
+  std::vector<std::map<int, ProfileFile>> summaries(found.runs.size());
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    if (const Job* job = job_of(found.runs[i], table).first) summaries[i] = job->summaries;
+  }
+  return summaries;
 }
 
 std::vector<Job> captures_in(const Located& found) {

@@ -1,0 +1,69 @@
+#include "report/job_data.hpp"
+
+#include <stepprof/detail/analysis/print/summary_text.hpp>
+
+#include "report/page_data.hpp"
+#include "report/verdict_data.hpp"
+#include "support/strings.hpp"
+
+namespace stepprof::detail::command {
+namespace {
+
+using PartTable = Vector<NamedTime> JobPart::*;
+
+// Returns the few names with the most time in the whole job.
+std::vector<std::string> top_names(const History& history, PartTable table) {
+  constexpr std::size_t kShown = 6;
+  std::map<std::string, double> totals;
+  for (const JobPart& part : history) {
+    for (const NamedTime& row : part.*table) totals[row.name] += row.time_ns * to_double(part.steps);
+  }
+  std::vector<std::string> names;
+  names.reserve(totals.size());
+  for (const auto& entry : totals) names.push_back(entry.first);
+  std::stable_sort(names.begin(), names.end(), [&](const auto& a, const auto& b) { return totals[a] > totals[b]; });
+  names.resize(std::min(names.size(), kShown));
+  return names;
+}
+
+// The chart splits each part of the job by its functions, or by its scopes if no function is named.
+nlohmann::json history_data(const History& history) {
+  constexpr std::size_t kMostParts = 200;
+  const bool has_functions = !top_names(history, &JobPart::functions).empty();
+  const PartTable table = has_functions ? &JobPart::functions : &JobPart::scopes;
+  std::vector<std::string> names = top_names(history, table);
+  nlohmann::json parts = nlohmann::json::array();
+  for (std::size_t i = 0; i < std::min(history.size(), kMostParts); ++i) {
+    const JobPart& part = history[i];
+    std::vector<double> times(names.size());
+    for (const NamedTime& row : part.*table) {
+      const auto name = std::find(names.begin(), names.end(), row.name);
+      if (name != names.end()) times[static_cast<std::size_t>(name - names.begin())] += row.time_ns;
+    }
+    parts.push_back({{"last", decimal(part.last_label)},
+                     {"steps", part.steps},
+                     {"wall", part.wall_ns},
+                     {"step", part.step_ns},
+                     {"times", times}});
+  }
+  for (std::string& name : names) name = shortened(name, 80);
+  return {{"by", has_functions ? "function" : "scope"}, {"names", names}, {"parts", parts}};
+}
+
+}  // namespace
+
+nlohmann::json job_data(const JobSummary* job, const RunFigures& run) {
+  if (job == nullptr || !goes_beyond(*job, run)) return nullptr;
+  const Summary& totals = job->totals;
+  return {{"heading", job_heading(*job)},
+          {"verdict", shortened(job->verdict, 800)},
+          {"figures", figures_data(totals)},
+          {"advice", advice_data(totals)},
+          {"history", history_data(totals.history)},
+          {"functions", functions_data(totals)},
+          {"step", totals.sampled.includes_gaps ? totals.period_ns() : totals.mean_ns},
+          {"scopes", scopes_data(totals)},
+          {"capture", part_of_job_text(*job, run)}};
+}
+
+}  // namespace stepprof::detail::command
