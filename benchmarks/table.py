@@ -20,41 +20,47 @@ INCLUDE = Path(__file__).resolve().parents[1] / "include"
 # Tracy announces itself to the network. Its sampling of the whole system, which needs root, is no part of a zone.
 ONLY_LOOPBACK = ("unshare", "-rn", "sh", "-c", 'ip link set lo up && TRACY_NO_SYS_TRACE=1 exec "$0" "$@"')
 
-Row = tuple[str, str, str]
+Row = tuple[str, str]
 Repetitions = dict[str, list[dict[str, Any]]]
 
-# Label, benchmark, target.
+# Each row has a label, and the name of a benchmark.
 RECORDER = [
-    ("A scope", "scope", "1.05x"),
-    ("in a shared library", "scope_in_library", "1.07x"),
-    ("on two threads at once", "scope_on_two_threads", "1.05x"),
-    ("with two numeric arguments", "scope_with_arguments", "1.25x"),
-    ("with a run-time name", "scope_with_run_time_name", "2x"),
-    ("through the C interface", "scope_from_c", "1.4x"),
-    ("of input", "input_scope", ""),
-    ("while not recording", "scope_not_recording", "0.03x"),
-    ("An allocation or a free, with 1,000 blocks live", "allocation", "3x"),
-    ("All threads' CPU time for a scope, from macro to file", "scope_to_file", "2.3x"),
-    ("NVTX with no tool, which records nothing", "nvtx_without_tool", ""),
+    ("A scope", "scope"),
+    ("in a shared library", "scope_in_library"),
+    ("on two threads at once", "scope_on_two_threads"),
+    ("with two numeric arguments", "scope_with_arguments"),
+    ("with a run-time name", "scope_with_run_time_name"),
+    ("through the C interface", "scope_from_c"),
+    ("of input", "input_scope"),
+    ("while not recording", "scope_not_recording"),
+    ("An allocation or a free, with 1,000 blocks live", "allocation"),
+    ("All threads' CPU time for a scope, from macro to file", "scope_to_file"),
+    ("NVTX with no tool, which records nothing", "nvtx_without_tool"),
 ]
 # In a process of its own: once a program has a pool or has pushed a scope from C, each step also sees to those.
-STEP = [("A step outside any capture, curves included", "step_outside_capture", "3x")]
+STEP = [("A step outside any capture, curves included", "step_outside_capture")]
 HEADER_ONLY = [
-    ("Header-only: a scope while not recording", "scope_not_recording", "0.03x"),
-    ("Header-only: from macro to file", "scope_to_file", "2.3x"),
+    ("Header-only: a scope while not recording", "scope_not_recording"),
+    ("Header-only: from macro to file", "scope_to_file"),
 ]
 TRACY = [
-    ("Tracy's zone", "tracy_zone", ""),
-    ("stepprof's scope, in the same process", "scope", ""),
-    ("All threads' CPU time for Tracy's zone, from macro to socket", "tracy_zone_to_socket", ""),
-    ("stepprof's, from macro to file, in the same process", "scope_to_file", ""),
+    ("Tracy's zone", "tracy_zone"),
+    ("stepprof's scope, in the same process", "scope"),
+    ("All threads' CPU time for Tracy's zone, from macro to socket", "tracy_zone_to_socket"),
+    ("stepprof's, from macro to file, in the same process", "scope_to_file"),
 ]
 EXAMPLE = [
-    ("last:200", "The Fashion-MNIST example's steps under `last:200`", "+1%"),
-    ("all", "Its steps under `all`, which samples densely at first", "+1%"),
-    ("0:1", "Its steps outside a capture", "+0.3%"),
+    ("last:200", "The Fashion-MNIST example's steps under `last:200`"),
+    ("all", "Its steps under `all`, which samples densely at first"),
+    ("0:1", "Its steps outside a capture"),
 ]
-TRACEME = [("TensorFlow's TraceMe while recording", "traceme", "")]
+JOBS = [
+    ("openmp", "OpenMP on all cores"),
+    ("blocking", "A step that blocks for input"),
+    ("handoffs", "Two threads that hand work back and forth"),
+    ("single-threaded", "A program with one thread that copies `shared_ptr`"),
+]
+TRACEME = [("TensorFlow's TraceMe while recording", "traceme")]
 
 
 def median_text(values: Iterable[float], form: str = "{:.2f}x") -> str:
@@ -90,25 +96,25 @@ def median_ns(results: Repetitions, name: str) -> float:
 
 
 def against_floor(results: Repetitions, rows: list[Row]) -> Iterator[Row]:
-    for label, name, target in rows:
+    for label, name in rows:
         if name in results:
             floor = median_ns(results, "floor_on_two_threads" if "two_threads" in name else "floor")
-            yield label, median_text(result["cpu_time"] / floor for result in results[name]), target
+            yield label, median_text(result["cpu_time"] / floor for result in results[name])
 
 
 def recorder_rows(program: Path) -> Iterator[Row]:
     results = benchmark(program, "-alone|step_outside")
-    yield "The floor: two readings of the cycle counter", f"{median_ns(results, 'floor'):.1f} ns", ""
+    yield "The floor: two readings of the cycle counter", f"{median_ns(results, 'floor'):.1f} ns"
     yield from against_floor(results, RECORDER)
     theirs = median_ns(results, "write_with_libprotobuf")
     speed = median_text((theirs / result["cpu_time"] for result in results["write_with_stepprof"]), "{:.1f}x")
-    yield "Events written a second, against libprotobuf with an arena", speed, "at least 2.5x"
-    yield "Bytes on disk for a scope", f"{results['write_with_stepprof'][0]['bytes']:.1f}", "20"
+    yield "Events written a second, against libprotobuf with an arena", speed
+    yield "Bytes on disk for a scope", f"{results['write_with_stepprof'][0]['bytes']:.1f}"
 
 
 def rows_of(program: Path, rows: list[Row], launcher: tuple[str, ...] = ()) -> Iterator[Row]:
     if program.exists():
-        names = "|".join(name for _, name, _ in rows)
+        names = "|".join(name for _, name in rows)
         yield from against_floor(benchmark(program, f"^(floor|{names})/", launcher), rows)
 
 
@@ -116,10 +122,10 @@ def load_rows(program: Path) -> Iterator[Row]:
     def alone(name: str, counter: str, times: int = 1) -> list[float]:
         return [benchmark(program, f"alone_{name}")[f"alone_{name}"][0][counter] for _ in range(times)]
 
-    yield "All saves of a 6 s capture, against the last alone", median_text(alone("saves", "ratio", 7)), "1.3x"
-    yield "Dropped at a million scopes a second on each of two threads", f"{alone('sustained', 'dropped')[0]:.0f}", "0"
-    yield "Memory under 100 million scopes, against `STEPPROF_MAX_MB`", f"{alone('flood', 'share')[0]:.2f}x", "1x"
-    yield "Delay of the first step, in ms", median_text(alone("first_step", "ms", 15), "{:.2f}"), "2"
+    yield "All saves of a 6 s capture, against the last alone", median_text(alone("saves", "ratio", 7))
+    yield "Dropped at a million scopes a second on each of two threads", f"{alone('sustained', 'dropped')[0]:.0f}"
+    yield "Memory under 100 million scopes, against `STEPPROF_MAX_MB`", f"{alone('flood', 'share')[0]:.2f}x"
+    yield "Delay of the first step, in ms", median_text(alone("first_step", "ms", 15), "{:.2f}")
 
 
 def compile_rows(folder: str) -> Iterator[Row]:
@@ -134,10 +140,10 @@ def compile_rows(folder: str) -> Iterator[Row]:
     compiled = median_text(seconds(step, "-DSTEPPROF_COMPILED") / seconds(usual) for _ in range(9))
     usual_seconds = statistics.median(seconds(usual) for _ in range(9))
     whole = [seconds(step) for _ in range(3)]
-    yield "Compiling `scope.hpp`, against `<string>`", light, "1.5x"
-    yield "Compiling a step with `STEPPROF_COMPILED`, against `<iostream>` and `<vector>`", compiled, "2x"
+    yield "Compiling `scope.hpp`, against `<string>`", light
+    yield "Compiling a step with `STEPPROF_COMPILED`, against `<iostream>` and `<vector>`", compiled
     ratio = median_text((each / usual_seconds for each in whole), "{:.0f}x")
-    yield f"The same, header-only, which takes {statistics.median(whole):.0f} s", ratio, "35x"
+    yield f"The same, header-only, which takes {statistics.median(whole):.0f} s", ratio
 
 
 def first_and_all_threads_seconds(process: Process) -> tuple[float, float]:
@@ -168,14 +174,31 @@ def example_rows(program: Path, folder: str) -> Iterator[Row]:
         on, off = (first_and_all_threads_seconds(runs[each]) for each in (steps, "off"))
         return [ours / theirs - 1 for ours, theirs in zip(on, off, strict=True)]
 
-    for steps, label, target in EXAMPLE:
+    for steps, label in EXAMPLE:
         training, everything = zip(*(added(steps, pair) for pair in range(13)), strict=True)
-        yield label, median_text(training, "{:+.2%}"), target
-        yield "with the loader's and stepprof's threads counted", median_text(everything, "{:+.2%}"), ""
+        yield label, median_text(training, "{:+.2%}")
+        yield "with the loader's and stepprof's threads counted", median_text(everything, "{:+.2%}")
+
+
+def job_rows(program: Path, folder: str) -> Iterator[Row]:
+    def lines(loop: str, count: str) -> list[dict[str, float]]:
+        command = [str(program), loop, count]
+        output = subprocess.run(command, cwd=folder, env=CLEAN, capture_output=True, text=True, check=True).stdout
+        return [json.loads(line) for line in output.splitlines()]
+
+    for loop, label in JOBS:
+        # A process is single-threaded only until its first start.
+        pairs = [lines(loop, "1")[0] for _ in range(9)] if loop == "single-threaded" else lines(loop, "15")
+        for figure in ("median", "mean"):
+            yield f"{label}: the {figure} step", median_text((pair[figure] - 1 for pair in pairs), "{:+.1%}")
+    (long,) = lines("openmp", "long")
+    yield "OpenMP for two minutes: stepprof's threads, as a share of one core", f"{long['share']:.2%}"
+    yield "The same in the second minute", f"{long['late_share']:.2%}"
+    yield "Their wake-ups per second in that minute", f"{long['wake_ups']:.0f}"
 
 
 def main(programs: Path) -> None:
-    print("| What | Median (95% interval) | Target |\n|---|---|---|")
+    print("| What | Median (95% interval) |\n|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for rows in (
             recorder_rows(programs / "recorder_benchmarks"),
@@ -184,6 +207,7 @@ def main(programs: Path) -> None:
             load_rows(programs / "recorder_benchmarks"),
             compile_rows(folder),
             example_rows(programs / "fashion_mnist", folder),
+            job_rows(programs / "job_speed", folder),
             rows_of(programs / "tracy_benchmarks", TRACY, ONLY_LOOPBACK),
             rows_of(programs / "traceme_benchmark", TRACEME),
         ):

@@ -25,7 +25,7 @@ fi
 configure build/benchmark -DSTEPPROF_BUILD_{BENCHMARKS,TOOLS}=ON -DSTEPPROF_BUILD_EXAMPLES=fashion_mnist \
   -DTracy_ROOT="$tracy" -DTensorFlow_ROOT="$tensorflow"
 rm -f build/benchmark/bin/{tracy_benchmarks,traceme_benchmark}
-cmake --build build/benchmark --parallel "$(nproc)" --target {recorder,header_only}_benchmarks fashion_mnist \
+cmake --build build/benchmark --parallel "$(nproc)" --target {recorder,header_only}_benchmarks fashion_mnist job_speed \
   stepprof_command command_events ${tracy:+tracy_benchmarks} ${tensorflow:+traceme_benchmark}
 python3 benchmarks/table.py build/benchmark/bin
 echo

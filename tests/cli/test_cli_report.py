@@ -146,12 +146,28 @@ def stays_small_and_keeps_the_spike_of_a_long_run(page: Page, logs) -> None:
     assert timeline.tip("python", 0.5, depth=1).startswith("20000 short events")
 
 
+def leads_with_the_whole_job(page: Page, logs) -> None:
+    page.run("stack_loops", "slows_by", 20, STEPPROF_LOGDIR=logs, STEPPROF_STACKS="signal")
+    page.open(logs)
+    assert page.texts("h1")[0] == "The whole job"
+    assert "10000 steps" in page.text("#job")
+    assert "update_momentum" in page.text("#history .legend")
+    assert "update_momentum" in page.text("#job-functions")
+    heights = [
+        sum(layer.rect["height"] for layer in part.find_elements(By.CSS_SELECTOR, "rect:not(.hover)"))
+        for part in page.all("#history .part")
+    ]
+    assert heights[-1] > 1.5 * min(heights)
+    assert "This capture holds 5000 of the job's 10000 steps." in page.text("#capture")
+
+
 def test_the_page_offline(stepprof, run, tmp_path):
     """One test, because starting the browser costs more than all of these."""
     with chromium() as browser:
         for check in (
             shows_every_part,
             explains_a_step_in_the_jobs_own_words,
+            leads_with_the_whole_job,
             shows_each_pools_peak,
             is_readable_in_light_and_dark_and_on_a_phone,
             keeps_a_users_text_as_text,

@@ -26,7 +26,9 @@ def assert_repeats_the_sdk(stepprof, outcome) -> None:
     assert set(lines) <= set(ours)
 
 
-@pytest.mark.parametrize("settings", [{}, {"STEPPROF_STEPS": "3:10"}, {"STEPPROF_STEPS": "all", "STEPPROF_MAX_EVENTS": 20}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"STEPPROF_STEPS": "3:10"}, {"STEPPROF_STEPS": "all", "STEPPROF_MAX_EVENTS": 20}], ids=str
+)
 def test_it_repeats_the_sdks_summary(stepprof, run, settings):
     assert_repeats_the_sdk(stepprof, run("cli_loops", "every_mark", **settings))
 

@@ -50,7 +50,15 @@ def test_every_folder_is_in_the_architecture_page():
 
 
 def test_no_system_header_is_first_read_in_the_unoptimised_region():
-    command = ["g++", "-std=c++17", "-O2", "-E", f"-I{ROOT / 'include'}", "-xc++", ROOT / "include/stepprof/stepprof.hpp"]
+    command = [
+        "g++",
+        "-std=c++17",
+        "-O2",
+        "-E",
+        f"-I{ROOT / 'include'}",
+        "-xc++",
+        ROOT / "include/stepprof/stepprof.hpp",
+    ]
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     region = text[text.rindex('#pragma GCC optimize("O0")') :].partition("#pragma GCC pop_options")[0]
     files = set()

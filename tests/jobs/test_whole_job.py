@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 
@@ -91,8 +92,10 @@ def test_fifty_start_stop_cycles_leak_nothing(launch, logs):
 
 def test_the_default_has_the_scopes_of_all_steps_and_says_which_one_grew(launch, logs):
     job = launch("auto")
-    for pace in [1] * 8 + [2] * 8:
-        job.do(f"pace {pace}", "train 200", "settle")
+    for pace in [1] * 5 + [2] * 5:
+        job.do(f"pace {pace}", "train 320", "settle")
+        # The history gets a new part twice in a second of real time.
+        time.sleep(0.6)
     job.finish()
 
     summary = logs.summary("exp")
@@ -102,6 +105,24 @@ def test_the_default_has_the_scopes_of_all_steps_and_says_which_one_grew(launch,
     (slowdown,) = [finding for finding in summary["findings"] if finding["code"] == "slows-down"]
     assert slowdown["figures"] == pytest.approx({"since_step": 1600, "before_ms": 10, "after_ms": 20}, rel=0.13)
     assert 'the scope "backward" grew from 4.0' in slowdown["message"]
+
+
+def test_quick_steps_are_sampled_and_still_give_the_shares_of_the_whole_job(launch, logs):
+    job = launch("auto").do("pace 0.01")
+    for _ in range(20):
+        job.do("train 5000", "settle")
+    job.do("pace 0.03")
+    for _ in range(10):
+        job.do("train 5000", "settle")
+    job.finish()
+
+    summary = logs.summary("exp")
+    assert 1000 < summary["scope_steps"] < 0.04 * summary["steps"]
+    assert summary["scope_step_ms"] == pytest.approx(summary["step_ms"]["mean"], rel=0.05)
+    shares = {
+        row["name"]: row["self_ms"] / summary["scope_steps"] / summary["step_ms"]["mean"] for row in summary["scopes"]
+    }
+    assert shares == pytest.approx({"load": 0.2, "forward": 0.3, "backward": 0.4, "reduce": 0.1}, abs=0.02)
 
 
 def test_the_default_captures_again_as_the_job_ages_and_the_latest_run_sorts_last(launch, logs):

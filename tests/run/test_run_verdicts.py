@@ -11,7 +11,11 @@ SHORT_OF_CORES = {"waiting for a core", "busy neighbour", "CPU-limited"}
 
 @pytest.mark.parametrize(
     ("kind", "verdict", "advice"),
-    [("input", "input-bound", "slow-input"), ("wait", "wait-bound", "long-wait"), ("aside", "compute-bound", "costly-aside")],
+    [
+        ("input", "input-bound", "slow-input"),
+        ("wait", "wait-bound", "long-wait"),
+        ("aside", "compute-bound", "costly-aside"),
+    ],
 )
 @pytest.mark.parametrize("way", WAYS)
 def test_a_sleep_in_a_marked_scope_is_charged_to_that_scope_alone(run, profile_of, way, kind, verdict, advice):

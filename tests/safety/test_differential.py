@@ -23,7 +23,11 @@ def behaviour(program: str, seed: int, folder: Path, manner: str = "") -> tuple[
     variables = environment(STEPPROF_STEPS=PLANS[seed % len(PLANS)], STEPPROF_MAX_MB=16)
     result = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, timeout=60)
     assert "gave up waiting" not in result.stderr, seed
-    return result.returncode, result.stdout, [(folder / name).read_bytes() for name in ("weights.bin", "stepprof-logs/capture")]
+    return (
+        result.returncode,
+        result.stdout,
+        [(folder / name).read_bytes() for name in ("weights.bin", "stepprof-logs/capture")],
+    )
 
 
 @pytest.mark.parametrize("first_seed", range(0, 120, 20))

@@ -17,7 +17,8 @@ def summary_of(run) -> dict:
 
 
 @pytest.mark.parametrize(
-    ("kind", "where"), [("input", "inside"), ("input", "before"), ("input", "from C"), ("wait", "inside"), ("aside", "inside")]
+    ("kind", "where"),
+    [("input", "inside"), ("input", "before"), ("input", "from C"), ("wait", "inside"), ("aside", "inside")],
 )
 def test_a_scope_that_is_held_across_a_switch_is_reported_and_carries_no_verdict(run, kind, where):
     outcome = run("fibres", "scope_held_across_a_switch", kind, where)
@@ -49,4 +50,6 @@ def test_the_signal_does_not_overflow_a_small_stack(run):
 
 @pytest.mark.parametrize("sandbox", ["none", "unprivileged", "refusing"])
 def test_the_steps_functions_are_named_among_hundreds_of_busy_threads(run, sandbox):
-    assert "compute_for_ever" in sampled_names(run("fibres", "hundreds_of_busy_threads", sandbox, STEPPROF_STACKS="signal"))
+    assert "compute_for_ever" in sampled_names(
+        run("fibres", "hundreds_of_busy_threads", sandbox, STEPPROF_STACKS="signal")
+    )

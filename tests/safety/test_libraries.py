@@ -66,7 +66,9 @@ BOTH_VERSIONS = [{"version": 1}, {"version": 2}]
 
 
 @native_only
-@pytest.mark.parametrize("flags", [("-O0",), ("-O2",), ("-DWITH_C", *BACK_END), ("-DWITH_STEPS", *BACK_END)], ids=lambda flags: flags[0])
+@pytest.mark.parametrize(
+    "flags", [("-O0",), ("-O2",), ("-DWITH_C", *BACK_END), ("-DWITH_STEPS", *BACK_END)], ids=lambda flags: flags[0]
+)
 def test_a_reloaded_library_runs_its_new_code_and_the_profile_keeps_the_scopes_of_both(run, flags):
     builds = two_builds(run.folder, *flags)
     outcome = run("hazards", "plugin_rebuilt", *builds, "host first")

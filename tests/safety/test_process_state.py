@@ -62,7 +62,9 @@ def test_a_job_that_began_without_stderr_has_all_its_messages_in_the_log(run):
     assert (run.logdir / "stepprof.log").read_text().count("open with") == 140
 
 
-@pytest.mark.parametrize("content", [b"notes\n", b"\x7fELF" + bytes(5000), b"12 epochs"], ids=["notes", "program", "words"])
+@pytest.mark.parametrize(
+    "content", [b"notes\n", b"\x7fELF" + bytes(5000), b"12 epochs"], ids=["notes", "program", "words"]
+)
 def test_the_users_own_files_in_the_log_folder_stay(run, content):
     files = {"capture": content, "exp.summary.json": b'{"accuracy": 0.9}'}
     for name, data in files.items():

@@ -63,6 +63,16 @@ SCENARIO(slows_later) {
   harness::tell({{"steps", n}, {"adding", adding / n}, {"updating", updating / n}});
 }
 
+// After the capture, update_momentum takes as many times as long as the argument says.
+SCENARIO(slows_by) {
+  const int factor = std::stoi(arguments.at(0));
+  for (int n = 0; n < 2 * kCapturedSteps; ++n) {
+    STEPPROF_STEP(n);
+    add_numbers(200000);
+    update_momentum(n < kCapturedSteps ? 50000 : 50000 * factor);
+  }
+}
+
 // The captured steps touch fresh memory. The later ones are blocked for a part of their time, and have many scopes.
 SCENARIO(warms_up) {
   constexpr std::size_t kPage = 4096;
@@ -140,6 +150,15 @@ SCENARIO(hands_over) {
   close(there[1]);
   other.join();
   harness::tell({{"adding", adding / n}, {"running", harness::cpu_ms() / n}});
+}
+
+// The steps never block, but the program does after them.
+SCENARIO(rests_afterwards) {
+  for (int n = 0; n < 100; ++n) {
+    STEPPROF_STEP(n);
+    release::kWork.forward(10);
+  }
+  wait_for_disk(1500000);
 }
 
 // Step 30 is slow, and has no scope that could say why.

@@ -57,6 +57,14 @@ def test_scopes_are_sampled_all_through_and_a_warm_up_is_no_leak(run):
         assert "memory-growth" not in [finding["code"] for finding in summary["findings"]]
 
 
+def test_diff_compares_the_functions_of_whole_jobs(run, tmp_path):
+    for name, growth in (("before", 1), ("after", 20)):
+        run("stack_loops", "slows_by", growth, STEPPROF_LOGDIR=tmp_path / name, STEPPROF_STACKS="signal")
+    text = run("stepprof", "diff", tmp_path / "before", tmp_path / "after").stdout
+    assert "update_momentum" in text.partition("slower")[2]
+    assert "are those of its capture" not in text
+
+
 def test_page_faults_and_system_time_are_the_threads_own(run):
     job, own, stderr = train(run, "faults_pages")
     assert job["kernel"]["page_faults"] == pytest.approx(own["page_faults"], rel=0.25)
@@ -68,6 +76,11 @@ def test_page_faults_and_system_time_are_the_threads_own(run):
 def test_threads_that_switch_very_often_still_get_their_functions(run, sandbox):
     job, own, _ = train(run, "hands_over", sandbox)
     assert time_of(job, "add_numbers") == pytest.approx(own["adding"], abs=0.25 * own["running"])
+
+
+def test_what_follows_the_last_step_is_not_in_the_thread_times(run):
+    job, _, _ = train(run, "rests_afterwards", STEPPROF_STEPS="manual")
+    assert job["thread_time"]["blocked_ms"] < 0.15 * job["step_ms"]["mean"]
 
 
 def test_a_slow_step_with_no_scopes_names_where_it_waited(run):

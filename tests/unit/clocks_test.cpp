@@ -56,6 +56,24 @@ TEST(OffCpuClock, AsksSeldomAndLosesLittleOfManyShortWaits) {
   EXPECT_GE(clock.totals().runnable[0], 9800U);
 }
 
+TEST(OffCpuClock, AsksEvenLessWhileCoresAreFreeAndStillCountsEveryWait) {
+  OffCpuClock clock;
+  std::int64_t waited = 0;
+  int asked = 0;
+  const auto play = [&](std::int64_t wait) {
+    for (int step = 0; step < 1000; ++step) {
+      waited += wait;
+      clock.advance(Kind::kInput, 1000, 500, 200, [&](std::int64_t) { return ++asked, std::exchange(waited, 0); });
+    }
+  };
+  play(10);
+  EXPECT_LT(std::exchange(asked, 0), 60);
+  EXPECT_NEAR(to_double(clock.totals().runnable[index_of(Kind::kInput)]), 10000, 200);
+  play(200);
+  EXPECT_GT(asked, 970);
+  EXPECT_NEAR(to_double(clock.totals().runnable[index_of(Kind::kInput)]), 210000, 4000);
+}
+
 TEST(OffCpuClock, ACoarseCpuClockAddsNoBlocking) {
   OffCpuClock clock;
   for (int step = 0; step < 100; ++step)

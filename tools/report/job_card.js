@@ -55,11 +55,12 @@ function historyChart({ names, parts }, width) {
 function jobCards(job) {
   if (!job) return [];
   const { by, names, parts } = job.history;
+  const [title, ...details] = job.heading.split(", ");
   return [
     html("section", { id: "job", class: "verdict" },
       html("div", {},
-        html("h1", {}, "The whole job"),
-        html("p", { class: "quiet" }, `${capitalised(job.heading)}.`),
+        html("h1", {}, capitalised(title)),
+        html("p", { class: "quiet" }, details.join(", ")),
         html("p", {}, job.verdict && `${capitalised(job.verdict)}.`)),
       html("dl", { class: "figures" }, job.figures.map(figureItem))),
     adviceCard(job.advice, "job-advice"),

@@ -15,12 +15,16 @@ using PartTable = Vector<NamedTime> JobPart::*;
 std::vector<std::string> top_names(const History& history, PartTable table) {
   constexpr std::size_t kShown = 6;
   std::map<std::string, double> totals;
+  double all_ns = 0;
   for (const JobPart& part : history) {
+    all_ns += part.step_ns * to_double(part.steps);
     for (const NamedTime& row : part.*table) totals[row.name] += row.time_ns * to_double(part.steps);
   }
   std::vector<std::string> names;
   names.reserve(totals.size());
-  for (const auto& entry : totals) names.push_back(entry.first);
+  for (const auto& [name, total_ns] : totals) {
+    if (total_ns > kLeastShareShown * all_ns) names.push_back(name);
+  }
   std::stable_sort(names.begin(), names.end(), [&](const auto& a, const auto& b) { return totals[a] > totals[b]; });
   names.resize(std::min(names.size(), kShown));
   return names;

@@ -120,7 +120,13 @@ class Collector final : private Sink {
     words_in_round_ = 0;
     for (Source* source : sources_) source->mark(*this);
     for (Source* source : sources_) source->drain(*this, round);
-    pause_ns_ = next_pause(pause_ns_, words_in_round_);
+    pause_ns_ = next_pause(pause_ns_, words_in_round_, longest_pause_ns());
+  }
+
+  // A young job needs frequent rounds, because each adds a part to its history.
+  Nanos longest_pause_ns() const noexcept {
+    if (!plan_.is_default() || !captures_.empty() || limits_.mebibytes < Limits().mebibytes) return kLongestPause;
+    return std::clamp(rate_.to_nanos(now_ - began_) / 32, kLongestPause, kLongestIdlePause);
   }
 
   Snapshot snapshot_of(const CaptureBuffer& buffer, TickRange range) {

@@ -55,7 +55,9 @@ class JobHistory {
     if (std::exchange(held_after_, last_end) != last_end) in_steps_.add(std::exchange(held_, {}));
     for_each_record(records.data(), records.data() + records.size(), [&](RecordView view) {
       const stacks::SampleRecord record = stacks::sample_in(view);
-      if (first_end != 0 && record.at > first_end) (record.at <= last_end ? in_steps_ : held_).add(record);
+      if (first_end == 0 || record.at <= first_end) return;
+      if (record.at - first_end <= done_.wall) return add_late_sample(record, record.at - first_end);
+      (record.at <= last_end ? in_steps_ : held_).add(record);
     });
   }
 
@@ -100,6 +102,16 @@ class JobHistory {
   static constexpr std::size_t kMostParts = 40;
   static constexpr std::size_t kMostRowsOfPart = 16;
   static constexpr std::size_t kMostRowsOfJob = 512;
+
+  // Samples arrive up to a round of the sampler late, when their part may have ended. `age` is the time since the end
+  // of the first step.
+  void add_late_sample(const stacks::SampleRecord& record, Ticks age) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    Ticks end = 0;
+    for (Part& part : contents_.parts) {
+      if ((end += part.wall) >= age) return part.samples.add(record);
+    }
+  }
 
   void merge_shortest_parts() {
     Vector<Part>& parts = contents_.parts;

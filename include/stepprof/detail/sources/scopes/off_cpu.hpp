@@ -20,7 +20,8 @@ class OffCpuClock {
 
   // `elapsed` has passed since the previous call, ending in `phase`, and the thread ran for `ran` of it.
   // waited(off) is how much of `off`, its time off the CPU since the previous call of waited(), it waited for a core.
-  // It costs several system calls, so it is put off until the thread has been off the CPU for `worth_asking`.
+  // It costs several system calls, so it is put off until the thread has been off the CPU for `worth_asking`, or
+  // for up to 50 times as long while the answers are small.
   template <class Waited>
   void advance(Kind phase, std::int64_t elapsed, std::int64_t ran, std::int64_t worth_asking, Waited waited) noexcept {
     // The two clocks are not read at one instant, so the CPU time can exceed the elapsed time. The excess is carried
@@ -28,8 +29,10 @@ class OffCpuClock {
     const std::int64_t off = std::max<std::int64_t>(elapsed - ran - overrun_, 0);
     overrun_ += ran + off - elapsed;
     unexplained_ += off;
-    if (unexplained_ >= worth_asking) {
-      unspent_wait_ = std::min(unspent_wait_ + waited(unexplained_), unexplained_ + worth_asking);
+    if (unexplained_ >= worth_asking * patience_) {
+      const std::int64_t wait = waited(unexplained_);
+      unspent_wait_ = std::min(unspent_wait_ + wait, unexplained_ + worth_asking);
+      patience_ = wait < unexplained_ / 8 ? std::min<std::int64_t>(2 * patience_, 50) : 1;
       unexplained_ = 0;
     }
     const std::int64_t runnable = std::min(off, unspent_wait_);
@@ -41,6 +44,7 @@ class OffCpuClock {
  private:
   OffCpuTotals totals_;
   std::int64_t overrun_ = 0;
+  std::int64_t patience_ = 1;
   std::int64_t unexplained_ = 0;  // Time off the CPU since waited() was called.
   // Run-queue time that the kernel has reported, but that is not yet charged to a phase.
   std::int64_t unspent_wait_ = 0;

@@ -63,10 +63,11 @@ class LoadSource final : public Source {
   // Call these functions after the collector has ended. It returns nothing if less than half of the job's
   // `wall_ns` was read, as when steps pass from thread to thread.
   std::optional<ThreadTime> job_thread_time(const ByLoopPart& spent_ns, Nanos wall_ns) const noexcept {
-    return job_.elapsed_ns() > wall_ns / 2 ? std::optional(job_.per_step(spent_ns)) : std::nullopt;
+    const JobThreadTime& job = until_latest_step();
+    return job.elapsed_ns() > wall_ns / 2 ? std::optional(job.per_step(spent_ns)) : std::nullopt;
   }
 
-  KernelUse job_kernel_use(double period_ns) const noexcept { return job_.kernel_use(period_ns); }
+  KernelUse job_kernel_use(double period_ns) const noexcept { return until_latest_step().kernel_use(period_ns); }
   const Load& job_load() const noexcept { return job_load_; }
 
  private:
@@ -81,6 +82,11 @@ class LoadSource final : public Source {
     os::ThreadStatus status = {};
   };
 
+  // Leaves out the readings that lie mostly after the latest step, because no further step may come.
+  const JobThreadTime& until_latest_step() const noexcept {
+    return signals_.last_end.load(std::memory_order_relaxed) >= middle_of_latest_ ? job_ : job_before_;
+  }
+
   void read_thread(const ProgramThread& thread, std::uint32_t id, Ticks at) {
     const ThreadReading now{at, id, os::cpu_ns_of_thread(id), os::run_queue_ns_of_thread(id), os::status_of_thread(id)};
     const ThreadReading before = std::exchange(last_of_thread_, now);
@@ -91,6 +97,8 @@ class LoadSource final : public Source {
                           : thread.phases.phase() == Kind::kCompute                     ? LoopPart::kWork
                                                                                         : LoopPart::kMarked;
     const Nanos runnable_ns = now.runnable_ns < 0 || before.runnable_ns < 0 ? -1 : now.runnable_ns - before.runnable_ns;
+    job_before_ = until_latest_step();
+    middle_of_latest_ = before.at + (at - before.at) / 2;
     job_.add(rate_.to_nanos(at - before.at), now.running_ns - before.running_ns, runnable_ns, part,
              now.status.is_blocked);
     job_.add_kernel_use(now.status.page_faults - before.status.page_faults,
@@ -109,6 +117,8 @@ class LoadSource final : public Source {
   Nanos runnable_so_far_ns_ = 0;
   bool is_over_ = false;
   JobThreadTime job_;
+  JobThreadTime job_before_;    // The value of until_latest_step() before the latest reading.
+  Ticks middle_of_latest_ = 0;  // The middle of the time that the latest reading covers.
   Load job_load_;
 };
 

@@ -38,7 +38,7 @@ class Pace {
   // Returns the time between two rounds. Each round visits every thread, and samples the blocked ones.
   Nanos round_ns() const noexcept {
     const double steady_ns = std::max(busy_share_ * busy_share_ * busy_share_, 0.1) * to_double(kLongestRound);
-    const double by_age_ns = is_capturing_ ? std::min(to_double(age_ns_) / 100, steady_ns) : to_double(age_ns_) / 20;
+    const double by_age_ns = is_capturing_ ? std::min(to_double(age_ns_) / 100, steady_ns) : to_double(age_ns_) / 50;
     const double wanted_ns = std::max(by_age_ns, active_ * to_double(kMillisecond));
     return std::clamp(static_cast<Nanos>(wanted_ns), kShortestPeriod, kLongestRound);
   }

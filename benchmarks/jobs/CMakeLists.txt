@@ -1,0 +1,5 @@
+find_package(OpenMP COMPONENTS CXX)
+if(OpenMP_FOUND)
+  add_executable(job_speed job_speed.cpp)
+  target_link_libraries(job_speed PRIVATE stepprof::compiled OpenMP::OpenMP_CXX)
+endif()
