@@ -172,7 +172,7 @@ void check_cache(const Run& run, Diagnoses& findings) {
   std::error_code listing;
   for (fs::directory_iterator at(run.folder, listing); !listing && at != fs::directory_iterator();
        at.increment(listing)) {
-    if (is_cache_name(at->path().filename().string()) && written(at->path()) < written(newest.path))
+    if (xplane::is_cached_result(at->path().filename().string()) && written(at->path()) < written(newest.path))
       stale.push_back(*at);
   }
   if (stale.empty()) return;

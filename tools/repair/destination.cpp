@@ -25,7 +25,7 @@ fs::path run_folder_for(const fs::path& name) {
 
 void remove_viewer_cache(const fs::path& run_folder) {
   for (const std::string& name : os::list_folder(run_folder)) {
-    if (is_cache_name(name)) os::remove_file(run_folder / name);
+    if (xplane::is_cached_result(name)) os::remove_file(run_folder / name);
   }
 }
 

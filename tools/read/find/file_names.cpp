@@ -34,7 +34,7 @@ bool is_summary_name(std::string_view name) { return log_names::parse_summary_fi
 std::optional<int> rank_of_roster_file(const fs::path& file) {
   const std::string name = file.filename();
   std::string_view rest = name;
-  const std::optional<std::int64_t> rank = take_numbered(rest, "rank");
+  const std::optional<std::int64_t> rank = take_numbered(rest, log_names::kRankFilePrefix);
   if (!rank || !rest.empty() || file.parent_path().parent_path().filename() != log_names::kRostersFolder)
     return std::nullopt;
   return static_cast<int>(*rank);
@@ -43,11 +43,6 @@ std::optional<int> rank_of_roster_file(const fs::path& file) {
 bool is_related_name(std::string_view name) {
   return contains(name, "tfevents") || contains(name, ".trace.json") || ends_with(name, ".riegeli") ||
          ends_with(name, ".partial") || is_summary_name(name);
-}
-
-bool is_cache_name(std::string_view name) {
-  return !contains(name, ".xplane") &&
-         ((contains(name, ".op_stats") && ends_with(name, ".pb")) || ends_with(name, ".SSTABLE"));
 }
 
 bool is_run_folder(const fs::path& folder) {

@@ -17,8 +17,6 @@ bool is_kineto_name(std::string_view name);
 bool is_summary_name(std::string_view name);
 // True for a file that a profiler or TensorBoard leaves behind, which helps to explain a folder with no profile.
 bool is_related_name(std::string_view name);
-// True for a file in which the viewer caches what it has computed from a run's profiles.
-bool is_cache_name(std::string_view name);
 bool is_run_folder(const fs::path& folder);
 
 // Each rank of a job makes the file .stepprof/JOB/rankN as it starts. Returns N, or nothing for any other file.

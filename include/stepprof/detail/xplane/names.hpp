@@ -19,11 +19,15 @@ inline constexpr std::string_view kEventFile = "events.out.tfevents.0.stepprof.p
 // While this is in a run's folder, the viewer answers from its cache even after the profile has been replaced.
 inline constexpr std::string_view kCacheMarker = "cache_version.txt";
 
+// Returns true for a file in which the viewer has cached the data of a page.
+inline bool is_cached_result(std::string_view name) noexcept {
+  return !contains(name, ".xplane") &&
+         ((contains(name, ".op_stats") && ends_with(name, ".pb")) || ends_with(name, ".SSTABLE"));
+}
+
 // Returns whether the viewer made this file in a run's folder, and can make it again.
 inline bool is_cache_file(std::string_view name) noexcept {
-  return name == kCacheMarker || name == ".cached_tools.json" ||
-         (!contains(name, ".xplane") &&
-          ((contains(name, ".op_stats") && ends_with(name, ".pb")) || ends_with(name, ".SSTABLE")));
+  return name == kCacheMarker || name == ".cached_tools.json" || is_cached_result(name);
 }
 
 inline constexpr std::string_view kHostPlane = "/host:CPU";

@@ -16,13 +16,16 @@ class PerfEvent {
  public:
   static constexpr std::size_t kRingBytes = 16 * kStackCopyBytes;
 
+  // With kOne, the kernel turns the event off after its first sample.
+  enum class Samples : std::uint8_t { kAll, kOne };
+
   PerfEvent() = default;
   PerfEvent(const PerfEvent&) = delete;
   PerfEvent& operator=(const PerfEvent&) = delete;
   ~PerfEvent() { close(); }
 
   // Returns an errno value. Never call it under a system-call filter: see may_filter_system_calls().
-  int open(std::uint32_t thread, Nanos period_ns) noexcept {
+  int open(std::uint32_t thread, Nanos period_ns, Samples samples = Samples::kAll) noexcept {
     close();
     perf_event_attr wanted{};
     wanted.size = sizeof(wanted);
@@ -32,6 +35,7 @@ class PerfEvent {
     wanted.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     wanted.sample_regs_user = kRegisterMask;
     wanted.sample_stack_user = kStackCopyBytes;
+    wanted.disabled = samples == Samples::kOne;
     wanted.use_clockid = 1;
     wanted.clockid = CLOCK_MONOTONIC;
     long opened = ::syscall(SYS_perf_event_open, &wanted, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
@@ -49,7 +53,9 @@ class PerfEvent {
     control_ = static_cast<perf_event_mmap_page*>(memory);
     misses_kernel_ = wanted.exclude_kernel != 0;
     period_ns_ = period_ns;
-    return 0;
+    const bool is_on =
+        samples == Samples::kAll || ::syscall(SYS_ioctl, file_.descriptor(), PERF_EVENT_IOC_REFRESH, 1) == 0;
+    return is_on ? 0 : errno;
   }
 
   void close() noexcept {
@@ -68,13 +74,6 @@ class PerfEvent {
     if (::syscall(SYS_ioctl, file_.descriptor(), PERF_EVENT_IOC_PERIOD, &period_ns) != 0) return false;
     period_ns_ = period_ns;
     return true;
-  }
-
-  // Lets the event take one more sample, a whole period from now, after which the kernel turns it off. Returns false if
-  // the program has closed the descriptor.
-  bool restart_for_one_sample(Nanos period_ns) noexcept {
-    return ::syscall(SYS_ioctl, file_.descriptor(), PERF_EVENT_IOC_DISABLE, 0) == 0 && restart(period_ns) &&
-           ::syscall(SYS_ioctl, file_.descriptor(), PERF_EVENT_IOC_REFRESH, 1) == 0;
   }
 
   // Returns the CPU time, the kernel's included, that the thread has used while the event was on.

@@ -21,6 +21,8 @@ inline constexpr const char* kTriggerFile = "capture";
 inline constexpr const char* kRostersFolder = ".stepprof";
 // The file in a job's roster that the first rank to start writes.
 inline constexpr const char* kJobMarker = "job";
+// Each rank that has started has a file in the roster, with this name and its number.
+inline constexpr const char* kRankFilePrefix = "rank";
 inline constexpr std::string_view kSummarySuffix = ".summary.json";
 inline constexpr std::string_view kRankInfix = ".rank";
 

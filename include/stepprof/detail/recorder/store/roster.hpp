@@ -104,7 +104,7 @@ class Roster {
     return os::host_name() + ' ' + decimal(os::process_id()) + ' ' + decimal(first_call_ns.load());
   }
 
-  static String place(int rank) { return "rank" + decimal(rank); }
+  static String place(int rank) { return log_names::kRankFilePrefix + decimal(rank); }
   String place() const { return place(identity_.rank); }
   String file_of(const String& job, const String& name) const { return root_ + '/' + job + '/' + name; }
   std::optional<Nanos> time_of(const String& job, const String& name) const {

@@ -15,7 +15,7 @@ class Pace {
  public:
   static constexpr Nanos kShortestPeriod = 5 * kMillisecond;
   static constexpr Nanos kLongestRound = 100 * kMillisecond;
-  // The CPU time for which a thread that switches very often is watched in each round.
+  // The CPU time for which a thread that switches very often is watched at a time.
   static constexpr Nanos kBriefPeriod = 150 * kMicrosecond;
 
   // A rolling capture drops its oldest samples, so it does not start at a fast rate.

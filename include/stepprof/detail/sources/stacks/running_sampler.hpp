@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stepprof/detail/analysis/model/samples.hpp>
+#include <stepprof/detail/os/linux/inspection.hpp>
 #include <stepprof/detail/os/linux/perf_event.hpp>
 #include <stepprof/detail/os/linux/signal_timer.hpp>
 
@@ -10,9 +11,9 @@ inline namespace STEPPROF_DETAIL_BACKEND {
 
 class RunningSampler {
  public:
-  bool is_attached() const noexcept { return perf_.is_open() || timer_.is_open(); }
+  bool is_attached() const noexcept { return perf_.is_open() || timer_.is_open() || is_brief(); }
   bool is_losing_samples() const noexcept { return perf_.is_full(); }
-  bool misses_kernel() const noexcept { return perf_.is_open() && perf_.misses_kernel(); }
+  bool misses_kernel() const noexcept { return (perf_.is_open() || is_brief()) && perf_.misses_kernel(); }
   // A period that divides the step time would sample the same spot in each step, so the period is changed often.
   bool needs_new_period() const noexcept {
     return is_attached() && !is_brief() && since_restart_ns_ >= kSamplesOfPeriod * period_ns_;
@@ -32,12 +33,17 @@ class RunningSampler {
     brief_.reset();
   }
 
-  // Watches the thread only until its next sample, which then stands for all its time since the previous one. This
-  // lasts until detach(). It does nothing without a perf event, or while an earlier such sample has yet to come.
-  void take_one_sample_soon(Nanos period_ns) noexcept {
-    if (!perf_.is_open() || (brief_ && brief_->is_waiting)) return;
-    if (!perf_.restart_for_one_sample(period_ns)) return detach();
-    if (!brief_) brief_ = Brief{perf_.watched_ns()};
+  // Call this in each round to watch the thread only briefly. Its perf event then exists in one round of every few, and
+  // takes a single sample, which stands for all the time since the previous one. This lasts until detach().
+  void watch_briefly(std::uint32_t thread, Nanos period_ns) {
+    if (!is_attached() || (brief_ && brief_->is_waiting)) return;
+    if (!brief_) brief_.emplace();
+    perf_.close();
+    if (++brief_->rounds_closed <= kRoundsClosed) return;
+    // The program may have set up a system-call filter meanwhile.
+    if (os::may_filter_system_calls() || perf_.open(thread, period_ns, os::PerfEvent::Samples::kOne) != 0)
+      return detach();
+    brief_->rounds_closed = 0;
     brief_->is_waiting = true;
     brief_->periods_ns += period_ns;
   }
@@ -64,7 +70,7 @@ class RunningSampler {
   // Returns the CPU time that no sample accounts for, and that no later one will.
   Nanos missed_ns() const noexcept {
     if (!is_attached()) return std::max<Nanos>(unsampled_ns_, 0);
-    if (brief_) return brief_->is_waiting ? 0 : std::max<Nanos>(unsampled_ns_, 0);
+    if (brief_) return brief_->in_kernel_ns;
     // The kernel looks at a CPU timer only once in a tick of its scheduler, which may last 10 ms.
     const Nanos lateness_ns = perf_.is_open() ? period_ns_ / 4 : 12 * kMillisecond;
     return std::max<Nanos>(unsampled_ns_ - cut_short_ns_ - lateness_ns, 0) / period_ns_ * period_ns_;
@@ -73,23 +79,32 @@ class RunningSampler {
   // The result is negative if samples cover time for which the thread's clock was not read, as at the thread's end.
   Nanos unsampled_ns() const noexcept { return unsampled_ns_; }
 
-  void write_off(Nanos missed_ns) noexcept { unsampled_ns_ -= missed_ns; }
+  void write_off(Nanos missed_ns) noexcept {
+    unsampled_ns_ -= missed_ns;
+    if (brief_) brief_->in_kernel_ns = 0;
+  }
 
  private:
   static constexpr Nanos kSamplesOfPeriod = 12;
+  // Even a perf event that is turned off costs its thread something at each switch.
+  static constexpr int kRoundsClosed = 3;
 
   struct Brief {
-    Nanos watched_before_ns;
-    Nanos periods_ns = 0;  // The sum of the periods that were asked for.
+    Nanos watched_ns = 0;
+    Nanos periods_ns = 0;    // The sum of the periods that were asked for.
+    Nanos in_kernel_ns = 0;  // The part of the unsampled time that is taken to be the kernel's.
+    int rounds_closed = 0;
     bool is_waiting = false;
   };
 
   // If the kernel's time cannot be sampled, a period that ends in it is followed by another. So the time that was asked
   // for, against the time that was watched, is the share outside the kernel. The rest is left to missed_ns().
   void weigh_single_sample(os::RunningSample& sample) noexcept {
-    const double share =
-        misses_kernel() ? ratio(brief_->periods_ns, perf_.watched_ns() - brief_->watched_before_ns) : 1;
-    sample.cpu_ns = static_cast<Nanos>(to_double(std::max<Nanos>(unsampled_ns_, 0)) * std::min(share, 1.0));
+    brief_->watched_ns += perf_.watched_ns();
+    const double share = misses_kernel() ? std::min(ratio(brief_->periods_ns, brief_->watched_ns), 1.0) : 1;
+    const Nanos all_ns = std::max<Nanos>(unsampled_ns_ - brief_->in_kernel_ns, 0);
+    sample.cpu_ns = static_cast<Nanos>(to_double(all_ns) * share);
+    brief_->in_kernel_ns += all_ns - sample.cpu_ns;
     brief_->is_waiting = false;
   }
 

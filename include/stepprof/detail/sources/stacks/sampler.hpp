@@ -182,11 +182,10 @@ class Sampler {
   }
 
   // A perf event costs its thread a few microseconds each time that the thread gets or loses a core. So one that does
-  // so very often is watched for only a moment in each round.
+  // so very often is watched only briefly.
   void follow_switch_rate(Watched& thread) {
-    const bool is_often = thread.switches.is_high(thread.id, now_ns_);
-    if (is_often) {
-      thread.running.take_one_sample_soon(pace_.varied(Pace::kBriefPeriod));
+    if (thread.switches.is_high(thread.id, now_ns_)) {
+      thread.running.watch_briefly(thread.id, pace_.varied(Pace::kBriefPeriod));
     } else if (thread.running.is_brief()) {
       thread.running.detach();
     }
