@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 
 import pytest
@@ -104,7 +105,9 @@ def test_the_default_has_the_scopes_of_all_steps_and_says_which_one_grew(launch,
     assert per_step == pytest.approx({"load": 3, "forward": 4.5, "backward": 6, "reduce": 1.5}, rel=0.03)
     (slowdown,) = [finding for finding in summary["findings"] if finding["code"] == "slows-down"]
     assert slowdown["figures"] == pytest.approx({"since_step": 1600, "before_ms": 10, "after_ms": 20}, rel=0.13)
-    assert 'the scope "backward" grew from 4.0' in slowdown["message"]
+    # The block of sampled steps in which the pace changed counts toward one side.
+    grew = re.search(r'the scope "backward" grew from (\S+) ms to (\S+) ms', slowdown["message"])
+    assert (float(grew[1]), float(grew[2])) == pytest.approx((4, 8), rel=0.07)
 
 
 def test_quick_steps_are_sampled_and_still_give_the_shares_of_the_whole_job(launch, logs):
