@@ -35,6 +35,11 @@ RECORDER = [
     ("while not recording", "scope_not_recording"),
     ("An allocation or a free, with 1,000 blocks live", "allocation"),
     ("All threads' CPU time for a scope, from macro to file", "scope_to_file"),
+    ("The same, with two numbers", "numbers_to_file"),
+    ("with a file's path", "text_to_file"),
+    ("with one of 300 run-time names", "run_time_name_to_file"),
+    ("for an input scope", "input_to_file"),
+    ("for a value", "value_to_file"),
     ("NVTX with no tool, which records nothing", "nvtx_without_tool"),
 ]
 # In a process of its own: once a program has a pool or has pushed a scope from C, each step also sees to those.

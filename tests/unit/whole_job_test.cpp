@@ -48,7 +48,7 @@ TEST(StepSampling, StaysWithinItsBudgetHoweverDenseTheScopes) {
 
 TEST(StepSampling, IsNotMisledByStepsThatRecurOrChange) {
   const auto time_of = [](std::int64_t index) {
-    return (index % 10 == 0 ? 1000 : 100) * (index < 300000 ? 1 : 3) * kMicrosecond;
+    return (index % 10 == 0 ? 1000 : 100) * kMicrosecond * (index < 300000 ? 1 : 3);
   };
   const SampledJob job = sample_job(1000000, 20, time_of);
   EXPECT_NEAR(job.weighted_ns / job.weighted_steps / ratio(job.wall_ns, 1000000), 1, 0.03);

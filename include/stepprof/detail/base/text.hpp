@@ -63,8 +63,17 @@ inline std::size_t character_size(std::string_view text) noexcept {
   return out_of_range ? 0 : size;
 }
 
+// Returns true if the text is ASCII without NUL, as nearly all is. It then needs no repair.
+inline bool is_plain_ascii(std::string_view text) noexcept {
+  // The loop has no early exit, so that the compiler can use vector instructions.
+  unsigned char high_bits = 0;
+  for (const char c : text) high_bits |= static_cast<unsigned char>(c | (c - 1));
+  return high_bits < 0x80;
+}
+
 // Returns valid UTF-8 of at most `limit` bytes, cut between characters. Each bad byte, and NUL, becomes U+FFFD.
 inline String valid_text(std::string_view bytes, std::size_t limit = String::npos) {
+  if (is_plain_ascii(bytes.substr(0, limit))) return String(bytes.substr(0, limit));
   String text;
   while (!bytes.empty()) {
     const std::size_t size = bytes[0] == '\0' ? 0 : character_size(bytes);

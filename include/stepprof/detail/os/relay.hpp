@@ -14,7 +14,7 @@ class Relay {
   // There is one in the process. It is never destroyed, because threads may wait on it while the process exits.
   static Relay& get() noexcept {
     alignas(Relay) static unsigned char memory[sizeof(Relay)];
-    static Relay* const relay = new (memory) Relay;
+    static auto* const relay = new (memory) Relay;
     return *relay;
   }
 

@@ -1,6 +1,7 @@
 // Writes one plane as a stream. Events refer to stats by number, and the names of the stats are written last.
 #pragma once
 
+#include <array>
 #include <stepprof/detail/xplane/schema.hpp>
 #include <stepprof/detail/xplane/wire.hpp>
 #include <string_view>
@@ -63,9 +64,14 @@ class PlaneWriter {
   // Returns the id of a stat's name, and may be called anywhere. As a stat's value, the id stands for the name, so a
   // repeated text takes only a few bytes.
   StatId stat_id(std::string_view name) {
-    const auto known = stats_.find(name);
-    if (known != stats_.end()) return known->second;
-    return stats_.emplace(name, static_cast<StatId>(stats_.size() + 1)).first->second;
+    // Most names are constants that are asked for with every event, so their address finds them without a search.
+    const StatEntry*& recent = recent_stats_[reinterpret_cast<std::uintptr_t>(name.data()) % recent_stats_.size()];
+    if (recent == nullptr || std::string_view(recent->first) != name) {
+      auto known = stats_.find(name);
+      if (known == stats_.end()) known = stats_.emplace(name, static_cast<StatId>(stats_.size() + 1)).first;
+      recent = &*known;
+    }
+    return recent->second;
   }
 
   // Writes an event to the current line. add_stats() may call stat().
@@ -78,9 +84,10 @@ class PlaneWriter {
   template <class AddStats>
   void nudged_event(EventId id, Nanos begin_ns, int begin_ps, Nanos end_ns, int end_ps, AddStats add_stats) {
     wire_.small_message(LineField::kEvents, [&] {
-      wire_.integer(EventField::kMetadataId, id);
-      wire_.integer(EventField::kOffsetPs, picos(begin_ns - origin_ns_) + static_cast<std::uint64_t>(begin_ps));
-      wire_.integer(EventField::kDurationPs, picos(end_ns - begin_ns) + static_cast<std::uint64_t>(end_ps - begin_ps));
+      wire_.integers(
+          std::pair(EventField::kMetadataId, id),
+          std::pair(EventField::kOffsetPs, picos(begin_ns - origin_ns_) + static_cast<std::uint64_t>(begin_ps)),
+          std::pair(EventField::kDurationPs, picos(end_ns - begin_ns) + static_cast<std::uint64_t>(end_ps - begin_ps)));
       add_stats();
     });
   }
@@ -101,6 +108,8 @@ class PlaneWriter {
   }
 
  private:
+  using StatEntry = Map<String, StatId>::value_type;
+
   static std::uint64_t picos(Nanos nanos) noexcept { return static_cast<std::uint64_t>(nanos) * kPicosPerNano; }
 
   template <class Field, class Value>
@@ -143,6 +152,7 @@ class PlaneWriter {
   std::size_t lines_ = 0;
   std::size_t events_ = 0;
   Map<String, StatId> stats_;
+  std::array<const StatEntry*, 251> recent_stats_{};
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

@@ -44,9 +44,16 @@ class WireWriter {
 
   template <class Field, class Integer>
   STEPPROF_DETAIL_HOT void integer(Field field, Integer value) {
-    char* at = room(1 + kMaxVarintBytes);
-    *at++ = tag(field, WireType::kVarint);
-    at_ = put_varint(at, static_cast<std::uint64_t>(value));
+    integers(std::pair(field, value));
+  }
+
+  // Writes several pairs of a field and an integer, with one check for room.
+  template <class... Pairs>
+  STEPPROF_DETAIL_HOT void integers(Pairs... fields) {
+    char* at = room(sizeof...(fields) * (1 + kMaxVarintBytes));
+    ((*at = tag(fields.first, WireType::kVarint), at = put_varint(at + 1, static_cast<std::uint64_t>(fields.second))),
+     ...);
+    at_ = at;
   }
 
   template <class Field>

@@ -41,7 +41,7 @@ inline std::optional<Straggler> compare_ranks(const Settings& settings, const Ro
     if (!figures && (rank == 0 ? roster.is_led_by(0) : roster.has_joined(rank))) return std::nullopt;
     if (rank == own.rank) break;
   }
-  const std::optional<Straggler> straggler = find_straggler(ranks);
+  std::optional<Straggler> straggler = find_straggler(ranks);
   // If the comparison is not settled, the files stay for a rank that is merely late.
   const bool is_settled = straggler || (ranks.size() > 1 && static_cast<int>(ranks.size()) == settings.world_size);
   if (!is_settled || os::create_file(roster.file(run + ".compared")) != 0) return std::nullopt;

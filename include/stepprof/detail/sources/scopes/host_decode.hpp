@@ -219,10 +219,10 @@ class HostDecoder {
     argument.key = names_.key(field.key);
     argument.type = static_cast<Argument::Type>(index_of(field.type) - 1);
     if (field.type == FieldType::kText) {
-      const String text = recorded_text(field.value);
-      argument.bits = trace_.argument_text.size();
-      argument.text_size = static_cast<std::uint16_t>(text.size());
-      trace_.argument_text += text;
+      String& texts = trace_.argument_text;
+      argument.bits = texts.size();
+      is_plain_ascii(field.value) ? texts += field.value : texts += recorded_text(field.value);
+      argument.text_size = static_cast<std::uint16_t>(texts.size() - argument.bits);
     } else {
       argument.bits = field.bits();
     }

@@ -42,14 +42,27 @@ class NameTables {
     return index;
   }
 
-  std::uint32_t key(std::string_view key) {
-    const auto [index, is_new] = find_or_add(keys_, key, trace_.argument_keys.size());
-    if (is_new) trace_.argument_keys.push_back(recorded_text(key));
-    return index;
+  STEPPROF_DETAIL_HOT std::uint32_t key(std::string_view key) {
+    // A program has few keys, which mostly differ in length or in their first letter.
+    RecentKey& recent =
+        recent_keys_[(key.size() + (key.empty() ? 0 : 8 * static_cast<unsigned char>(key[0]))) % recent_keys_.size()];
+    if (STEPPROF_DETAIL_UNLIKELY(recent.index == kNoIndex || recent.key != key)) recent = {key, find_or_add_key(key)};
+    return recent.index;
   }
 
  private:
   using Index = HashMap<std::string_view, std::uint32_t>;
+
+  struct RecentKey {
+    std::string_view key;
+    std::uint32_t index = kNoIndex;
+  };
+
+  std::uint32_t find_or_add_key(std::string_view key) {
+    const auto [index, is_new] = find_or_add(keys_, key, trace_.argument_keys.size());
+    if (is_new) trace_.argument_keys.push_back(recorded_text(key));
+    return index;
+  }
 
   struct Cached {
     const Site* site = nullptr;
@@ -80,6 +93,7 @@ class NameTables {
   std::size_t names_ = 0;
   bool overflowed_ = false;
   std::array<Cached, 256> cache_{};
+  std::array<RecentKey, 64> recent_keys_{};
   Map<std::uint64_t, std::uint32_t> sites_;
   Index named_sites_[kKindCount];
   Index keys_;

@@ -417,7 +417,7 @@ class Demangler {
   }
 
   String dimension() {
-    const String size = is_digit(peek()) ? decimal(number()) : "";
+    String size = is_digit(peek()) ? decimal(number()) : "";
     if (peek() != '_') skip_expression();
     expect("_");
     return size;

@@ -37,7 +37,7 @@ class RunningSampler {
   // takes a single sample, which stands for all the time since the previous one. This lasts until detach().
   void watch_briefly(std::uint32_t thread, Nanos period_ns) {
     if (!is_attached() || (brief_ && brief_->is_waiting)) return;
-    if (!brief_) brief_.emplace();
+    if (!brief_) brief_ = Brief{};
     perf_.close();
     if (++brief_->rounds_closed <= kRoundsClosed) return;
     // The program may have set up a system-call filter meanwhile.
