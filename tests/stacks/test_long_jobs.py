@@ -87,3 +87,5 @@ def test_a_slow_step_with_no_scopes_names_where_it_waited(run):
     _, _, stderr = train(run, "one_slow_step", STEPPROF_STEPS="slow:20x")
     (line,) = [line for line in stderr.splitlines() if "step 30 took" in line]
     assert "blocked in `" in line and "wait_for_disk`" in line
+    (line,) = [line for line in run("stepprof", "summary", run.logdir).stdout.splitlines() if "slowest steps" in line]
+    assert "step 30 took" in line and "wait_for_disk`" in line

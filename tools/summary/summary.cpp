@@ -2,6 +2,7 @@
 
 #include <stepprof/detail/analysis/print/summary_json.hpp>
 #include <stepprof/detail/analysis/print/summary_text.hpp>
+#include <stepprof/detail/analysis/steps/incidents.hpp>
 
 #include "jobs/whole_job.hpp"
 #include "summary/csv.hpp"
@@ -32,10 +33,11 @@ std::string run_text(const RunFigures& run, const JobSummary* job) {
   LabelledLines lines;
   const char* label = "slowest steps";
   for (const SlowStep& step : slow_steps(lead)) {
-    lines.add(std::exchange(label, ""), "step " + std::to_string(step.label) + " took " +
-                                            duration_text(step.training_ns) + ", " +
-                                            fixed(ratio(step.training_ns, lead.summary.median_ns), 1) +
-                                            "x the median: " + growth_text(step.growth));
+    lines.add(std::exchange(label, ""),
+              "step " + std::to_string(step.label) + " took " + duration_text(step.training_ns) + ", " +
+                  fixed(ratio(step.training_ns, lead.summary.median_ns), 1) + "x the median: " +
+                  slow_step_cause(lead.trace, lead.trace.steps[lead.analysis.overview().steps[step.position].step],
+                                  step.growth));
   }
   add_rank_lines(run, lines);
   const std::string figures = summary_text(lead.summary);

@@ -21,6 +21,11 @@ inline String top_function_text(const Trace& trace, const Step& step) {
          printable(valid_text(top->name, 100)) + '`';
 }
 
+// Names the scope that grew or, if the time lies outside any scope, the function that the step's samples show.
+inline String slow_step_cause(const Trace& trace, const Step& step, const Growth& growth) {
+  return growth_text(growth) + (growth.scope.empty() ? top_function_text(trace, step) : "");
+}
+
 // Describes the slow step with this Step::index. Returns empty text if it is not in the trace.
 inline String slow_step_text(const Trace& trace, std::int64_t index, Nanos usual_ns) {
   const auto step =
@@ -29,8 +34,7 @@ inline String slow_step_text(const Trace& trace, std::int64_t index, Nanos usual
   const Nanos took = step->end_ns - step->begin_ns - step->aside_ns;
   const Growth growth = what_grew(trace, static_cast<std::size_t>(step - trace.steps.begin()));
   return "step " + decimal(step->label) + " took " + duration_text(took) + ", " + fixed(ratio(took, usual_ns), 1) +
-         "x the running median of " + duration_text(usual_ns) + ": " + growth_text(growth) +
-         (growth.scope.empty() ? top_function_text(trace, *step) : "") + '.';
+         "x the running median of " + duration_text(usual_ns) + ": " + slow_step_cause(trace, *step, growth) + '.';
 }
 
 // Describes where the training thread is stuck. Returns empty text during an aside, which may take any time, and for
