@@ -44,6 +44,7 @@ inline Nanos run_queue_ns_of_thread(std::uint32_t id) {
 struct ThreadStatus {
   bool is_blocked = false;  // False if the thread is running or waiting for a core.
   std::int64_t page_faults = 0;
+  Nanos user_ns = 0;
   Nanos system_ns = 0;
 };
 
@@ -53,7 +54,7 @@ inline ThreadStatus status_of_thread(std::uint32_t id) {
   const String stat = read_system_file("/proc/self/task/" + decimal(id) + "/stat");
   const auto number = [&stat](ProcField field) { return parse_whole_number(field_in_stat(stat, field)).value_or(0); };
   return {!stat.empty() && field_in_stat(stat, ProcField::kState) != "R",
-          number(ProcField::kMinorFaults) + number(ProcField::kMajorFaults),
+          number(ProcField::kMinorFaults) + number(ProcField::kMajorFaults), number(ProcField::kUserTime) * kUserTick,
           number(ProcField::kSystemTime) * kUserTick};
 }
 

@@ -55,6 +55,7 @@ enum class ProcField : std::uint8_t {
   kFlags = 9,
   kMinorFaults = 10,
   kMajorFaults = 12,
+  kUserTime = 14,
   kSystemTime = 15,
   kStartTime = 22
 };

@@ -16,8 +16,8 @@ class PerfEvent {
  public:
   static constexpr std::size_t kRingBytes = 16 * kStackCopyBytes;
 
-  // With kOne, the kernel turns the event off after its first sample.
-  enum class Samples : std::uint8_t { kAll, kOne };
+  // With kOneOutsideKernel, the kernel turns the event off after its first sample.
+  enum class Samples : std::uint8_t { kAll, kOneOutsideKernel };
 
   PerfEvent() = default;
   PerfEvent(const PerfEvent&) = delete;
@@ -35,7 +35,8 @@ class PerfEvent {
     wanted.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     wanted.sample_regs_user = kRegisterMask;
     wanted.sample_stack_user = kStackCopyBytes;
-    wanted.disabled = samples == Samples::kOne;
+    wanted.disabled = samples != Samples::kAll;
+    wanted.exclude_kernel = samples != Samples::kAll;
     wanted.use_clockid = 1;
     wanted.clockid = CLOCK_MONOTONIC;
     long opened = ::syscall(SYS_perf_event_open, &wanted, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
@@ -74,13 +75,6 @@ class PerfEvent {
     if (::syscall(SYS_ioctl, file_.descriptor(), PERF_EVENT_IOC_PERIOD, &period_ns) != 0) return false;
     period_ns_ = period_ns;
     return true;
-  }
-
-  // Returns the CPU time, the kernel's included, that the thread has used while the event was on.
-  Nanos watched_ns() noexcept {
-    Nanos count = 0;
-    ::syscall(SYS_read, file_.descriptor(), &count, sizeof(count));
-    return count;
   }
 
   // Takes the oldest sample. Returns false if there is none.

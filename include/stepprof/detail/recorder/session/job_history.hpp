@@ -1,5 +1,5 @@
 // Keeps the step times, stack samples and sampled scopes of a whole job, in constant memory. The job is divided into
-// parts of about equal length, and neighbouring parts are merged as it grows.
+// parts, and neighbouring parts are merged as it grows.
 #pragma once
 
 #include <mutex>
@@ -78,7 +78,7 @@ class JobHistory {
                                all.training - done_.training, all.runnable_ns - done_.runnable_ns,
                                std::exchange(in_steps_, {}), std::exchange(scopes_of_next_part_, {})});
     done_ = all;
-    if (contents_.parts.size() > kMostParts) merge_shortest_parts();
+    if (contents_.parts.size() > kMostParts) merge_smallest_parts();
   }
 
   // The saver calls this with a block of `steps` sampled steps, of which the first has this Step::index.
@@ -113,11 +113,17 @@ class JobHistory {
     }
   }
 
-  void merge_shortest_parts() {
+  // Merges the two neighbours with the smallest share of the job's time plus its steps. Counting both keeps detail in a
+  // quick stretch that a slow one has since dwarfed, and the other way round.
+  void merge_smallest_parts() {
     Vector<Part>& parts = contents_.parts;
+    const auto size_from = [&](std::size_t i) {
+      return ratio(parts[i].wall + parts[i + 1].wall, done_.wall) +
+             ratio(parts[i].steps + parts[i + 1].steps, done_.steps);
+    };
     std::size_t first = 0;
     for (std::size_t i = 1; i + 1 < parts.size(); ++i) {
-      if (parts[i].wall + parts[i + 1].wall < parts[first].wall + parts[first + 1].wall) first = i;
+      if (size_from(i) < size_from(first)) first = i;
     }
     Part& merged = parts[first];
     const Part& next = parts[first + 1];

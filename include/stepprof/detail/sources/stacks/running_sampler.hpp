@@ -5,6 +5,7 @@
 #include <stepprof/detail/os/linux/inspection.hpp>
 #include <stepprof/detail/os/linux/perf_event.hpp>
 #include <stepprof/detail/os/linux/signal_timer.hpp>
+#include <stepprof/detail/os/machine_use.hpp>
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -13,7 +14,7 @@ class RunningSampler {
  public:
   bool is_attached() const noexcept { return perf_.is_open() || timer_.is_open() || is_brief(); }
   bool is_losing_samples() const noexcept { return perf_.is_full(); }
-  bool misses_kernel() const noexcept { return (perf_.is_open() || is_brief()) && perf_.misses_kernel(); }
+  bool misses_kernel() const noexcept { return is_brief() || (perf_.is_open() && perf_.misses_kernel()); }
   // A period that divides the step time would sample the same spot in each step, so the period is changed often.
   bool needs_new_period() const noexcept {
     return is_attached() && !is_brief() && since_restart_ns_ >= kSamplesOfPeriod * period_ns_;
@@ -36,16 +37,18 @@ class RunningSampler {
   // Call this in each round to watch the thread only briefly. Its perf event then exists in one round of every few, and
   // takes a single sample, which stands for all the time since the previous one. This lasts until detach().
   void watch_briefly(std::uint32_t thread, Nanos period_ns) {
-    if (!is_attached() || (brief_ && brief_->is_waiting)) return;
-    if (!brief_) brief_ = Brief{};
+    if (!is_attached()) return;
+    if (!brief_) brief_ = Brief{os::status_of_thread(thread)};
     perf_.close();
-    if (++brief_->rounds_closed <= kRoundsClosed) return;
+    if (++brief_->rounds % kRoundsPerBriefSample != 0) return;
+    // Being watched adds to the thread's time in the kernel, so samples would overstate that. The kernel's own count
+    // gives its share instead. It is coarse at first, so half a tick is added to each side.
+    const os::ThreadStatus now = os::status_of_thread(thread);
+    const Nanos system_ns = now.system_ns - brief_->before.system_ns + 5 * kMillisecond;
+    brief_->kernel_share = ratio(system_ns, system_ns + now.user_ns - brief_->before.user_ns + 5 * kMillisecond);
     // The program may have set up a system-call filter meanwhile.
-    if (os::may_filter_system_calls() || perf_.open(thread, period_ns, os::PerfEvent::Samples::kOne) != 0)
-      return detach();
-    brief_->rounds_closed = 0;
-    brief_->is_waiting = true;
-    brief_->periods_ns += period_ns;
+    if (os::may_filter_system_calls() || perf_.open(thread, period_ns, os::PerfEvent::Samples::kOneOutsideKernel) != 0)
+      detach();
   }
 
   void restart(Nanos period_ns) noexcept {
@@ -56,13 +59,14 @@ class RunningSampler {
   void add_cpu_time(Nanos time_ns) noexcept {
     unsampled_ns_ += time_ns;
     since_restart_ns_ += time_ns;
+    if (brief_) brief_->in_kernel_ns += static_cast<Nanos>(to_double(time_ns) * brief_->kernel_share);
   }
 
   // Takes the next sample. Returns false if there is none.
   bool take(os::RunningSample& sample) noexcept {
     if (!perf_.take(sample) && !timer_.take(sample)) return false;
     sample.cpu_ns += std::exchange(cut_short_ns_, 0);
-    if (brief_) weigh_single_sample(sample);
+    if (brief_) sample.cpu_ns = std::max<Nanos>(unsampled_ns_ - brief_->in_kernel_ns, 0);
     unsampled_ns_ -= sample.cpu_ns;
     return true;
   }
@@ -87,26 +91,14 @@ class RunningSampler {
  private:
   static constexpr Nanos kSamplesOfPeriod = 12;
   // Even a perf event that is turned off costs its thread something at each switch.
-  static constexpr int kRoundsClosed = 3;
+  static constexpr int kRoundsPerBriefSample = 4;
 
   struct Brief {
-    Nanos watched_ns = 0;
-    Nanos periods_ns = 0;    // The sum of the periods that were asked for.
+    os::ThreadStatus before;  // The thread's status when it was first watched briefly.
+    double kernel_share = 0.5;
     Nanos in_kernel_ns = 0;  // The part of the unsampled time that is taken to be the kernel's.
-    int rounds_closed = 0;
-    bool is_waiting = false;
+    std::int64_t rounds = 0;
   };
-
-  // If the kernel's time cannot be sampled, a period that ends in it is followed by another. So the time that was asked
-  // for, against the time that was watched, is the share outside the kernel. The rest is left to missed_ns().
-  void weigh_single_sample(os::RunningSample& sample) noexcept {
-    brief_->watched_ns += perf_.watched_ns();
-    const double share = misses_kernel() ? std::min(ratio(brief_->periods_ns, brief_->watched_ns), 1.0) : 1;
-    const Nanos all_ns = std::max<Nanos>(unsampled_ns_ - brief_->in_kernel_ns, 0);
-    sample.cpu_ns = static_cast<Nanos>(to_double(all_ns) * share);
-    brief_->in_kernel_ns += all_ns - sample.cpu_ns;
-    brief_->is_waiting = false;
-  }
 
   void begin_period(Nanos period_ns) noexcept {
     // Perf's clock also counts time that a hypervisor has stolen, and that surplus must not pile up.
