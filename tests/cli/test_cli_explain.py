@@ -112,5 +112,13 @@ def test_after_drops_only_whole_steps_count(stepprof, run):
     each = forward["total_ms"] / summary["scope_steps"]
     assert each >= 4
     assert tree_of(stepprof, "capped")["step", "forward"][0] == pytest.approx(each, rel=0.01)
+
+    # diff takes the scopes from the job's summary, and without one from the capture.
+    (path,) = (stepprof.folder / "capped").glob("*.summary.json")
+    (job,) = json.loads(path.read_text())["runs"]
+    (of_job,) = (row["total_ms"] / job["scope_steps"] for row in job["scopes"] if row["name"] == "forward")
+    assert of_job >= 4
+    assert changes(stepprof, "capped", "slow")[1]["scope", "forward"]["a_ms"] == pytest.approx(of_job, rel=0.01)
+    path.unlink()
     assert changes(stepprof, "capped", "slow")[1]["scope", "forward"]["a_ms"] == pytest.approx(each, rel=0.01)
     assert "that lost none" in stepprof("summary", "capped", "--csv", "scopes").stderr
