@@ -191,7 +191,6 @@ class Profiler {
     const Ticks now = step_edge(thread, instruments_.timebase, frame.recorded);
     if (STEPPROF_DETAIL_UNLIKELY(frame.sent_to_nvtx))
       instruments_.nvtx.end_step(frame.nvtx_range, &frame != &thread.callback_step);
-    const os::QuietFloats quiet;
     const bool was_capturing = is_capturing();
     instruments_.tracker.close(thread, frame, outcome, now, is_end_marked ? &misuses().held_scope : nullptr);
     const bool was_step = frame.serial != 0;

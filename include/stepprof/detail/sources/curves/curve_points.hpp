@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stepprof/detail/analysis/steps/step_totals.hpp>
+#include <stepprof/detail/os/quiet_floats.hpp>
 #include <stepprof/detail/recorder/clock/tick_rate.hpp>
 #include <stepprof/detail/sources/curves/curve_values.hpp>
 #include <stepprof/detail/sources/steps/step_record.hpp>
@@ -118,6 +119,7 @@ class CurvePoints {
 
   // If the reader is behind, the steps go into a later point.
   __attribute__((noinline)) void cut(const StepTotals& totals) noexcept {
+    const os::QuietFloats quiet;
     const std::int64_t weight = weight_.load(std::memory_order_relaxed);
     next_index_ = totals.steps() + totals.steps() * weight / kWholeSteps;
     next_time_ = end_ + rate_.to_ticks(weight * kLongestSpacing);

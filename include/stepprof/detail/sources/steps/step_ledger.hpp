@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <stepprof/detail/os/quiet_floats.hpp>
 #include <stepprof/detail/recorder/clock/tick_rate.hpp>
 #include <stepprof/detail/sources/curves/curve_points.hpp>
 #include <stepprof/detail/sources/steps/counts.hpp>
@@ -62,7 +63,7 @@ class StepLedger {
     double counts[kMaxCounts];
     const std::size_t count_size = counts_.take(counts);
     const std::int64_t index = step.index = statistics_.steps();
-    statistics_.add(step, counts, count_size);
+    count_size == 0 ? statistics_.add(step, nullptr, 0) : add_with_counts(step, counts, count_size);
     if (STEPPROF_DETAIL_LIKELY(points_ != nullptr)) points_->add(step, statistics_.totals());
     // `auto` counts its time from the end of the first step, because ranks that start apart all share that moment.
     if (STEPPROF_DETAIL_UNLIKELY(index == 0)) signals_.first_end.store(step.end, std::memory_order_relaxed);
@@ -78,8 +79,16 @@ class StepLedger {
  private:
   enum class Handover : std::uint8_t { kNone, kAsked, kMade };
 
+  // A plain step needs no floating-point arithmetic. Each function that has some guards the program's flags itself.
+  __attribute__((noinline)) void add_with_counts(const StepRecord& step, const double* counts,
+                                                 std::size_t count_size) noexcept {
+    const os::QuietFloats quiet;
+    statistics_.add(step, counts, count_size);
+  }
+
   __attribute__((noinline)) void follow_schedule(StepRecord& step, const double* counts,
                                                  std::size_t count_size) noexcept {
+    const os::QuietFloats quiet;
     const WindowMask open_before = open_windows();
     const WindowMask end_now = signals_.has_request.load(std::memory_order_relaxed) ? take_requests() : 0;
     const Nanos elapsed_ns = rate_.to_nanos(step.end - signals_.first_end.load(std::memory_order_relaxed));
