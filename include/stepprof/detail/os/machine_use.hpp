@@ -37,8 +37,8 @@ inline std::int64_t cores_of_thread([[maybe_unused]] std::uint32_t id) noexcept 
   return 0;
 }
 
-inline Nanos run_queue_ns_of_thread(std::uint32_t id) {
-  return read_run_queue_ns(("/proc/self/task/" + decimal(id) + "/schedstat").c_str());
+inline SchedulerCounts scheduler_counts_of_thread(std::uint32_t id) {
+  return read_scheduler_counts(("/proc/self/task/" + decimal(id) + "/schedstat").c_str());
 }
 
 struct ThreadStatus {

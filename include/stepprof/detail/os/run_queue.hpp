@@ -10,19 +10,26 @@
 namespace stepprof::detail::os {
 inline namespace STEPPROF_DETAIL_BACKEND {
 
-// `path` is a thread's schedstat. Returns a negative number where the kernel keeps no count. The count grows as the
-// thread gets a core, so it is up to date for a thread that asks for its own.
-inline Nanos read_run_queue_ns(const char* path) noexcept {
+struct SchedulerCounts {
+  // The time spent waiting for a core, or a negative number where the kernel keeps no count. It grows as the thread
+  // gets a core, so it is up to date for a thread that asks for its own.
+  Nanos run_queue_ns;
+  std::int64_t turns;  // How often the thread has got a core, or 0 if that is unknown.
+};
+
+// `path` is a thread's schedstat.
+inline SchedulerCounts read_scheduler_counts(const char* path) noexcept {
   char bytes[96];
   // The fields are the time on a core, the time waiting for one, and the number of turns. All are 0 while the kernel
   // does not count them.
   std::string_view fields = read_system_file(path, bytes);
   take_until(fields, ' ');
   const auto waited = parse_whole_number(take_until(fields, ' '));
-  return waited && trimmed(fields) != "0" ? *waited : -1;
+  const std::string_view turns = trimmed(fields);
+  return {waited && turns != "0" ? *waited : -1, parse_whole_number(turns).value_or(0)};
 }
 
-inline Nanos own_run_queue_ns() noexcept { return read_run_queue_ns("/proc/thread-self/schedstat"); }
+inline Nanos own_run_queue_ns() noexcept { return read_scheduler_counts("/proc/thread-self/schedstat").run_queue_ns; }
 
 // Returns how often the calling thread has blocked, or a negative number. This is far cheaper to ask than its time in
 // the run queue.

@@ -51,7 +51,7 @@ class LoadSource final : public Source {
     const ProgramThread* thread = steps_.owner();
     if (thread == nullptr) return runnable_so_far_ns_;
     const std::uint32_t id = thread->os_id.load(std::memory_order_relaxed);
-    const ThreadReading now{0, id, 0, os::run_queue_ns_of_thread(id)};
+    const ThreadReading now{0, id, 0, os::scheduler_counts_of_thread(id).run_queue_ns};
     const ThreadReading before = std::exchange(last_run_queue_, now);
     if (now.id == before.id && before.runnable_ns >= 0)
       runnable_so_far_ns_ += std::max<Nanos>(now.runnable_ns - before.runnable_ns, 0);
@@ -88,7 +88,8 @@ class LoadSource final : public Source {
   }
 
   void read_thread(const ProgramThread& thread, std::uint32_t id, Ticks at) {
-    const ThreadReading now{at, id, os::cpu_ns_of_thread(id), os::run_queue_ns_of_thread(id), os::status_of_thread(id)};
+    const ThreadReading now{at, id, os::cpu_ns_of_thread(id), os::scheduler_counts_of_thread(id).run_queue_ns,
+                            os::status_of_thread(id)};
     const ThreadReading before = std::exchange(last_of_thread_, now);
     if (now.id != before.id || now.running_ns < 0 || before.running_ns < 0 ||
         now.status.page_faults < before.status.page_faults)

@@ -1,7 +1,7 @@
 // Tells whether a thread gets and loses its core so often that a perf event would slow it down.
 #pragma once
 
-#include <stepprof/detail/os/linux/inspection.hpp>
+#include <stepprof/detail/os/machine_use.hpp>
 
 namespace stepprof::detail::stacks {
 inline namespace STEPPROF_DETAIL_BACKEND {
@@ -11,11 +11,7 @@ class SwitchRate {
   // Call this in each round in which the thread has run. It reads /proc in the first few, and then less often.
   bool is_high(std::uint32_t thread, Nanos now_ns) {
     if (now_ns < next_reading_ns_) return is_high_;
-    char text[96];
-    std::string_view fields = os::ProcFile(os::file_of_thread(thread, "schedstat")).read_start(text);
-    take_until(fields, ' ');
-    take_until(fields, ' ');
-    const std::int64_t turns = parse_whole_number(trimmed(fields)).value_or(0);
+    const std::int64_t turns = os::scheduler_counts_of_thread(thread).turns;
     if (read_ns_ == 0) first_read_ns_ = now_ns;
     // The rate has to fall well below the limit, so that a thread near it does not change sides in each round.
     if (read_ns_ != 0) is_high_ = (turns - turns_) * kShortestTurn * (is_high_ ? 2 : 1) > now_ns - read_ns_;
