@@ -31,20 +31,20 @@ inline void add_sampled_block(const Trace& trace, std::int64_t weight, JobHistor
 
 class JobDecoder {
  public:
-  JobDecoder(JobHistory::Contents contents, const TickRate& rate, StackDecoder& stacks)
-      : contents_(std::move(contents)), rate_(rate) {
+  // `has_all_samples` is false if the sampler ran for only a part of the job. Its samples are then not used.
+  JobDecoder(JobHistory::Contents contents, const TickRate& rate, StackDecoder& stacks, bool has_all_samples)
+      : contents_(std::move(contents)), has_all_samples_(has_all_samples) {
     Vector<const stacks::SampleSet*> sets;
     for (const JobHistory::Part& part : contents_.parts) sets.push_back(&part.samples);
     lists_ = stacks.decode(sets, samples_);
+    for (std::size_t i = 0; i < contents_.parts.size(); ++i) history_.push_back(part_at(i, rate));
   }
 
-  // `has_all_samples` is false if the sampler ran for only a part of the job. Its samples are then not used.
-  void add_to(Summary& job, bool has_all_samples) const {
-    job.history.clear();
-    for (std::size_t i = 0; i < contents_.parts.size(); ++i) job.history.push_back(part_at(i, has_all_samples));
+  void add_to(Summary& job) const {
+    job.history = history_;
     add_scopes(job);
     job.stacks.runtimes = samples_.runtimes;
-    if (!has_all_samples || job.history.empty()) return;
+    if (!has_all_samples_ || job.history.empty()) return;
     job.stacks = samples_;
     const bool includes_gaps = job.gap_ns() > kNotableShare * job.mean_ns;
     // The training thread's clocks know how long it was blocked, far better than a few samples a second do.
@@ -59,14 +59,15 @@ class JobDecoder {
  private:
   static constexpr std::size_t kRowsOfPart = 8;
 
-  JobPart part_at(std::size_t index, bool with_functions) const {
+  JobPart part_at(std::size_t index, const TickRate& rate) const {
     const JobHistory::Part& part = contents_.parts[index];
-    JobPart figures{part.last_label, part.steps, rate_.to_nanos(part.wall),
-                    ratio(rate_.to_nanos(part.training), part.steps), ratio(part.runnable_ns, part.steps)};
+    JobPart figures{part.last_label, part.steps, rate.to_nanos(part.wall),
+                    ratio(rate.to_nanos(part.training), part.steps), ratio(part.runnable_ns, part.steps)};
     for (const TimeRow& row : part.scopes.rows) {
       if (row.kind != Kind::kAside) figures.scopes.push_back({row.name, ratio(row.self_ns, part.scopes.steps)});
     }
-    for (const FunctionRow& row : with_functions ? mean_step(index, index + 1, -1).functions : Vector<FunctionRow>()) {
+    for (const FunctionRow& row :
+         has_all_samples_ ? mean_step(index, index + 1, -1).functions : Vector<FunctionRow>()) {
       if (row.training_thread_ns() > 0) figures.functions.push_back({row.name, to_double(row.training_thread_ns())});
     }
     for (Vector<NamedTime>* rows : {&figures.scopes, &figures.functions}) {
@@ -120,9 +121,10 @@ class JobDecoder {
   }
 
   JobHistory::Contents contents_;
-  const TickRate& rate_;
+  bool has_all_samples_;
   Samples samples_;
   Vector<Vector<Sample>> lists_;  // The samples of each part.
+  History history_;
 };
 
 }  // namespace STEPPROF_DETAIL_BACKEND

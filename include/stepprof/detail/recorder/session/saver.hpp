@@ -218,7 +218,7 @@ class Saver {
     most_steps_printed_ = std::max(most_steps_printed_, static_cast<std::int64_t>(trace.steps.size()));
     const String heading = heading_text(trace, analysis, summary);
     LabelledLines ending;
-    for (const Finding& fault : marking_findings(trace, summary)) ending.add(codes::kNote, fault.message);
+    for (const Finding& fault : marking_findings(trace, summary)) ending.add("note", fault.message);
     ending.add("open with", was_saved ? printable("xprof --logdir " + (os::kIsWindows ? '"' + settings_.logdir + '"'
                                                                                       : shell_quoted(settings_.logdir)))
                                       : "");

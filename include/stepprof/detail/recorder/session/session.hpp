@@ -188,8 +188,6 @@ class Session : public std::enable_shared_from_this<Session> {
     if (warning[0] != '\0') notices_.tell(warning);
   }
 
-  bool samples_whole_job() const noexcept { return settings_.plan.is_default() || settings_.plan.keeps_recent_steps(); }
-
   void complete_unfinished(Summary& job) {
     // Naming the functions reads symbol tables, and the searches take the loader's lock, which a fork has to wait for.
     // So both are done less often as the job ages.
@@ -198,7 +196,7 @@ class Session : public std::enable_shared_from_this<Session> {
       look_for_other_release();
       next_decoding_ns_ = job.wall_ns + std::min(job.wall_ns / 8, 60 * kSecond);
     }
-    if (decoded_) decoded_->add_to(job, samples_whole_job());
+    if (decoded_) decoded_->add_to(job);
     // The CUDA driver is not asked while the job runs.
     job.lacks_gpu_time = job.stacks.runtimes.cuda;
     add_findings(job);
@@ -210,7 +208,7 @@ class Session : public std::enable_shared_from_this<Session> {
       live_.finish(ledger_.statistics().totals(), memory_.job_figures());
     });
     Summary job = job_figures(ledger_.statistics());
-    try_run([&] { builder_.decode(history_).add_to(job, samples_whole_job()); });
+    try_run([&] { builder_.decode(history_).add_to(job); });
     look_for_other_release();
     // The CUDA driver keeps its descriptors in the program's table.
     os::Relay::run([&] { try_run([&] { job.lacks_gpu_time = instruments_.gpu.has_used_gpu(); }); });

@@ -68,7 +68,10 @@ class TraceBuilder {
         snapshot.weight, history);
   }
 
-  JobDecoder decode(const JobHistory& history) const { return {history.copy(), rate_, stacks_}; }
+  JobDecoder decode(const JobHistory& history) const {
+    const bool has_all_samples = settings_.plan.is_default() || settings_.plan.keeps_recent_steps();
+    return {history.copy(), rate_, stacks_, has_all_samples};
+  }
 
  private:
   const Settings& settings_;
