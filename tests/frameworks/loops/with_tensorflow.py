@@ -74,15 +74,17 @@ def tape_steps(model):
     return learn, check
 
 
-def tape_in_a_function():
-    learn, check = map(tf.function, tape_steps(classifier()))
-    training, held_out = batches(10), batches(25)
+def train_and_validate(learn, check, training, held_out):
     with tf.profiler.experimental.Profile(LOGS):
         for _ in range(2):
             for images, labels in timed(training):
                 learn(images, labels)
             for images, labels in held_out:
                 check(images, labels)
+
+
+def tape_in_a_function():
+    train_and_validate(*map(tf.function, tape_steps(classifier())), batches(10), batches(25))
 
 
 def marked_steps():
@@ -94,14 +96,7 @@ def marked_steps():
 
 
 def eager_tape():
-    learn, check = tape_steps(classifier())
-    training, held_out = batches(8), batches(12)
-    with tf.profiler.experimental.Profile(LOGS):
-        for _ in range(2):
-            for images, labels in timed(training):
-                learn(images, labels)
-            for images, labels in held_out:
-                check(images, labels)
+    train_and_validate(*tape_steps(classifier()), batches(8), batches(12))
 
 
 def eager_regression_without_a_loader():
